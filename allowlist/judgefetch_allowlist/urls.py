@@ -1,0 +1,130 @@
+"""One parse of a URL, as a browser does it. Everything else takes the parts, never the string."""
+
+import re
+import string
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from typing import NamedTuple
+
+import ada_url
+
+from judgefetch_allowlist.reasons import Reason, ToolRefused
+
+MAX_URL_LENGTH = 65_536
+HTTPS_PORT = 443
+
+_PARTS = ("protocol", "username", "password", "hostname", "port", "pathname", "search")
+_LABEL = re.compile(r"[a-z0-9_-]{1,63}")
+_ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+_TRACKING = re.compile(
+    r"(utm_\w*|[dgy]clid|fbclid|msclkid|twclid|ttclid|[gw]braid|gad_source|srsltid|igshid"
+    r"|mc_[ce]id|mkt_tok|_hsenc|_hsmi|_ga|_gl)(=|$)",
+    re.IGNORECASE,
+)
+
+
+class Url(NamedTuple):
+    """An https URL in canonical form: two spellings of one URL are equal."""
+
+    host: str
+    """Lower-case ASCII with no trailing dot. An IPv6 address keeps its brackets."""
+    port: int
+    path: str
+    query: str
+
+    @property
+    def address(self) -> IPv4Address | IPv6Address | None:
+        """The host as an address, if it is a literal one."""
+        if self.host[-1] in "]0123456789":
+            with suppress(ValueError):
+                return ip_address(self.host.strip("[]"))
+        return None
+
+    @property
+    def authority(self) -> str:
+        return self.host if self.port == HTTPS_PORT else f"{self.host}:{self.port}"
+
+    @property
+    def request_target(self) -> str:
+        return f"{self.path}?{self.query}" if self.query else self.path
+
+    def without_query(self) -> "Url":
+        return self._replace(query="") if self.query else self
+
+    def __str__(self) -> str:
+        return f"https://{self.authority}{self.request_target}"
+
+
+def parse_url(text: str) -> Url:
+    """Canonical form, or `invalid_url`, `scheme_not_allowed` or `userinfo_in_url`."""
+    parts = _split(text)
+    if parts["protocol"] not in ("http:", "https:"):
+        raise ToolRefused(Reason.SCHEME_NOT_ALLOWED, "no setting allows other schemes than http(s)")
+    host = _valid_host(parts["hostname"])
+    if parts["port"] == "0":
+        raise ToolRefused(Reason.INVALID_URL, "0 is not a port")
+    if parts["username"] or parts["password"]:
+        raise ToolRefused(Reason.USERINFO_IN_URL, "no setting allows user@ in a URL")
+    pairs = _normalise_escapes(parts["search"][1:]).split("&")
+    query = "&".join(pair for pair in pairs if pair and not _TRACKING.match(pair))
+    return Url(host, int(parts["port"] or HTTPS_PORT), _normalise_escapes(parts["pathname"]), query)
+
+
+def host_of(text: str) -> str | None:
+    """The host to log for a URL, also for one that is refused for its scheme or userinfo."""
+    try:
+        return _valid_host(_split(text)["hostname"])
+    except ToolRefused:
+        return None
+
+
+def resolve_reference(base: Url, reference: str) -> str:
+    """Where a Location header points. A malformed one comes back as it is, to be refused."""
+    try:
+        return ada_url.join_url(str(base), reference)
+    except ValueError:
+        return reference
+
+
+def _split(text: str) -> dict[str, str]:
+    if len(text) > MAX_URL_LENGTH:
+        raise ToolRefused(Reason.INVALID_URL, f"a URL has at most {MAX_URL_LENGTH:,} characters")
+    try:
+        return {name: str(part) for name, part in ada_url.parse_url(text, _PARTS).items()}
+    except ValueError:
+        raise ToolRefused(Reason.INVALID_URL, "write it as https://host/path") from None
+
+
+def _valid_host(hostname: str) -> str:
+    if hostname.startswith("["):
+        return hostname
+    # A trailing dot names the same host, but matches no certificate.
+    host = hostname.removesuffix(".")
+    # ada lets through empty and over-long labels, and characters that no DNS name has.
+    if len(host) > 253 or not all(map(_valid_label, host.split("."))):
+        raise ToolRefused(Reason.INVALID_URL, "the host is not a valid DNS name")
+    return host
+
+
+def _valid_label(label: str) -> bool:
+    if label.startswith("xn--"):
+        import idna  # Its tables are slow to load, and few hosts need them.
+
+        try:
+            idna.ulabel(label)
+        except UnicodeError:
+            return False
+    return _LABEL.fullmatch(label) is not None
+
+
+def _normalise_escapes(text: str) -> str:
+    """One spelling per escape, so that a judge cannot signal through its choice of spelling."""
+    return _ESCAPE.sub(_normalise_escape, text)
+
+
+def _normalise_escape(match: re.Match[str]) -> str:
+    if match[1] is None:
+        return "%25"  # Left bare, it could join the next characters into a new escape.
+    character = chr(int(match[1], 16))
+    return character if character in _UNRESERVED else match[0].upper()

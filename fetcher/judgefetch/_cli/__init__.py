@@ -1,0 +1,63 @@
+"""`judgefetch COMMAND`.
+
+A command is a module with a docstring (its first line is the summary), `configure(parser)` and
+`run(args) -> Exit`. Only the module of the command asked for is imported, so start-up is quick.
+The packages above this one add theirs through the `judgefetch.commands` entry-point group.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from judgefetch._cli.output import Exit, warn
+from judgefetch._extras import MissingExtra
+from judgefetch._version import VERSION
+from judgefetch_allowlist.reasons import InputError
+
+_COMMANDS = {
+    name: f"judgefetch._cli.{name}"
+    for name in ("init", "allowlist", "check", "fetch", "log", "show")
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        args = _parser(arguments[0] if arguments else "").parse_args(arguments)
+        status = int(args.run(args))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, MissingExtra) as error:
+        warn(str(error))
+    except OSError as error:
+        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except KeyboardInterrupt:
+        return 130
+    return Exit.BAD_INPUT
+
+
+def _parser(wanted: str) -> argparse.ArgumentParser:
+    modules = _COMMANDS
+    if wanted not in modules:
+        from importlib.metadata import entry_points
+
+        modules = modules | {e.name: e.value for e in entry_points(group="judgefetch.commands")}
+    parser = argparse.ArgumentParser(
+        prog="judgefetch",
+        description="The fetch tool for LLM judges. Start with `judgefetch demo`.",
+        epilog="Exit status: 0 done, 1 a check found something, 2 bad input, 3 refused, 4 failed.",
+    )
+    parser.add_argument("--version", action="version", version=f"judgefetch {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in [wanted] if wanted in modules else modules:
+        module = importlib.import_module(modules[name])
+        summary = (module.__doc__ or "").partition("\n")[0]
+        command = commands.add_parser(name, help=summary, description=module.__doc__)
+        command.set_defaults(run=module.run)
+        module.configure(command)
+    return parser

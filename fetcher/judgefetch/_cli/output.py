@@ -1,0 +1,40 @@
+"""What commands print. Outside text passes through here, so that it cannot drive a terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Mapping
+from enum import IntEnum
+
+# Control characters but tab and newline, bidirectional overrides, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FOUND = 1
+    BAD_INPUT = 2
+    REFUSED = 3
+    FAILED = 4
+
+
+def inert(text: str) -> str:
+    """Text of any number of lines, with whatever a terminal would act on spelt out."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    """As `inert`, and it cannot pose as a further line."""
+    return inert(text).replace("\n", "\\n")
+
+
+def say(line: str) -> None:
+    print(one_line(line))
+
+
+def say_json(record: Mapping[str, object]) -> None:
+    print(json.dumps(record))
+
+
+def warn(line: str) -> None:
+    print(f"judgefetch: {one_line(line)}", file=sys.stderr)

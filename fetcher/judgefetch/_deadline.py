@@ -1,0 +1,25 @@
+"""One clock for a whole fetch: per-read timeouts never end a reply that drips."""
+
+import time
+
+from judgefetch_allowlist.reasons import FetchFailed, Reason
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self.restart()
+
+    def restart(self) -> None:
+        self._end = time.monotonic() + self._seconds
+
+    def remaining(self) -> float:
+        """The seconds left, always above zero: with none left it raises `timeout`."""
+        left = self._end - time.monotonic()
+        if left <= 0:
+            raise self.expired()
+        return left
+
+    def expired(self) -> FetchFailed:
+        hint = f"not done within {self._seconds:g} s; raise limits.timeout_s"
+        return FetchFailed(Reason.TIMEOUT, hint)

@@ -1,0 +1,55 @@
+"""Rules for every test: nothing leaves loopback, properties are seeded, and CI skips nothing."""
+
+import ipaddress
+import os
+import socket
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def _is_local(host):
+    try:
+        address = ipaddress.ip_address(host.decode() if isinstance(host, bytes) else host)
+    except ValueError:
+        return False
+    return address.is_loopback
+
+
+def _stay_on_loopback(event, args):
+    if event in ("socket.connect", "socket.sendto"):
+        sock, address = args
+        if sock.family in (socket.AF_INET, socket.AF_INET6) and not _is_local(address[0]):
+            raise RuntimeError(f"a test tried to reach {address}")
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        if args[0] is not None and not _is_local(args[0]):
+            raise RuntimeError(f"a test asked the machine's resolver for {args[0]}")
+
+
+sys.addaudithook(_stay_on_loopback)
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_environment(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith("JUDGEFETCH_"):
+            monkeypatch.delenv(name)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+    return report
