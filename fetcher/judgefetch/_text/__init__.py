@@ -1,0 +1,23 @@
+"""From a reply's bytes to the text that a judge reads, with advice about it."""
+
+from judgefetch._deadline import Deadline
+from judgefetch._text.find import passages
+from judgefetch._text.page import Kind, PageText, kind_of
+
+__all__ = ["PageText", "passages", "read_page"]
+
+# Guessing a charset takes up to 0.2 ms a kilobyte, and nothing in this process can interrupt it.
+_MAX_IN_PROCESS_BYTES = 100_000
+
+
+def read_page(body: bytes, content_type: str, deadline: Deadline) -> PageText:
+    """All of the page's text, and its flags. Raises `FetchError` and nothing else."""
+    deadline.remaining()
+    if kind_of(content_type) is Kind.PLAIN and len(body) <= _MAX_IN_PROCESS_BYTES:
+        from judgefetch._text.extract import extract
+
+        return extract(body, content_type)
+
+    from judgefetch._text.pool import extract_in_worker
+
+    return extract_in_worker(body, content_type, deadline)

@@ -1,0 +1,49 @@
+"""Bytes to flagged text. Nothing here has a time limit: `read_page` decides where it runs."""
+
+import re
+
+from w3lib.encoding import html_encoding, to_unicode
+
+from judgefetch._text.flags import flags_for
+from judgefetch._text.page import Kind, PageText, kind_of
+from judgefetch_allowlist.reasons import Reason, ToolRefused
+
+_BINARY_SIGNATURE = re.compile(
+    rb"\A(?:\xef\xbb\xbf)?\s*%PDF-"
+    # Readers accept a PDF after junk, such as a script's warning, so servers get away with it.
+    rb"|%PDF-\d\.\d\s+(?:%[\x80-\xff]|\d+ \d+ obj)"
+    rb"|\A(?:\x89PNG|\xff\xd8\xff|GIF8[79]a|PK\x03\x04|\x1f\x8b)"
+)
+# Backspace, form feed and escape stand in manual pages, RFCs and logs.
+_CONTROL_BYTES = bytes(set(range(32)) - set(b"\b\t\n\v\f\r\x1b"))
+
+
+def extract(body: bytes, content_type: str) -> PageText:
+    kind = kind_of(content_type)
+    if kind is Kind.PDF:
+        from judgefetch._text.pdf import pdf_text
+
+        text = pdf_text(body)
+        return PageText(text, flags_for(text))
+
+    # In Markdown or JSON, a <meta charset> is the subject matter and declares nothing.
+    declares = kind is not Kind.PLAIN or body.startswith(b"<?xml")
+    encoding = html_encoding(content_type, body if declares else body.replace(b"<", b" "))
+    if not encoding.startswith("utf-16") and _is_binary(body[:1024]):
+        raise ToolRefused(Reason.NON_TEXT, "the reply is labelled as text but holds binary data")
+    if kind is Kind.PLAIN:
+        text = to_unicode(body, encoding).removeprefix("\ufeff")
+        return PageText(text, flags_for(text))
+
+    from judgefetch._text.html import html_text
+
+    # The parser reads UTF-8. Decoding it only to encode it again would add a third to its time.
+    markup = body if encoding == "utf-8" else to_unicode(body, encoding).encode()
+    page = html_text(markup.removeprefix(b"\xef\xbb\xbf"), xhtml=kind is Kind.XHTML)
+    return PageText(page.text, flags_for(page.text, page.title, page.heading, page.scripted))
+
+
+def _is_binary(start: bytes) -> bool:
+    # A tenth of compressed data is control bytes. Honest pages have a stray one or two.
+    controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
+    return controls > max(4, len(start) // 25) or _BINARY_SIGNATURE.search(start) is not None

@@ -1,0 +1,46 @@
+"""What the fetcher and its workers both know about a page."""
+
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from judgefetch_allowlist.reasons import Reason, ToolRefused
+
+
+class PageText(NamedTuple):
+    text: str
+    flags: tuple[str, ...]
+
+
+class Flag(StrEnum):
+    INJECTION = "injection"
+    EMPTY_PAGE = "empty_page"
+    SOFT_404 = "soft_404"
+
+
+class Kind(Enum):
+    PLAIN = auto()
+    HTML = auto()
+    XHTML = auto()
+    PDF = auto()
+
+
+_KINDS = {"text/html": Kind.HTML, "application/xhtml+xml": Kind.XHTML, "application/pdf": Kind.PDF}
+
+
+def kind_of(content_type: str) -> Kind:
+    # A header that was sent twice arrives joined by a comma.
+    media_type = content_type.partition(";")[0].partition(",")[0]
+    return _KINDS.get(media_type.strip().lower(), Kind.PLAIN)
+
+
+def max_text_bytes(body_bytes: int) -> int:
+    """No charset more than triples a body. A PDF is compressed, so small ones get more room."""
+    return max(8_000_000, 3 * body_bytes)
+
+
+def too_much_text() -> ToolRefused:
+    return ToolRefused(Reason.BODY_TOO_LARGE, "the page unpacks to far more text than its size")
+
+
+def too_much_memory() -> ToolRefused:
+    return ToolRefused(Reason.BODY_TOO_LARGE, "parsing the page took more memory than is allowed")

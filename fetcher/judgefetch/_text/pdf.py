@@ -1,0 +1,45 @@
+"""A PDF's text layer. A small file can take any time and memory, so this runs only in a worker."""
+
+import io
+import re
+import unicodedata
+
+from judgefetch._extras import needs_extra
+from judgefetch._text.page import max_text_bytes, too_much_memory, too_much_text
+from judgefetch_allowlist.reasons import Reason, ToolRefused
+
+with needs_extra("pdf"):
+    from pypdf import PdfReader
+    from pypdf.errors import DependencyError, FileNotDecryptedError, LimitReachedError
+
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+
+
+def pdf_text(body: bytes) -> str:
+    pages = []
+    room = max_text_bytes(len(body))
+    try:
+        for page in PdfReader(io.BytesIO(body)).pages:
+            pages.append(page.extract_text().strip())
+            if (room := room - len(pages[-1])) < 0:
+                break
+    except (MemoryError, LimitReachedError):
+        raise too_much_memory() from None
+    except FileNotDecryptedError:
+        raise ToolRefused(Reason.NON_TEXT, "the PDF needs a password") from None
+    except DependencyError:
+        raise ToolRefused(Reason.NON_TEXT, "the PDF needs a decoder that pypdf lacks") from None
+    except Exception:  # on a damaged file, pypdf raises errors of every type
+        raise ToolRefused(Reason.NON_TEXT, "the PDF is damaged, or is not a PDF") from None
+    if room < 0:
+        raise too_much_text()
+    if not any(pages):
+        raise ToolRefused(Reason.NON_TEXT, "the PDF has no text layer; it may be a scan")
+    return _tidy("\n\n".join(filter(None, pages)))
+
+
+def _tidy(text: str) -> str:
+    # A font's own table can map a glyph to half of a surrogate pair.
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = text.replace("\xad\n", "").replace("\xad", "").replace("\xa0", " ").replace("\0", "")
+    return _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)

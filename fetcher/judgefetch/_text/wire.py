@@ -1,0 +1,20 @@
+"""The messages between the fetcher and a worker: a fixed header, then bytes.
+
+Nothing is pickled. A worker runs a C parser on hostile input, so its reply is only ever data.
+"""
+
+import struct
+
+from judgefetch._text.page import Flag
+from judgefetch_allowlist.reasons import Reason
+
+REQUEST = struct.Struct("!ddQQ")
+"""Seconds on the clock, seconds of CPU (0 for no limit), and the sizes of the type and the body."""
+
+REPLY = struct.Struct("!BBQ")
+"""An index into OUTCOMES, a bit for each of FLAGS, and the size of the text or the hint."""
+
+OUTCOMES = (None, Reason.NON_TEXT, Reason.BODY_TOO_LARGE, Reason.INTERNAL_ERROR)
+FLAGS = tuple(flag.value for flag in Flag)
+
+EXIT_OUT_OF_MEMORY = 3
