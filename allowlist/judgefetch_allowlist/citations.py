@@ -1,0 +1,201 @@
+"""The URLs that an answer cites, in its text or beside it.
+
+Nothing here judges a URL. A hostile one is found whole, so that its refusal is recorded.
+"""
+
+import html
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from html.entities import html5
+
+# Every pattern is possessive or bounded, and every look back is bounded: the text is hostile.
+_MARK = re.compile(r"[:.](?:(?<=:)(?:\\?/\\?/|(?<=file:)/|(?<=data:)|(?<=script:))|(?<=www\.)\w)")
+_SCHEME = re.compile(r"(?:https?|(?<![a-z0-9])(?![a-z0-9]*https?\Z)[a-z][a-z0-9]+)\Z", re.I | re.A)
+_OPENER = re.compile(
+    r"""(?:(?P<link>\]\(\s*)|(?P<spaced>\]\(<)|(?P<angle><)|\b(?:href|src|cite)\s*=\s*"""
+    r"""(?:(?P<double>")|(?P<single>')) *)\Z""",
+    re.I,
+)
+# Where markup says where the URL ends, its punctuation is its own.
+_LINK_PART = r"(?:[^\s()<>\\\]]++|\](?!\()|\\\S)"
+_ENCLOSED = {
+    "link": re.compile(
+        rf"""(?:{_LINK_PART}|\((?:{_LINK_PART}|\({_LINK_PART}*+\))*+\))++(?=\s*+\)|\s++["'(])"""
+    ),
+    "spaced": re.compile(r"[^<>\n]++(?=>)"),
+    "angle": re.compile(r"[^<>\s]++(?=>)"),
+    "double": re.compile(r'[^"<>\n]++(?=")'),
+    "single": re.compile(r"[^'<>\n]++(?=')"),
+}
+
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_PROSE = (
+    '\\s\x00-\x1f<>"`^«»¹²³\u060c\u061b\u061f\u0964\u200b\u200e\u200f\u2014\u2015\u2018'
+    "\u201a-\u2bff"  # quotes, daggers, the ellipsis, superscripts, arrows and other symbols
+    "\u3001-\u3004\u3008-\u3020\ufe30-\ufe6f\ufeff\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40"
+    "\uff5b-\uff64"  # CJK and full-width punctuation
+    "\ue000-\uf8ff\U0001f000-\U0001faff"  # chat products' citation marks, and emoji
+)
+_PART = rf"""(?:
+    [^{_PROSE}()\[\]{{}}\\|*~&'hH]++
+    | (?<=[=/?:\#@&+])[hH] | [hH](?!(?i:ttps?://))  # a nested URL stays; the next one does not
+    | \*(?!\*) | ~(?!~) | &(?!(?:[lg]t|quot|nbsp);) | '(?=[\w/@])
+    | \\[-_.~*&\#%=+!?/@]                           # Markdown's and JSON's escapes
+    | (?<=[/@])\[[0-9a-fA-F.]*+:[\w:.%]*+\]         # an IPv6 address
+    | (?:\[[\w.%-]{{0,64}}\]){{1,8}}(?=[=/]|\.[a-z])  # a[0]=1, but not a footnote
+    | (?<==)\[[\w.,%-]{{0,64}}\]
+)"""
+_BARE = re.compile(
+    rf"(?:{_PART} | \\?\((?:{_PART}|\({_PART}*+\))*+\\?\) | \{{[\w.,-]*+\}})*+", re.VERBOSE
+)
+_MORE_QUERY = re.compile(r"(?:\|(?!https?:)[\w.,:=&%+-]++)*+")
+# Chinese and Japanese put no space after a URL. Only a host's or a file's ending shows its end.
+_BEFORE_CJK = re.compile(
+    rf"(?:[^/]*+//[a-z0-9.:-]++(?<![.:])|[^?]*?\.(?:s?html?|pdf|php|aspx?))(?=[{_CJK}][^./@]*+\Z)"
+)
+_OPEN_UNDERSCORE = re.compile(r"(?<![\w/=\\-])_(?!\s)[^\n]*\Z")
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&(\w{2,32}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+
+
+def find_urls(text: str) -> list[str]:
+    """Each URL in `text` once, in order."""
+    return list(dict.fromkeys(url for _, _, url in iter_urls(text)))
+
+
+def iter_urls(text: str) -> Iterator[tuple[int, int, str]]:
+    """The start, end and URL of each mention.
+
+    The URL is `text[start:end]` with Markdown's and HTML's escapes undone, and with `https://`
+    before a bare `www.`.
+    """
+    done = position = 0
+    while mark := _MARK.search(text, position):
+        position = mark.end()
+        start = _start(text, mark, done)
+        if start is None:
+            continue
+        opener = _OPENER.search(text, max(done, start - 16), start)
+        enclosed = _ENCLOSED[str(opener.lastgroup)].match(text, start) if opener else None
+        if mark[0] == ":" and not enclosed:
+            continue  # "data:" and "javascript:" are words, unless they are a link's target.
+        end = start + len(enclosed[0].rstrip()) if enclosed else _bare_end(text, start, position)
+        if end <= position:
+            continue
+        done = position = end
+        url = _ESCAPE.sub(_unescape, text[start:end])
+        if mark[0][0] == ":":
+            yield start, end, url
+        elif not text.startswith(("](", "</a>"), end):  # A link's label only names its site.
+            yield start, end, f"https://{url}"
+
+
+def _start(text: str, mark: re.Match[str], earliest: int) -> int | None:
+    if mark[0][0] == ":":
+        scheme = _SCHEME.search(text, max(earliest, mark.start() - 24), mark.start())
+        return scheme.start() if scheme else None
+    start = mark.start() - len("www")
+    before = text[start - 1 : start]
+    inside_word = before.isascii() and (before.isalnum() or before in tuple("./@-"))
+    return None if inside_word or start < earliest else start
+
+
+def _bare_end(text: str, start: int, rest: int) -> int:
+    """Where a URL ends that only prose surrounds. `rest` is just after its scheme."""
+    end = _match_end(_BARE, text, rest)
+    line = text[max(0, start - 500) : start].rpartition("\n")[2]
+    if "?" in text[rest:end] and "|" not in line:  # In a table, a bar ends the cell.
+        end = _match_end(_MORE_QUERY, text, end)
+    url = text[start:end]
+    if not url.isascii() and (cut := _BEFORE_CJK.match(url)):
+        url = cut[0]
+    # Video ids and the like end in "_", so it goes only where it closes emphasis.
+    emphasis = "_" if "_" in url[-4:] and _OPEN_UNDERSCORE.search(line) else ""
+    return start + len(url.rstrip(f".,;:!?*’\\{emphasis}"))
+
+
+def _match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
+    match = pattern.match(text, position)
+    return match.end() if match else position
+
+
+def _unescape(match: re.Match[str]) -> str:
+    if match[1]:
+        return match[1]
+    # Only whole entities: html.unescape alone reads "&copy=1" as "©=1".
+    return html.unescape(match[0]) if match[2][0] == "#" else html5.get(f"{match[2]};", match[0])
+
+
+_URL_KEYS = ("url", "uri", "source", "link")
+_LIST_KEYS = ("url_citation", "annotations", "citations", "search_results", "web")
+_WITHOUT_URL = (
+    "text",
+    "output_text",
+    "file_citation",
+    "container_file_citation",
+    "file_path",
+    "char_location",
+    "page_location",
+    "content_block_location",
+    # The other blocks of a reply. What a search returned is not what the answer cites.
+    "thinking",
+    "redacted_thinking",
+    "tool_use",
+    "server_tool_use",
+    "web_search_tool_result",
+    "web_fetch_tool_result",
+)
+_MAX_NESTING = 8
+
+
+def given_urls(citations: Iterable[object] | str | None) -> list[str]:
+    """Each URL in `citations=` once, in order: strings, or providers' dicts and SDK objects."""
+    return list(dict.fromkeys(_given(citations, _MAX_NESTING)))
+
+
+def _given(item: object, depth: int) -> Iterator[str]:
+    if depth == 0:
+        raise TypeError(f"citations= is nested over {_MAX_NESTING} deep; pass a flat list")
+    if isinstance(item, str):
+        yield from _urls_in_value(item)
+    elif item is not None:
+        for inner in _contents(item):
+            yield from _given(inner, depth - 1)
+
+
+def _contents(item: object) -> Iterable[object]:
+    """Never `cited_text`, a title or a snippet: the cited page wrote those, and so its links."""
+    fields = _fields(item, _URL_KEYS)
+    if links := [value for value in fields if isinstance(value, str) and value]:
+        return links[:1]
+    if lists := _fields(item, _LIST_KEYS):
+        return lists
+    if any(value is not None and not isinstance(value, str) for value in fields):
+        return [str(value) for value in fields if hasattr(value, "scheme")] or _unknown(item)
+    if fields or any(kind in _WITHOUT_URL for kind in _fields(item, ["type"])):
+        return []
+    if hasattr(item, "scheme"):  # urllib's, httpx's or pydantic's URL
+        return [item.geturl() if hasattr(item, "geturl") else str(item)]
+    # A pydantic model iterates over its fields, which would bring in the quoted text.
+    is_record = isinstance(item, Mapping | bytes) or hasattr(item, "model_dump")
+    return item if isinstance(item, Iterable) and not is_record else _unknown(item)
+
+
+def _unknown(item: object) -> Iterable[object]:
+    raise TypeError(
+        "citations= takes URLs as strings, or dicts or objects with a `url` or `source` string; "
+        f"this {type(item).__name__} is neither"
+    )
+
+
+def _fields(item: object, names: Iterable[str]) -> list[object]:
+    if isinstance(item, Mapping):
+        return [item[name] for name in names if name in item]
+    return [getattr(item, name) for name in names if hasattr(item, name)]
+
+
+def _urls_in_value(value: str) -> list[str]:
+    """A value that is one URL is taken whole: its last dot or bracket is not a sentence's."""
+    value = value.strip()
+    if re.fullmatch(r"[a-zA-Z][a-zA-Z0-9]*+://\S++", value):
+        return [value]
+    return find_urls(value)
