@@ -47,6 +47,11 @@ def _own_folder_and_environment(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture
+def lab(judgefetch_lab):
+    return judgefetch_lab
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -36,7 +36,7 @@ class Allowlist:
             return cls(path.read_text(encoding="utf-8-sig").split("\n"), str(path))
         except OSError as error:
             raise InputError(
-                f"{path}: {error.strerror}; make it with `judgefetch allowlist build CORPUS -o FILE`"
+                f"{path}: {error.strerror}; make it with `judgefetch allowlist build`"
             ) from None
         except UnicodeDecodeError as error:
             raise InputError(f"{path}, byte {error.start}: not UTF-8; save it as UTF-8") from None

@@ -57,6 +57,21 @@ class Policy:
         for address in addresses:
             require_allowed(host, address, self.deny, self.addresses.get(host))
 
+    def refusal_of(self, text: str) -> Reason | None:
+        """The reason that `admit` would give."""
+        try:
+            self.admit(text)
+        except ToolRefused as refusal:
+            return refusal.reason
+        return None
+
+    def identity(self, text: str) -> Url | str:
+        """Equal for every spelling of one URL, whether or not it would be admitted."""
+        try:
+            return self._listed_spelling(parse_url(text))
+        except ToolRefused:
+            return text
+
     def _listed_spelling(self, url: Url) -> Url:
         if url.host in self.allowlist.hosts:
             return url

@@ -92,6 +92,7 @@ class FetchError(Exception):
     `str(error)` and `repr(error)` are safe to show a model: they hold the reason and fixed words.
     `hint` is for the operator. It says what happened and which setting would allow the fetch, and
     may name the host or an address. `status` is the server's HTTP status, where one is the cause.
+    `attempt_id` is what `judgefetch show` takes.
     """
 
     def __init__(self, reason: Reason | str, hint: str = "", status: int | None = None) -> None:
@@ -99,6 +100,7 @@ class FetchError(Exception):
         self.reason = Reason(reason)
         self.hint = hint
         self.status = status
+        self.attempt_id: str | None = None
 
     def __str__(self) -> str:
         return f"{self.reason}: {_WORDING[self.reason]}"
@@ -115,6 +117,13 @@ class FetchFailed(FetchError):
 def error_for(reason: Reason | str, hint: str = "", status: int | None = None) -> FetchError:
     """The error of the right kind for a reason that was recorded or relayed."""
     return (FetchFailed if reason in FAILURES else ToolRefused)(reason, hint, status)
+
+
+def outcome_of(reason: str | None) -> str:
+    """`fetched`, `failed` or `refused`."""
+    if reason is None:
+        return "fetched"
+    return "failed" if reason in FAILURES else "refused"
 
 
 class InputError(ValueError):

@@ -1,0 +1,46 @@
+"""The fetch tool for LLM judges that cannot be talked into anything."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+from judgefetch._version import VERSION as _VERSION
+from judgefetch_allowlist.reasons import FetchError, FetchFailed, InputError, Reason, ToolRefused
+
+__version__ = _VERSION
+__all__ = [
+    "CitationOutcome",
+    "FetchError",
+    "FetchFailed",
+    "Fetcher",
+    "GradingCall",
+    "InputError",
+    "Page",
+    "Reason",
+    "ToolRefused",
+    "ToolResult",
+    "ask_in_terminal",
+]
+
+if TYPE_CHECKING:
+    from judgefetch._approval import ask_in_terminal
+    from judgefetch._call import GradingCall
+    from judgefetch._fetcher import Fetcher
+    from judgefetch._results import CitationOutcome, Page, ToolResult
+else:
+    # Loaded on first use, so that commands which open no socket start quickly.
+    _HOMES = {
+        "CitationOutcome": "_results",
+        "Fetcher": "_fetcher",
+        "GradingCall": "_call",
+        "Page": "_results",
+        "ToolResult": "_results",
+        "ask_in_terminal": "_approval",
+    }
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'judgefetch' has no attribute {name!r}")
+        return getattr(_import_module(f"judgefetch.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return __all__

@@ -1,6 +1,8 @@
 """One clock for a whole fetch: per-read timeouts never end a reply that drips."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from judgefetch_allowlist.reasons import FetchFailed, Reason
 
@@ -8,10 +10,7 @@ from judgefetch_allowlist.reasons import FetchFailed, Reason
 class Deadline:
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self.restart()
-
-    def restart(self) -> None:
-        self._end = time.monotonic() + self._seconds
+        self._end = time.monotonic() + seconds
 
     def remaining(self) -> float:
         """The seconds left, always above zero: with none left it raises `timeout`."""
@@ -23,3 +22,12 @@ class Deadline:
     def expired(self) -> FetchFailed:
         hint = f"not done within {self._seconds:g} s; raise limits.timeout_s"
         return FetchFailed(Reason.TIMEOUT, hint)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For time that is a person's, not the network's."""
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            self._end += time.monotonic() - start

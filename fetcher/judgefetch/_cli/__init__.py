@@ -18,7 +18,12 @@ from judgefetch_allowlist.reasons import InputError
 
 _COMMANDS = {
     name: f"judgefetch._cli.{name}"
-    for name in ("init", "allowlist", "check", "fetch", "log", "show")
+    for group in (
+        ("init", "allowlist", "check", "fetch", "mcp"),
+        ("verify", "judge", "compare"),
+        ("log", "show", "alerts", "report", "ledger"),
+    )
+    for name in group
 }
 
 

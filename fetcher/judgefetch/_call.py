@@ -1,0 +1,141 @@
+"""A grading call: one answer, one budget, one fence."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+from judgefetch import _tool
+from judgefetch._deadline import Deadline
+from judgefetch._ledger import reading
+from judgefetch._ledger.attempt import budget_exhausted, internal_error
+from judgefetch._ledger.records import Record, insert
+from judgefetch._results import CitationOutcome, Page, ToolResult
+from judgefetch._steps import Runtime, Steps, Terms
+from judgefetch._summary import summarise
+from judgefetch._threads import in_thread
+from judgefetch_allowlist.policy import Target
+from judgefetch_allowlist.reasons import FetchError, ToolRefused
+
+
+class GradingCall:
+    """Made by `Fetcher.grading_call`. Safe to use from several threads, tasks and forks."""
+
+    def __init__(
+        self, runtime: Runtime, terms: Terms, steps: Steps, opening: Sequence[Record] = ()
+    ) -> None:
+        self._runtime = runtime
+        self._terms = terms
+        self._steps = steps
+        self._unwritten = opening
+        self._ended = False
+        self._end_is_recorded = False
+        self._unrecorded_attempts = 0
+        with suppress(ToolRefused):  # Each fetch tries again, and is refused until it works.
+            self._write_opening()
+
+    @property
+    def id(self) -> str:
+        """What `judgefetch show` takes."""
+        return self._terms.budget.call
+
+    @property
+    def citations(self) -> list[str]:
+        """Every URL found in the answer or given beside it, as written."""
+        return list(self._terms.citations)
+
+    @property
+    def instructions(self) -> str:
+        """For the end of the judge's system prompt. It names this call's fence."""
+        return _tool.instructions(self._terms.nonce, self._terms.budget.max_fetches)
+
+    @property
+    def exhausted(self) -> bool:
+        """True once no fetch can succeed: the harness should end its loop or withdraw the tool."""
+        budget = self._terms.budget
+        try:
+            with self._runtime.ledger.reading() as db:
+                attempts = budget.attempts(db) + self._unrecorded_attempts
+                return self._ended or budget.is_spent(db, attempts)
+        except ToolRefused:
+            return True
+
+    def tool_schema(self, *, enum: bool = False) -> dict[str, Any]:
+        """`name`, `description` and `input_schema`. `enum` lists the fetchable citations in it."""
+        verdicts = self._steps.verdicts.values() if enum else ()
+        urls = dict.fromkeys(str(v.url) for v in verdicts if isinstance(v, Target))
+        return _tool.tool_schema(list(urls))
+
+    def fetch(self, url: str, *, find: str | None = None) -> Page:
+        """The page, or with `find` its passages. Raises `ToolRefused` or `FetchFailed`."""
+        return self._fetch(lambda: _tool.Request.of(url, find), self._deadline())
+
+    def run_tool(self, arguments: object) -> ToolResult:
+        """Answer a model's tool call, whatever its arguments. Never raises."""
+        return self._run_tool(arguments, self._deadline())
+
+    async def afetch(self, url: str, *, find: str | None = None) -> Page:
+        deadline = self._deadline()  # Waiting for a thread counts.
+        return await in_thread(lambda: self._fetch(lambda: _tool.Request.of(url, find), deadline))
+
+    async def arun_tool(self, arguments: object) -> ToolResult:
+        deadline = self._deadline()
+        return await in_thread(lambda: self._run_tool(arguments, deadline))
+
+    def summary(self) -> list[CitationOutcome]:
+        """For each citation: `fetched`, `refused`, `failed` or `not_tried`, with the reason."""
+        with self._runtime.ledger.reading() as db:
+            return summarise(db, self.id, self._steps.verdicts, self._runtime.policy)
+
+    def close(self) -> None:
+        """End the call, in every process. Leaving its `with` block does this."""
+        self._ended = True
+        with suppress(ToolRefused):
+            self._write_opening()
+            with self._runtime.ledger.writing() as db:
+                if reading.find(db, self.id, "end") is None:
+                    insert(db, Record("end", self.id, self.id))
+            self._end_is_recorded = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self._ended = True  # Also if this task is cancelled before the thread starts.
+        await in_thread(self.close)
+
+    def _deadline(self) -> Deadline:
+        return Deadline(self._runtime.config.limits.timeout_s)
+
+    def _run_tool(self, arguments: object, deadline: Deadline) -> ToolResult:
+        try:
+            return ToolResult(self._fetch(lambda: _tool.read_arguments(arguments), deadline).fenced)
+        except FetchError as error:
+            return ToolResult(str(error), error.reason)
+
+    def _fetch(self, request: Callable[[], _tool.Request], deadline: Deadline) -> Page:
+        try:
+            self._write_opening()
+            if self._ended and not self._end_is_recorded:
+                raise budget_exhausted()
+            return self._steps.fetch(request(), deadline)
+        except FetchError as error:
+            # So that a judge's loop also ends when the disk is full.
+            self._unrecorded_attempts += error.attempt_id is None
+            raise
+        except Exception as bug:
+            self._unrecorded_attempts += 1
+            raise internal_error(bug) from bug
+
+    def _write_opening(self) -> None:
+        if opening := self._unwritten:
+            with self._runtime.ledger.writing() as db:
+                if reading.find(db, self.id, "call") is None:
+                    for record in opening:
+                        insert(db, record)
+            self._unwritten = ()

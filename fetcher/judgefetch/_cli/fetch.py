@@ -1,0 +1,59 @@
+"""Fetch URLs in one grading call, and print each page fenced."""
+
+import argparse
+
+from judgefetch import Fetcher, FetchError, FetchFailed, GradingCall, ask_in_terminal
+from judgefetch._cli.options import add_config, add_json, read_text
+from judgefetch._cli.output import Exit, inert, say_json, warn
+from judgefetch_allowlist.reasons import outcome_of
+from judgefetch_allowlist.urls import host_of
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("urls", nargs="+", metavar="URL")
+    add = parser.add_argument
+    add("--answer", metavar="FILE", help="the graded text (default: the URLs are its citations)")
+    add("--protect", metavar="FILE", action="append", default=[], help="text that must not leave")
+    add("--find", metavar="PHRASE", help="print only the passages around this")
+    add("--case", metavar="ID", help="the case id to record")
+    add("--approve", action="store_true", help="ask on the terminal before each request")
+    add_config(parser)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> Exit:
+    answer = read_text(args.answer) if args.answer else ""
+    protect = [read_text(path) for path in args.protect]
+    citations = [] if args.answer else args.urls
+    approve = ask_in_terminal if args.approve else None
+    with (
+        Fetcher.from_config(args.config, approve=approve) as fetcher,
+        fetcher.grading_call(
+            answer=answer, citations=citations, protect=protect, case_id=args.case
+        ) as call,
+    ):
+        exits = {_fetch(call, url, args) for url in args.urls}
+    return Exit.REFUSED if Exit.REFUSED in exits else max(exits)
+
+
+def _fetch(call: GradingCall, url: str, args: argparse.Namespace) -> Exit:
+    known = {"call_id": call.id, "host": host_of(url)}
+    try:
+        page = call.fetch(url, find=args.find)
+    except FetchError as error:
+        outcome = outcome_of(error.reason)
+        if args.json:
+            found = {"outcome": outcome, "reason": error.reason, "hint": error.hint}
+            say_json({"id": error.attempt_id, **known, **found})
+        else:
+            recorded = f" ({error.attempt_id})" if error.attempt_id else ""
+            warn(f"{outcome}: {error.reason}: {error.hint}{recorded}")
+        return Exit.FAILED if isinstance(error, FetchFailed) else Exit.REFUSED
+    if args.json:
+        found_page = {"url": page.url, "flags": page.flags, "content": page.fenced}
+        say_json(
+            {"id": page.attempt_id, **known, "outcome": "fetched", "reason": None, **found_page}
+        )
+    else:
+        print(inert(page.fenced))
+    return Exit.DONE

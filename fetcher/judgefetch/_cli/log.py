@@ -1,0 +1,53 @@
+"""List the attempts in the ledger, oldest first."""
+
+import argparse
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from judgefetch._cli.options import add_json, add_ledger, open_ledger, positive
+from judgefetch._cli.output import Exit, say, say_json
+from judgefetch._ledger.reading import UNFINISHED, log_entries
+from judgefetch_allowlist.reasons import Reason
+from judgefetch_allowlist.urls import host_of
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--case", metavar="ID", help="only this case")
+    add("--host", help="only this host")
+    add(
+        "--reason", metavar="CODE", choices=[*map(str, Reason), UNFINISHED], help="only this reason"
+    )
+    add("--last", metavar="N", type=positive, help="only the last N")
+    add_ledger(parser)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> Exit:
+    conditions, values = ["1"], []
+    if args.case is not None:
+        calls = (
+            "SELECT id FROM records WHERE kind = 'call' AND json_extract(facts, '$.case_id') = ?"
+        )
+        conditions.append(f"call IN ({calls})")
+        values.append(args.case)
+    if args.host:
+        conditions.append("host = ?")
+        values.append(host_of(f"https://{args.host}"))
+    with open_ledger(args) as db:
+        found = log_entries(db, " AND ".join(conditions), *values)
+        entries: Iterable[dict[str, Any]] = (e for e in found if args.reason in (None, e["reason"]))
+        for entry in deque(entries, args.last) if args.last else entries:
+            if args.json:
+                say_json(entry)
+            else:
+                say(_line(entry))
+    return Exit.DONE
+
+
+def _line(entry: dict[str, Any]) -> str:
+    case = f"  case {entry['case_id']}" if entry["case_id"] is not None else ""
+    flags = f"  [{' '.join(entry['flags'])}]" if entry["flags"] else ""
+    what, where = entry["reason"] or "fetched", entry["url"] or entry["host"] or "-"
+    return f"{entry['time']}  {entry['id']}  {what:<19}  {where}{case}{flags}"

@@ -1,0 +1,58 @@
+"""Options and inputs that several commands share."""
+
+import argparse
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from judgefetch._config import Config
+from judgefetch._config_loading import config_path, load_config
+from judgefetch._ledger.database import connect
+from judgefetch_allowlist.reasons import InputError
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    help = "the config (default: $JUDGEFETCH_CONFIG, or ./judgefetch.toml)"
+    parser.add_argument("--config", metavar="FILE", help=help)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON Lines")
+
+
+def add_ledger(parser: argparse.ArgumentParser) -> None:
+    """For commands that need only the ledger."""
+    add_config(parser)
+    parser.add_argument("--ledger", metavar="FILE", help="the ledger (default: the config's)")
+
+
+def config_of(args: argparse.Namespace) -> Config:
+    return load_config(config_path(args.config))
+
+
+def ledger_path(args: argparse.Namespace) -> Path:
+    """People who use `Fetcher(allowlist=...)` have a ledger and no config."""
+    if args.ledger:
+        return Path(args.ledger)
+    path = config_path(args.config)
+    if args.config is None and path == Path("judgefetch.toml") and not path.exists():
+        return load_config(None, {"allowlist": ()}).ledger
+    return load_config(path).ledger
+
+
+def open_ledger(args: argparse.Namespace) -> closing[sqlite3.Connection]:
+    return closing(connect(ledger_path(args)))
+
+
+def read_text(path: str) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}, byte {error.start}: not UTF-8; save it as UTF-8") from None
+
+
+def positive(text: str) -> int:
+    """An argparse type."""
+    if not (text.isascii() and text.isdigit() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

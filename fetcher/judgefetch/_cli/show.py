@@ -1,0 +1,86 @@
+"""Show a call, an attempt or a piece of evidence, with whole URLs and bodies."""
+
+import argparse
+import json
+import sqlite3
+from typing import Any
+
+from judgefetch._cli.options import add_json, add_ledger, open_ledger
+from judgefetch._cli.output import Exit, inert, say, say_json
+from judgefetch._ledger import reading
+from judgefetch_allowlist.reasons import InputError
+
+_PREVIEW = 300
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "id", metavar="ID", help="an id or hash that judgefetch printed, or a case id"
+    )
+    add_ledger(parser)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> Exit:
+    with open_ledger(args) as db:
+        if (content := reading.content(db, args.id)) is not None:
+            text = content.decode(errors="backslashreplace")
+            if args.json:
+                say_json({"kind": "evidence", "id": args.id, "content": text})
+            else:
+                print(inert(text))
+            return Exit.DONE
+        records = _story(db, args.id)
+        if not records:
+            raise InputError(f"{args.id}: not in this ledger; `judgefetch log` lists the ids")
+        for record in records:
+            (say_json if args.json else _print)(_described(db, record))
+    return Exit.DONE
+
+
+def _story(db: sqlite3.Connection, id: str) -> list[reading.Stored]:
+    if own := list(reading.select(db, "id = ?", id)):
+        if own[0].kind == "call":
+            return list(reading.select(db, "call = ?", id))
+        notes = (
+            "call IS ? AND kind IN ('redirect', 'edit') AND json_extract(facts, '$.attempt') = ?"
+        )
+        return list(reading.select(db, f"id = ? OR ({notes})", id, own[0].call, id))
+    calls = "SELECT id FROM records WHERE kind = 'call' AND json_extract(facts, '$.case_id') = ?"
+    return list(reading.select(db, f"call IN ({calls})", id))
+
+
+def _described(db: sqlite3.Connection, record: reading.Stored) -> dict[str, Any]:
+    contents = {role: reading.content(db, digest) for role, digest in record.evidence.items()}
+    return {
+        "kind": record.kind,
+        "id": record.id,
+        "call_id": record.call,
+        "time": reading.timestamp(record.at),
+        "host": reading.shown_host(record.host),
+        "reason": record.reason,
+        "facts": record.facts,
+        "evidence": {
+            role: None if content is None else content.decode(errors="backslashreplace")
+            for role, content in contents.items()
+        },
+        "hashes": record.evidence,
+    }
+
+
+def _print(record: dict[str, Any]) -> None:
+    reason = record["reason"] or ("fetched" if record["kind"] == "outcome" else None)
+    say(
+        "  ".join(
+            filter(None, (record["time"], record["kind"], record["id"], record["host"], reason))
+        )
+    )
+    for name, value in record["facts"].items():
+        if value not in (None, []):
+            say(f"    {name}: {value if isinstance(value, str) else json.dumps(value)}")
+    for role, text in record["evidence"].items():
+        if text is None:
+            text = "(erased)"
+        elif len(text) > _PREVIEW and not role.endswith("url"):
+            text = f"{text[:_PREVIEW]}... (whole: judgefetch show {record['hashes'][role]})"
+        say(f"    {role}: {text}")

@@ -1,0 +1,42 @@
+"""Marking outside text, so that a model can tell where it ends."""
+
+import html
+import re
+from collections.abc import Mapping
+from functools import cache
+
+_BRACKETS = "<＜﹤‹〈〈⟨˂❮ᐸ"
+# What a model reads past: white space, and characters that show as nothing.
+_UNSEEN = (
+    "\\s\x00-\x1f\x7f\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    "\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef"
+)
+
+
+def fence(
+    text: str,
+    nonce: str,
+    *,
+    tag: str = "fetched",
+    url: str | None = None,
+    more: Mapping[str, str] | None = None,
+) -> str:
+    """The nonce is what a page cannot forge. Defusing spares the model even a near miss."""
+    attributes = {**({} if url is None else {"url": url}), "id": nonce, **(more or {})}
+    opening = " ".join(f'{name}="{html.escape(value)}"' for name, value in attributes.items())
+    return f'<{tag} {opening}>\n{defuse(text, tag)}\n</{tag} id="{nonce}">'
+
+
+def defuse(text: str, tag: str) -> str:
+    """Escape the bracket of whatever looks like the tag's opening or closing."""
+    for bracket in _BRACKETS:
+        if bracket in text:
+            text = _look_alike(bracket, tag).sub("&lt;", text)
+    return text
+
+
+@cache
+def _look_alike(bracket: str, tag: str) -> re.Pattern[str]:
+    full_width = 0xFEE0
+    letters = f"[{_UNSEEN}]*+".join(f"[{letter}{chr(ord(letter) + full_width)}]" for letter in tag)
+    return re.compile(f"{bracket}(?=[{_UNSEEN}/／\\\\]*+{letters})", re.IGNORECASE)

@@ -1,0 +1,105 @@
+"""The write-ahead record of one fetch, for the tool and the proxy alike."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from judgefetch._ledger.budget import Budget
+from judgefetch._ledger.records import Record, insert, new_id
+from judgefetch._ledger.writer import Ledger
+from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
+from judgefetch_allowlist.urls import MAX_URL_LENGTH, host_of
+
+_log = logging.getLogger("judgefetch")
+
+
+class Attempt:
+    """The steps fill in `facts` and `evidence`, which become the outcome's."""
+
+    def __init__(self, ledger: Ledger, call: str | None, host: str | None) -> None:
+        self.id = new_id("att")
+        self.host = host
+        self.facts: dict[str, Any] = {}
+        self.evidence: dict[str, bytes | str] = {}
+        self._ledger = ledger
+        self._call = call
+        self._start = time.monotonic()
+
+    def note(self, kind: str, url: str, reason: str | None = None) -> None:
+        """Record at once a further URL that this attempt met: a `redirect` or an `edit`."""
+        facts, evidence = {"attempt": self.id}, {"url": url_evidence(url)}
+        self._ledger.append(
+            Record(kind, new_id("url"), self._call, host_of(url), reason, facts, evidence)
+        )
+
+    def _begin(
+        self, budget: Budget | None, facts: dict[str, Any], evidence: Mapping[str, bytes | str]
+    ) -> bool:
+        """Spend and record in one transaction. True if the budget had room."""
+        with self._ledger.writing() as db:
+            if budget is not None:
+                made = budget.attempts(db)
+                facts |= {"n": made + 1, "over_budget": budget.is_spent(db, made)}
+            insert(db, Record("attempt", self.id, self._call, self.host, None, facts, evidence))
+        return not facts.get("over_budget")
+
+    def _finish(self, error: FetchError | None) -> None:
+        self.facts["ms"] = round((time.monotonic() - self._start) * 1000, 2)
+        if error is not None:
+            error.attempt_id = self.id
+            self.evidence["hint"] = error.hint
+            if error.status is not None:
+                self.facts["status"] = error.status
+        reason = error.reason if error else None
+        self._ledger.append(
+            Record("outcome", self.id, self._call, self.host, reason, self.facts, self.evidence)
+        )
+
+
+@contextmanager
+def recorded_attempt(
+    ledger: Ledger,
+    url: str | None,
+    *,
+    budget: Budget | None = None,
+    facts: Mapping[str, Any] | None = None,
+    evidence: Mapping[str, bytes | str] | None = None,
+) -> Iterator[Attempt]:
+    """Run the block only once the attempt is committed, then commit how it ended.
+
+    Only `FetchError` comes out. If the outcome cannot be written, that is `audit_failed`, and the
+    page is withheld.
+    """
+    attempt = Attempt(ledger, budget.call if budget else None, host_of(url) if url else None)
+    asked = {**(evidence or {}), **({} if url is None else {"url": url_evidence(url)})}
+    within_budget = attempt._begin(budget, dict(facts or {}), asked)
+    try:
+        if not within_budget:
+            raise budget_exhausted()
+        yield attempt
+    except FetchError as error:
+        attempt._finish(error)
+        raise
+    except Exception as bug:
+        refusal = internal_error(bug)
+        attempt._finish(refusal)
+        raise refusal from bug
+    attempt._finish(None)
+
+
+def budget_exhausted() -> ToolRefused:
+    hint = "the call has ended or spent its fetches; raise limits.max_fetches"
+    return ToolRefused(Reason.BUDGET_EXHAUSTED, hint)
+
+
+def internal_error(bug: Exception) -> ToolRefused:
+    # The exception's text may hold a URL, so it goes to the evidence and not to the log.
+    _log.error("a fetch was refused after an unexpected %s", type(bug).__name__)
+    return ToolRefused(Reason.INTERNAL_ERROR, f"please report this bug in judgefetch: {bug!r}")
+
+
+def url_evidence(url: str) -> str:
+    """Every URL that can be valid, whole; of a longer one, enough to show that it is too long."""
+    return url[: MAX_URL_LENGTH + 1]

@@ -1,0 +1,82 @@
+"""Reading records back."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from judgefetch._ledger.records import COLUMNS, ERASED_HOST
+from judgefetch_allowlist.reasons import outcome_of
+
+UNFINISHED = "unfinished"
+"""The outcome and reason of an attempt that is under way, or whose process died."""
+
+
+class Stored(NamedTuple):
+    id: str
+    kind: str
+    call: str | None
+    at: float
+    host: str | None
+    reason: str | None
+    facts: dict[str, Any]
+    evidence: dict[str, str]
+    """Content hashes, by role."""
+
+
+def select(db: sqlite3.Connection, where: str, *values: object) -> Iterator[Stored]:
+    """Records in the order of writing. `where` is our own SQL; outside text goes in `values`."""
+    query = f"SELECT {COLUMNS} FROM records WHERE {where} ORDER BY seq"
+    for id, kind, call, at, host, reason, facts, evidence in db.execute(query, values):
+        yield Stored(id, kind, call, at, host, reason, json.loads(facts), json.loads(evidence))
+
+
+def find(db: sqlite3.Connection, id: str | None, kind: str) -> Stored | None:
+    found = list(select(db, "id = ? AND kind = ?", id, kind))
+    return found[0] if found else None
+
+
+def content(db: sqlite3.Connection, digest: str | None) -> bytes | None:
+    """None where there never was any, or it has been erased."""
+    row = db.execute("SELECT content FROM evidence WHERE hash = ?", (digest,)).fetchone()
+    return bytes(row[0]) if row else None
+
+
+def text(db: sqlite3.Connection, record: Stored | None, role: str) -> str | None:
+    """Evidence that was stored from a string."""
+    found = content(db, record.evidence.get(role)) if record else None
+    return None if found is None else found.decode("utf-8", "surrogatepass")
+
+
+def timestamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def shown_host(host: str | None) -> str | None:
+    return "(erased)" if host and host.startswith(ERASED_HOST) else host
+
+
+def log_entries(
+    db: sqlite3.Connection, where: str = "1", *values: object
+) -> Iterator[dict[str, Any]]:
+    """Attempts as logs may show them: no query, and of a URL that gave no page only the host."""
+    for attempt in select(db, f"kind = 'attempt' AND ({where})", *values):
+        outcome, call = find(db, attempt.id, "outcome"), find(db, attempt.call, "call")
+        facts = outcome.facts if outcome else {}
+        url = text(db, outcome, "final_url") if outcome and not outcome.reason else None
+        yield {
+            "id": attempt.id,
+            "time": timestamp(attempt.at),
+            "call_id": attempt.call,
+            "case_id": call.facts["case_id"] if call else None,
+            "host": shown_host(attempt.host),
+            "url": url and url.partition("?")[0],
+            "outcome": outcome_of(outcome.reason) if outcome else UNFINISHED,
+            "reason": outcome.reason if outcome else UNFINISHED,
+            "address": facts.get("address"),
+            "status": facts.get("status"),
+            "bytes": facts.get("bytes"),
+            "ms": facts.get("ms"),
+            "flags": facts.get("flags", []),
+        }

@@ -1,0 +1,97 @@
+"""What a record is, and how it is chained to the one before it."""
+
+import hashlib
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+ERASED_HOST = "#"
+"""The prefix of a host that has been replaced by its hash."""
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One thing that happened, before it is stored."""
+
+    kind: str
+    id: str
+    call: str | None = None
+    host: str | None = None
+    reason: str | None = None
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """Kept for ever, so never text from an answer, a URL, a page or a model."""
+    evidence: Mapping[str, bytes | str] = field(default_factory=dict)
+    """By role. Stored once by content hash, and erasable."""
+
+
+class Row(NamedTuple):
+    """A record as it is stored, less its place in the chain."""
+
+    id: str
+    kind: str
+    call: str | None
+    at: float
+    host: str | None
+    reason: str | None
+    facts: str
+    evidence: str
+
+    def link(self, previous: str) -> str:
+        """It covers hashes of the evidence and the host, so erasing them leaves it true."""
+        fields = self._replace(host=self.host and sealed_host(self.host))
+        return content_hash(json.dumps([previous, *fields]).encode())
+
+
+COLUMNS = ", ".join(Row._fields)
+
+
+def new_id(prefix: str) -> str:
+    """Unique across machines, and in time order so that index writes stay on one page."""
+    return f"{prefix}_{time.time_ns() // 1_000_000:011x}{os.urandom(7).hex()}"
+
+
+def content_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def sealed_host(host: str) -> str:
+    return host if host.startswith(ERASED_HOST) else ERASED_HOST + content_hash(host.encode())
+
+
+def to_bytes(evidence: bytes | str) -> bytes:
+    """Models and JSON can both produce lone surrogates, and evidence keeps them."""
+    return evidence if isinstance(evidence, bytes) else evidence.encode("utf-8", "surrogatepass")
+
+
+def insert(db: sqlite3.Connection, record: Record) -> None:
+    """Inside a write transaction."""
+    hashes = {role: _store(db, to_bytes(content)) for role, content in record.evidence.items()}
+    row = Row(
+        record.id,
+        record.kind,
+        record.call,
+        time.time(),
+        record.host,
+        record.reason and str(record.reason),
+        json.dumps(record.facts),
+        json.dumps(hashes),
+    )
+    insert_row(db, row)
+
+
+def insert_row(db: sqlite3.Connection, row: Row) -> None:
+    head = db.execute("SELECT link FROM records ORDER BY seq DESC LIMIT 1").fetchone()
+    db.execute(
+        f"INSERT INTO records ({COLUMNS}, link) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (*row, row.link(head[0] if head else "")),
+    )
+
+
+def _store(db: sqlite3.Connection, content: bytes) -> str:
+    digest = content_hash(content)
+    db.execute("INSERT OR IGNORE INTO evidence VALUES (?, ?)", (digest, content))
+    return digest
