@@ -9,6 +9,7 @@ from judgefetch._deadline import Deadline
 from judgefetch._ledger import reading
 from judgefetch._ledger.attempt import budget_exhausted, internal_error
 from judgefetch._ledger.records import Record, insert
+from judgefetch._model_turn import model_record
 from judgefetch._results import CitationOutcome, Page, ToolResult
 from judgefetch._steps import Runtime, Steps, Terms
 from judgefetch._summary import summarise
@@ -80,6 +81,17 @@ class GradingCall:
     async def arun_tool(self, arguments: object) -> ToolResult:
         deadline = self._deadline()
         return await in_thread(lambda: self._run_tool(arguments, deadline))
+
+    def record_model(self, request: object, response: object) -> str:
+        """Keep one turn of the judge's model, whole but for credentials, and give its id.
+
+        `request` is the arguments of the SDK's `create`, and `response` what it returned, as the
+        SDK's object or a dict. Raises `ToolRefused` (`audit_failed`) if it cannot be written.
+        """
+        record = model_record(self.id, request, response)
+        self._write_opening()
+        self._runtime.ledger.append(record)
+        return record.id
 
     def summary(self) -> list[CitationOutcome]:
         """For each citation: `fetched`, `refused`, `failed` or `not_tried`, with the reason."""

@@ -1,0 +1,72 @@
+"""Taking credentials out of a model's request and response before they are stored."""
+
+import json
+import re
+from typing import Any
+
+_REDACTED = "[redacted]"
+_SECRET_NAME = re.compile(
+    r"(api.?key|authorization|(auth|authorization|access|bearer|refresh|session).?token"
+    r"|secret(.?(access.?)?key)?|password|cookie)$",
+    re.IGNORECASE,
+)
+# A gateway may name its header anything, so in these only known names keep their values.
+_CARRIER = re.compile(r"(\w+_)?headers|(extra|default)_query")
+_HARMLESS = re.compile(
+    r"(anthropic|openai)-(beta|version)|api-version|(x-)?request-id|content-type|user-agent",
+    re.IGNORECASE,
+)
+_PROVIDER_KEY = re.compile(r"sk-(?:(?:ant|proj|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{32,})")
+_IN_SERVER_URL = re.compile(r"(?<=://)[^/?#]+(?=@)|(?<=\?).+")
+_SHORTEST_KEY = 16
+"""A shorter one, such as a test's `key`, would be found in honest text."""
+
+
+def without_credentials(*bodies: Any) -> list[str]:
+    """Each body as JSON. A key that one gives by name is also removed wherever it is echoed."""
+    found: set[str] = set()
+    texts = [json.dumps(_cleaned(body, found)) for body in bodies]
+    for key in sorted(found, key=len, reverse=True):
+        texts = [text.replace(json.dumps(key)[1:-1], _REDACTED) for text in texts]
+    return [_PROVIDER_KEY.sub(_REDACTED, text) for text in texts]
+
+
+def _cleaned(value: Any, found: set[str]) -> Any:
+    if isinstance(value, list):
+        return [_cleaned(item, found) for item in value]
+    if not isinstance(value, dict):
+        return value
+    cleaned: dict[str, Any] = {}
+    for name, item in value.items():
+        if isinstance(item, str) and _SECRET_NAME.search(name):
+            cleaned[name] = _withheld(name, item, found)
+        elif _CARRIER.fullmatch(name) and (pairs := _pairs(item)):
+            cleaned[name] = {
+                key: text if _HARMLESS.fullmatch(key) else _withheld(key, text, found)
+                for key, text in pairs.items()
+            }
+        elif isinstance(item, str) and _is_mcp_server(value) and name in ("url", "server_url"):
+            cleaned[name] = _IN_SERVER_URL.sub(_REDACTED, item)
+        else:
+            cleaned[name] = _cleaned(item, found)
+    return cleaned
+
+
+def _withheld(name: str, value: Any, found: set[str]) -> str:
+    if isinstance(value, str) and _SECRET_NAME.search(name):
+        key = value.rpartition(" ")[2]  # Without `Bearer`.
+        if len(key) >= _SHORTEST_KEY:
+            found.add(key)
+    return _REDACTED
+
+
+def _pairs(value: Any) -> dict[str, Any]:
+    """Headers come as a mapping or as pairs. A tool's schema for a `headers` field is neither."""
+    if isinstance(value, list) and all(isinstance(p, list) and len(p) == 2 for p in value):
+        return {str(name): text for name, text in value}
+    is_schema = isinstance(value, dict) and value.get("type") in ("object", "array", "string")
+    return value if isinstance(value, dict) and not is_schema else {}
+
+
+def _is_mcp_server(value: dict[str, Any]) -> bool:
+    return "server_url" in value or (value.get("type") == "url" and "name" in value)
