@@ -47,9 +47,11 @@ class ProtectedText:
             return False
         if whole or not standing:
             return True
-        # Folders that this URL shares with the text's own links are no secret from their site.
+        # A start that this URL shares with the text's own links is no secret from their site.
         shared = max((commonprefix([url.path, other]) for other in standing), key=len)  # noqa: RUF071
-        return self._long.found_in(_readings(url.request_target[shared.rindex("/") :], RUN))
+        # Half a run of it stays, in case the data begins as one of those links happens to.
+        rest = url.request_target[max(0, len(shared) - RUN // 2) :]
+        return self._long.found_in(_readings(rest, RUN))
 
     def _in_host(self, host: str) -> bool:
         """A name loses its letter case, and its labels are too short to hold much each."""

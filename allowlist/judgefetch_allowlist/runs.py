@@ -7,7 +7,7 @@ from functools import cached_property
 RUN = 40
 _BLOCK = RUN // 2  # Wherever a run starts in the text, it holds one whole block.
 _PROBE = 14  # Long enough to be rare, short enough that two cover a URL of usual length.
-_SCANS = 16  # The index costs about as much as this many scans of the text.
+_SCANS = 48  # The index costs about as much as this many scans of the text.
 
 
 class Runs:
@@ -19,22 +19,19 @@ class Runs:
 
     def found_in(self, strings: Collection[str]) -> bool:
         strings = [string for string in strings if len(string) >= RUN]
-        if not (strings and self._text) or self._ruled_out_by_scanning(strings):
+        if not (strings and self._text):
             return False
-        last, previous = self._index
+        places = self._scan(strings)
         runs: set[str] = set()
-        for block in last.keys() & windows(strings, _BLOCK):
+        for place in self._look_up(strings) if places is None else places:
             runs = runs or set(windows(strings, RUN))
-            number = last[block]
-            while number >= 0:
-                start = number * _BLOCK
-                around = self._text[max(0, start - _BLOCK) : start + RUN]
-                if not runs.isdisjoint(windows([around], RUN)):
-                    return True
-                number = previous[number]
+            around = self._text[max(0, place - RUN + _PROBE) : place + RUN]
+            if not runs.isdisjoint(windows([around], RUN)):
+                return True
         return False
 
-    def _ruled_out_by_scanning(self, strings: Iterable[str]) -> bool:
+    def _scan(self, strings: Iterable[str]) -> list[int] | None:
+        """Places in the text that a shared run would cover, or None if it is time for the index."""
         # Every run of a string holds one of its probes.
         probes = {
             string[end - _PROBE : end]
@@ -42,10 +39,24 @@ class Runs:
             for end in range(RUN, len(string) + 1, RUN - _PROBE + 1)
         }
         self._scans_left -= len(probes)
-        if self._scans_left >= 0 and not any(probe in self._text for probe in probes):
-            return True
-        self._scans_left = 0
-        return False
+        if self._scans_left < 0:
+            return None
+        places: list[int] = []
+        for probe in probes:
+            place = -1
+            while (place := self._text.find(probe, place + 1)) >= 0:
+                places.append(place)
+                if len(places) * _BLOCK > len(self._text):  # The index has fewer places than this.
+                    return None
+        return places
+
+    def _look_up(self, strings: Iterable[str]) -> Iterator[int]:
+        last, previous = self._index
+        for block in last.keys() & windows(strings, _BLOCK):
+            number = last[block]
+            while number >= 0:
+                yield number * _BLOCK
+                number = previous[number]
 
     @cached_property
     def _index(self) -> tuple[dict[str, int], "array[int]"]:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from judgefetch_allowlist.citations import find_urls, given_urls, iter_urls
 
 A = "https://ref.example/a"

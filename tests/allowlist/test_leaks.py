@@ -7,6 +7,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from judgefetch_allowlist.leaks import ProtectedText
 from judgefetch_allowlist.runs import Runs
 from judgefetch_allowlist.urls import parse_url
@@ -112,9 +113,24 @@ def test_a_url_that_stands_in_the_text_is_exempt(written):
 BITS = st.lists(st.sampled_from(["a" * 13, "ab" * 9, "b", "c"]), max_size=14).map("".join)
 
 
-@given(BITS, st.lists(BITS, max_size=20))
-def test_scanning_and_the_index_agree_with_brute_force(text, strings):
-    runs = Runs([text])
+@given(BITS, st.lists(BITS, max_size=10), st.integers(0, 400))
+def test_scanning_and_the_index_agree_with_brute_force(text, strings, padding):
+    text = "." * padding + text
+    indexed = Runs([text])
+    indexed.found_in([" ".join(map(str, range(2000)))])  # Too long to scan for.
     for string in strings:
         expected = any(string[at : at + 40] in text for at in range(len(string) - 39))
-        assert runs.found_in([string]) == Runs([text]).found_in([string]) == expected
+        assert indexed.found_in([string]) == Runs([text]).found_in([string]) == expected
+
+
+def test_the_index_finds_a_run_at_every_offset():
+    noise = " ".join(map(str, range(2000)))
+    runs = Runs([SOURCE])
+    for start in range(len(SOURCE) - 39):
+        assert runs.found_in([f"{noise}~{SOURCE[start : start + 40]}"])
+        assert not runs.found_in([f"~{SOURCE[start : start + 39]}~"])
+
+
+def test_a_page_above_one_that_the_text_links_to_passes():
+    page = "https://ref.example/docs/gas-chromatography-mass-spectrometry-information"
+    assert not leaks(f"{page}.html", f"{page}/sample-preparation.html")

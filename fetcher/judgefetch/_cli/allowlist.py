@@ -1,0 +1,93 @@
+"""Build the allowlist from a corpus."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from judgefetch._cli.output import Exit, say, say_json, warn
+from judgefetch_allowlist.build import HEADER, Built, building, differences, write_allowlist
+from judgefetch_allowlist.corpus import URL_FIELDS, Corpus
+from judgefetch_allowlist.reasons import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    summary = "List the hosts and URLs that a corpus's documents came from."
+    add = actions.add_parser("build", help=summary, description=summary).add_argument
+    add(
+        "corpus",
+        nargs="+",
+        type=Path,
+        metavar="CORPUS",
+        help="JSON Lines, JSON, CSV, TSV, a list of URLs, or a folder of those",
+    )
+    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+    add(
+        "--field",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help=f"read URLs from this field, not {', '.join(URL_FIELDS)}; repeat it, nest it as a.b",
+    )
+    add("--exact", action="store_true", help="write URLs only, no hosts")
+    add("--check", action="store_true", help="write nothing; exit 1 with a diff if FILE is stale")
+    add("--json", action="store_true", help="print JSON Lines")
+
+
+def run(args: argparse.Namespace) -> Exit:
+    from tqdm import tqdm
+
+    if args.check and not args.output:
+        raise InputError("--check needs the allowlist to compare with; add -o FILE")
+    corpus = Corpus(args.corpus, args.field, ignore=args.output)
+    size = sum(path.stat().st_size for path in corpus.files if path.is_file())
+    bar = tqdm(total=size, unit="B", unit_scale=True, leave=False, disable=not sys.stderr.isatty())
+    with bar, building(corpus, args.exact, bar.update) as built:
+        bar.close()
+        status = Exit.DONE
+        if args.check:
+            status = _check(built, args.output, args.json)
+        elif args.output:
+            write_allowlist(built.entries, args.output)
+        else:
+            _print_entries(built, args.json)
+    _report(corpus, built, args.json)
+    return status
+
+
+def _print_entries(built: Built, as_json: bool) -> None:
+    if not as_json:
+        say(HEADER)
+    for entry in built.entries:
+        if as_json:
+            say_json({"type": "entry", "entry": entry})
+        else:
+            say(entry)
+
+
+def _check(built: Built, path: Path, as_json: bool) -> Exit:
+    changes = differences(built.entries, path)
+    if changes and not as_json:
+        say(f"--- {path}")
+        say(f"+++ {path}, rebuilt")
+    for sign, entry in changes:
+        if as_json:
+            say_json({"type": "added" if sign == "+" else "removed", "entry": entry})
+        else:
+            say(sign + entry)
+    warn(f"{path} is stale; rebuild it without --check" if changes else f"{path} is up to date")
+    return Exit.FOUND if changes else Exit.DONE
+
+
+def _report(corpus: Corpus, built: Built, as_json: bool) -> None:
+    counts = {"rows": corpus.rows, "hosts": built.hosts, "urls": built.urls}
+    if as_json:
+        for skip in corpus.named:
+            say_json({"type": "skipped", **skip._asdict()})
+        say_json({"type": "summary", **counts, "skipped": dict(corpus.skipped)})
+        return
+    for place, reason, value in corpus.named:
+        warn(f"skipped {place}: {reason} {value}".rstrip())
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in corpus.skipped.items())
+    skipped = f"; skipped {corpus.skipped.total():,} ({reasons})" if reasons else ""
+    warn(f"rows {corpus.rows:,}, hosts {built.hosts:,}, exact URLs {built.urls:,}{skipped}")
