@@ -1,0 +1,1 @@
+"""A command whose only way out is the proxy."""
