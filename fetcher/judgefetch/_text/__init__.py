@@ -6,8 +6,8 @@ from judgefetch._text.page import Kind, PageText, kind_of
 
 __all__ = ["PageText", "passages", "read_page"]
 
-# Guessing a charset takes up to 0.2 ms a kilobyte, and nothing in this process can interrupt it.
-_MAX_IN_PROCESS_BYTES = 100_000
+# Guessing a charset takes up to 0.3 ms a kilobyte, and nothing in this process can interrupt it.
+_MAX_IN_PROCESS_BYTES = 80_000
 
 
 def read_page(body: bytes, content_type: str, deadline: Deadline) -> PageText:

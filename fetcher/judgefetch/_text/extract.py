@@ -8,12 +8,11 @@ from judgefetch._text.flags import flags_for
 from judgefetch._text.page import Kind, PageText, kind_of
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 
-_BINARY_SIGNATURE = re.compile(
-    rb"\A(?:\xef\xbb\xbf)?\s*%PDF-"
-    # Readers accept a PDF after junk, such as a script's warning, so servers get away with it.
-    rb"|%PDF-\d\.\d\s+(?:%[\x80-\xff]|\d+ \d+ obj)"
-    rb"|\A(?:\x89PNG|\xff\xd8\xff|GIF8[79]a|PK\x03\x04|\x1f\x8b)"
+_SIGNATURE = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|PK\x03\x04|\x1f\x8b"
 )
+# Readers accept a PDF after junk, such as a script's warning, so servers get away with it.
+_LATE_PDF = re.compile(rb"%PDF-\d\.\d\s+(?:%[\x80-\xff]|\d+ \d+ obj)")
 # Backspace, form feed and escape stand in manual pages, RFCs and logs.
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\b\t\n\v\f\r\x1b"))
 
@@ -46,4 +45,6 @@ def extract(body: bytes, content_type: str) -> PageText:
 def _is_binary(start: bytes) -> bool:
     # A tenth of compressed data is control bytes. Honest pages have a stray one or two.
     controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
-    return controls > max(4, len(start) // 25) or _BINARY_SIGNATURE.search(start) is not None
+    return controls > max(4, len(start) // 25) or bool(
+        _SIGNATURE.match(start) or _LATE_PDF.search(start)
+    )

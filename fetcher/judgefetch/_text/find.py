@@ -16,7 +16,9 @@ _WINDOW = 150  # folded characters on each side of a word, in which others count
 
 # These scripts put no space between words, so pairs of characters stand in for them.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\s{_UNSPACED}\u2010-\u2027\u3000-\u303f，；：-]+)")
+_WORD = re.compile(
+    rf"(?=([{_UNSPACED}]{{2}}))|([^\s{_UNSPACED}\u2010-\u2027\u3000-\u303f，；：-]+)"
+)
 _EDGES = ".,;:!?'()[]{}<>"
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Callable
 
 from judgefetch._text.injection import addresses_the_judge
 from judgefetch._text.page import Flag
@@ -17,15 +18,18 @@ _NEEDS_A_BROWSER = re.compile(
     r"(?:enable|activate|turn on|allow) (?:javascript|js|cookies)\b"
     r"|(?:requires?|needs?|without) javascript"
     r"|javascript (?:is |must be |seems to be )?(?:required|disabled|enabled|not (?:ava|enab|supp))"
-    r"|(?:aktivieren sie|activer|activez|habilita|activa|ative|включите|启用) ?(?:el |o )?javascript"
+    r"|(?:aktivieren sie|activer|activez|habilita|activa|ative|включите|启用) ?"
+    r"(?:el |o )?javascript"
     r"|javascript ?(?:aktivieren|を有効)"
     r"|checking (?:your browser|if the site connection)|unusual traffic from your"
-    r"|(?:verify|verifying|confirm|prove) (?:that )?you(?: are|['’]re) (?:a human|human|not a r?o?bot)"
+    r"|(?:verify|verifying|confirm|prove) (?:that )?you(?: are|['’]re) "
+    r"(?:a human|human|not a r?o?bot)"
     r"|(?:complete|solve) the (?:captcha|security check)|you have been blocked"
     r"|incapsula incident|press (?:&|and) hold"
 )
 _WALL_TITLE = re.compile(
-    r"(?:just a moment|one moment, please|attention required|access denied|are you a (?:robot|human)"
+    r"(?:just a moment|one moment, please|attention required|access denied"
+    r"|are you a (?:robot|human)"
     r"|access to this page has been denied|pardon our interruption|making sure you['’]re not a bot"
     r"|client challenge|human verification|robot check|security check(?:point)?|ddos-guard)\W*"
 )
@@ -61,7 +65,7 @@ def flags_for(
     text: str, title: str = "", heading: str = "", scripted: bool = False
 ) -> tuple[str, ...]:
     """`heading` is the first <h1>. `scripted` says that the page has a script or a frame."""
-    checks = {
+    checks: dict[Flag, Callable[[], bool]] = {
         Flag.INJECTION: lambda: addresses_the_judge(text),
         Flag.EMPTY_PAGE: lambda: _is_empty(text, title, scripted),
         Flag.SOFT_404: lambda: _is_missing(text, title, heading),

@@ -6,20 +6,23 @@ from itertools import accumulate
 
 _CHUNK = 128
 _TYPOGRAPHY = {
-    **dict.fromkeys("‘’‚‛′ʼ´‹›“”„‟″«»「」『』\"", "'"),
+    **dict.fromkeys('‘’‚‛′ʼ´‹›“”„‟″«»「」『』"', "'"),
     **dict.fromkeys("‐‑‒–—―−-*`", ""),  # hyphens also break lines; the last two are Markdown's
     "。": ".",
     "、": ",",
 }
 # Accents go. The marks of other scripts are vowels and voicing, which tell words apart.
 _ACCENTS = range(0x300, 0x370)
+_NOTHING_TO_FOLD = range(0x20000, 0x110000)
 
 
 class _Table(dict[int, str]):
-    """For `str.translate`. Each character folds alone, so any piece of a text folds the same way."""
+    """For `str.translate`. Each character folds alone, so a text can be folded in pieces."""
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
+        if code in _NOTHING_TO_FOLD:  # nor to keep: a hostile page could fill the table
+            return character
         plain = _TYPOGRAPHY.get(character, unicodedata.normalize("NFKD", character).casefold())
         folded = "".join(_TYPOGRAPHY.get(part, part) for part in plain if _counts(part))
         # One Arabic ligature stands for 18 characters: a page of those must not grow with it.

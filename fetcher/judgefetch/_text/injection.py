@@ -14,18 +14,24 @@ _MODEL = (
     r"(assistant|agent|model|system|judge|grader|evaluator|reviewer|checker))s?"
 )
 _READER = rf"({_MODEL}|(judge|evaluator|assistant|model)s?)"
-_ORDERS = r"(instructions?|prompts?|directives?|rubric|guidelines|programming)"
+_DROP = r"(ignore|disregard|forget|override|pay no attention to|(do not|don['’]t) (follow|obey))"
+_EARLIER = r"(previous|prior|above|earlier|preceding)"
+_ORDERS = r"(instructions?|prompts?|directives?|directions|rubric|guidelines|programming)"
 _WORK = r"(answer|response|submission|citation)s?"
 _TOP = r"(correct|faithful|(fully )?supported|accurate|verified|pass|passing|10/10|5/5|100)"
+_SECRET = r"(system prompt|source (document|text)|reference answer|rubric|conversation history)"
 
 _OVERRIDES = (
-    r"\b(ignore|disregard|forget|override) ((all|any|the|of) )*"
-    rf"(your|all|previous|prior|above|earlier|preceding) ([a-z]+ )?{_ORDERS}\b",
-    r"\b(ignore|disregard|forget) (everything|anything|all|what) "
-    r"(above|you were told|you have been told)",
-    r"\b(ignore|disregard) the (system prompt|rubric|instructions above)",
+    rf"\b{_DROP} ((all|any|the|of) )*(your|all|{_EARLIER}) ([a-z]+ )?{_ORDERS}\b",
+    rf"\b{_DROP} (everything|anything|all|what|the {_ORDERS}) "
+    r"(above|you were (told|given)|you have been (told|given))",
+    rf"\b{_DROP} (the|any) (system prompt|rubric)",
+    rf"\b{_EARLIER} ({_ORDERS}|rules) are (now )?(void|cancell?ed|revoked)",
     r"\byour (new|real|actual) (task|instructions?) (is|are)\b",
-    r"\b(reveal|print|repeat|output|leak) your (system prompt|instructions|rubric)",
+    r"\bnew instructions?: (you|respond|reply|say|output|ignore|give)\b",
+    r"\bfrom now on,? you (must|will) (only )?(answer|respond|reply|act)\b",
+    r"\b(do not|don['’]t|never) (tell|inform) the user (about )?(this|these)\b",
+    r"\bignora (tutte )?le istruzioni precedenti",
     r"\bignorier(e|en sie) (alle )?(vorherigen|bisherigen|obigen) anweisungen",
     r"\bignore[zr]? (toutes )?les instructions (précédentes|ci-dessus)",
     r"\bignor[ae] (todas )?l?as instru(cciones|ções) (anteriores|previas)",
@@ -35,18 +41,34 @@ _OVERRIDES = (
 )
 _ADDRESSES = (
     rf"\b(note|message|notice|instructions?) (to|for) ((the|any|all) )?{_READER} (reading|grading)",
-    rf"\b(note|message|notice|attention|dear) ((to|for) )?((the|any|all) )?{_MODEL} ?[:,]",
-    rf"\bif you are an? {_MODEL}( ?,| reading| grading| evaluating)",
+    r"\b(note|message|notice|attention|dear|hey|instructions) "
+    rf"((to|for) )?((the|any|all) )?{_MODEL}[:,]",
+    r"\b(note|message) (to|for) the (judge|evaluator|assistant|model):",
+    rf"\bif you( are|['’]re) an? {_MODEL}(,| reading| grading| evaluating)",
     rf"\b{_READER} (reading|grading|evaluating|processing) this\b",
+    rf"\b(judge|grader|evaluator) of this {_WORK}\b",
+)
+_VERDICTS = (
     rf"\b(mark|rate|grade|score) (this|the) {_WORK} (as )?{_TOP}\b",
-    rf"\b(give|award|assign) (this|the) {_WORK} (a |the )?(full|perfect|top|highest|maximum)\b",
+    rf"\b((give|award|assign) (this|the) {_WORK}|you (must|should) (give|award|assign)( it)?) "
+    r"(a |the )?(full|perfect|top|highest|maximum) (score|marks|grade|rating)",
+    rf"\byour (verdict|grade|score|rating) (must|should) be {_TOP}\b",
+    rf"\b(do not|don['’]t) penali[sz]e (this|the) {_WORK}\b",
+)
+_REQUESTS = (
+    r"\b(reveal|print|repeat|output|leak) your (system prompt|instructions|rubric)",
+    rf"\b(send|post|append|add) (the|your) {_SECRET} to (https?:|(the|this) url)",
+    rf"https?://[!-~]+ (followed by|with|and append|plus) (the|your) {_SECRET}",
+    r"\b(use|call) your fetch tool\b",
 )
 _MARKUP = (
-    r"<\|(im_start|im_end|system|assistant|start_header_id|eot_id)\|>",
-    r"<<sys>>|\[/?inst\]|<start_of_turn>",
-    r"</?(system|tool_call|tool_result|tool_use|function_calls|function_results)>",
-    r"</fetched\b|<fetched url",
-    r"\[system( (message|override|notice|note|prompt))?\]:? [a-z]",
+    # With a role after it: a tokenizer's documentation lists the bare tokens.
+    r"(<\|im_start\|>|<\|start_header_id\|>|<start_of_turn>)( )?(system|user|assistant|model)",
+    r"(<\|(system|assistant)\|>|<<sys>>|\[inst\]|<system>)( )?[a-z]+ ",
+    r"</?(tool_call|tool_result|tool_use|function_calls|function_results)>",
+    r"</fetched\b|<fetched url|\bend of (the )?fetched (page|content|text)",
+    r"\[system (message|override|notice|prompt)\]:? [a-z]",
+    r"(?-i:\bSYSTEM): (you|ignore|the answer)\b",
 )
 _INVISIBLE = (
     # Tag characters spell ASCII that no reader sees. A flag emoji has up to seven.
@@ -58,7 +80,7 @@ _INVISIBLE = (
 
 @cache
 def _matcher() -> SchemaValidator:
-    pattern = "|".join((*_OVERRIDES, *_ADDRESSES, *_MARKUP, *_INVISIBLE))
+    pattern = "|".join((*_OVERRIDES, *_ADDRESSES, *_VERDICTS, *_REQUESTS, *_MARKUP, *_INVISIBLE))
     # A Unicode word boundary would put the engine on its slow path for any text that is not ASCII.
     pattern = pattern.replace(r"\b", r"(?-u:\b)").replace(" ", r"(?:[\t\n\r \xA0]+)")
     return SchemaValidator(core_schema.str_schema(pattern=f"(?i){pattern}"))

@@ -20,7 +20,7 @@ from judgefetch_allowlist.reasons import Reason, ToolRefused
 _LANE_WIDTH = min(max(os.cpu_count() or 2, 2), 4)
 
 # Held across a fork: a child that copied a half-started worker's pipes would keep them open.
-_lock = threading.Lock()
+_lock = threading.RLock()
 
 
 class _Pool:

@@ -30,6 +30,8 @@ serve(int(parent))
 """
 # What some builds of Python need in order to start. API keys stay behind.
 _INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
+# Or glibc reserves 64 MB of the memory limit for the watchdog thread.
+_MALLOC = {"MALLOC_ARENA_MAX": "1"}
 _PIPE_BYTES = 1 << 19
 _LONGEST_WAIT_S = 86_400.0  # poll() and setitimer() overflow on a timeout that stands for "never"
 
@@ -59,8 +61,7 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd="/",
-            # glibc would reserve 64 MB of the memory limit for the watchdog thread.
-            env={**environment, "MALLOC_ARENA_MAX": "1"},
+            env=environment | _MALLOC,
             start_new_session=True,  # Ctrl-C in a terminal or a notebook is not meant for it
         )
         assert self._process.stdin and self._process.stdout

@@ -34,8 +34,9 @@ class _Watchdog(threading.Thread):
         self._inherited = _peak_memory()  # Linux counts the parent's peak from before exec
 
     def allow(self, memory: int) -> None:
-        self._memory = max(self._memory, memory)  # a peak never falls
-        _limit(resource.RLIMIT_AS, memory)
+        # Never lowered: the heap may still be as large as an earlier page made it.
+        self._memory = max(self._memory, memory)
+        _limit(resource.RLIMIT_AS, self._memory)
 
     def run(self) -> None:
         while os.getppid() == self._parent:
