@@ -104,6 +104,10 @@ class NetworkSettings(_Section):
 class ProxySettings(_Section):
     listen: Annotated[str, AfterValidator(_listen)] = "127.0.0.1:8080"
     tunnel_hosts: tuple[_Host, ...] = ()
+    max_connections: _Size = 1024
+    idle_s: _Seconds = 60.0
+    tunnel_idle_s: _Seconds = 900.0
+    drain_s: _Seconds = 20.0
 
 
 class Config(_Section):

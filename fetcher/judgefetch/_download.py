@@ -29,8 +29,12 @@ def download(
     deadline: Deadline,
     max_redirects: int,
     vet: Callable[[Target], Target] = lambda hop: hop,
+    observe: Callable[[Exchange], None] = lambda exchange: None,
 ) -> Download:
-    """`vet` applies a grading call's further steps to each redirect's target."""
+    """`vet` applies a grading call's further steps to each redirect's target.
+
+    `observe` is shown each exchange, however it ended.
+    """
     hops, stripped = 0, False
     while True:
         stripped = stripped or target.sent != target.url
@@ -39,6 +43,7 @@ def download(
             network.get(target, exchange, deadline)
         finally:
             _record(attempt, target, exchange)
+            observe(exchange)
         if exchange.location is None:
             break
         if not exchange.location:
@@ -51,7 +56,7 @@ def download(
             hint = f"it redirects to {where}; raise limits.max_redirects (now {max_redirects})"
             raise ToolRefused(Reason.REDIRECT_REFUSED, hint, exchange.status)
         target = vet(policy.admit(location))
-    flags = exchange.flags + (("query_stripped",) if stripped else ())
+    flags = tuple(dict.fromkeys(exchange.flags + (("query_stripped",) if stripped else ())))
     attempt.facts |= {"bytes": len(exchange.body), "flags": flags}
     attempt.evidence["body"] = exchange.body
     return Download(target.sent, exchange.content_type, exchange.body, flags)

@@ -1,6 +1,7 @@
 """One GET of an admitted URL: the steps from the circuit breaker to the body."""
 
 import os
+import socket
 import time
 import weakref
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from judgefetch._config import Config
 from judgefetch._deadline import Deadline
 from judgefetch._network.body import read_body, require_text
 from judgefetch._network.connection import Connection, Dropped, Headers, Response
-from judgefetch._network.dialling import AdmitAddresses, Dial, Dialler, dial_address
+from judgefetch._network.dialling import AdmitAddresses, Dial, Dialler, dial_address, first_to_open
 from judgefetch._network.hosts import Hosts
 from judgefetch_allowlist.addresses import Address
 from judgefetch_allowlist.policy import Target
@@ -37,6 +38,10 @@ class Exchange:
     body: bytes = b""
     retried: bool = False
     flags: tuple[str, ...] = ()
+
+    def reached(self, address: Address | None) -> None:
+        self.address = str(address) if address else None
+        self.flags = () if address else ("address_unchecked",)
 
 
 class _Busy(FetchFailed):
@@ -74,6 +79,13 @@ class Network:
             connection = self._connect(url, connection.checked, deadline)
             return self._request(connection, url, exchange, deadline)
 
+    def open_tunnel(self, url: Url, exchange: Exchange, deadline: Deadline) -> socket.socket:
+        """A bare connection to a checked address of one of the proxy's `tunnel_hosts`."""
+        checked = self._dialler.checked_addresses(url, deadline)
+        sock, address = first_to_open(self._dialler.open_tcp, url, checked, deadline)
+        exchange.reached(address)
+        return sock
+
     def close(self) -> None:
         self._hosts.close()
 
@@ -99,8 +111,7 @@ class Network:
     def _request(
         self, connection: Connection, url: Url, exchange: Exchange, deadline: Deadline
     ) -> None:
-        exchange.address = str(connection.address) if connection.address else None
-        exchange.flags = () if connection.address else ("address_unchecked",)
+        exchange.reached(connection.address)
         headers = [
             ("Host", url.authority),
             ("User-Agent", self._config.network.user_agent),

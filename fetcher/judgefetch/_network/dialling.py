@@ -55,20 +55,8 @@ class Dialler:
 
     def connect(self, url: Url, checked: Sequence[Address], deadline: Deadline) -> Connection:
         """The first of the checked addresses that connects and proves to be the host."""
-        candidates: Sequence[Address | None] = checked or [None]
-        failure = deadline.expired()
-        for address in candidates:
-            # An address that swallows packets must leave time for the next.
-            wait = deadline.remaining()
-            if address != candidates[-1]:
-                wait = min(wait / 2, _WAIT_PER_ADDRESS_S)
-            try:
-                return Connection(self._open_tls(url, address, Deadline(wait)), address, checked)
-            except FetchFailed as error:
-                # A wrong certificate says more than a later address being unreachable.
-                failure = failure if failure.reason == Reason.TLS_FAILED else error
-        deadline.remaining()
-        raise failure
+        sock, address = first_to_open(self._open_tls, url, checked, deadline)
+        return Connection(sock, address, checked)
 
     def open_tcp(self, url: Url, address: Address | None, deadline: Deadline) -> socket.socket:
         if proxy := self._settings.upstream_proxy:
@@ -87,6 +75,28 @@ class Dialler:
 
     def _open_tls(self, url: Url, address: Address | None, deadline: Deadline) -> socket.socket:
         return start_tls(self.open_tcp(url, address, deadline), self._tls, url, deadline)
+
+
+def first_to_open(
+    open_one: Callable[[Url, Address | None, Deadline], socket.socket],
+    url: Url,
+    checked: Sequence[Address],
+    deadline: Deadline,
+) -> tuple[socket.socket, Address | None]:
+    candidates: Sequence[Address | None] = checked or [None]
+    failure = deadline.expired()
+    for address in candidates:
+        # An address that swallows packets must leave time for the next.
+        wait = deadline.remaining()
+        if address != candidates[-1]:
+            wait = min(wait / 2, _WAIT_PER_ADDRESS_S)
+        try:
+            return open_one(url, address, Deadline(wait)), address
+        except FetchFailed as error:
+            # A wrong certificate says more than a later address being unreachable.
+            failure = failure if failure.reason == Reason.TLS_FAILED else error
+    deadline.remaining()
+    raise failure
 
 
 def start_tls(

@@ -1,0 +1,98 @@
+"""What the sidecar and the tool say to each other: the `Proxy-Status` header (RFC 9209).
+
+The sidecar passes on no header of an origin's but its Content-Type, so an origin cannot write it.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from judgefetch_allowlist.reasons import FAILURES, FetchError, Reason, error_for
+
+HEADER = "proxy-status"
+TOOL_HEADER = "judgefetch-tool"
+"""Asks the sidecar never to tunnel and never to follow a redirect. It can only narrow."""
+
+_NAME = "judgefetch"
+# No value that we write holds a quote, a backslash or a semicolon.
+_PARAMETER = re.compile(r' ([a-z-]+)(?:="?([^"]*)"?)?')
+_ERROR_TYPES = {
+    Reason.PRIVATE_ADDRESS: "destination_ip_prohibited",
+    Reason.ADDRESS_NOT_ALLOWED: "destination_ip_prohibited",
+    Reason.AUDIT_FAILED: "proxy_internal_error",
+    Reason.INTERNAL_ERROR: "proxy_internal_error",
+    Reason.CIRCUIT_OPEN: "destination_unavailable",
+    Reason.DNS_FAILED: "dns_error",
+    Reason.CONNECT_FAILED: "destination_unavailable",
+    Reason.TLS_FAILED: "tls_protocol_error",
+    Reason.HTTP_ERROR: "http_protocol_error",
+    Reason.BODY_TOO_LARGE: "http_response_body_size",
+    Reason.TIMEOUT: "http_response_timeout",
+}
+FULL = f"{_NAME}; error=connection_limit_reached"
+
+
+@dataclass(frozen=True, slots=True)
+class ProxyStatus:
+    reason: Reason | None = None
+    attempt: str | None = None
+    """Its id in the sidecar's ledger."""
+    address: str | None = None
+    status: int | None = None
+    """The origin's."""
+    status_is_cause: bool = False
+    flags: Sequence[str] = ()
+    retried: bool = False
+    inspected: bool = False
+    """On a reply to CONNECT: the sidecar itself answers every request on this connection."""
+
+    def __str__(self) -> str:
+        parts = [_NAME]
+        if self.reason:
+            kind = _ERROR_TYPES.get(self.reason, "http_request_denied")
+            parts += [f"error={kind}", f'details="{self.reason}"']
+        if self.status:
+            parts.append(f"received-status={self.status}")
+        texts = {"next-hop": self.address, "flags": " ".join(self.flags), "attempt": self.attempt}
+        parts += [f'{name}="{text}"' for name, text in texts.items() if text]
+        marks = {
+            "status-is-cause": self.status_is_cause,
+            "retried": self.retried,
+            "inspected": self.inspected,
+        }
+        return "; ".join(parts + [name for name, is_set in marks.items() if is_set])
+
+    @classmethod
+    def parse(cls, values: Sequence[str]) -> "ProxyStatus | None":
+        """None unless the reply has exactly one such header, and it is the sidecar's."""
+        name, *parts = values[0].split(";") if len(values) == 1 else [""]
+        matches = [_PARAMETER.fullmatch(part) for part in parts]
+        if name != _NAME or not all(matches):
+            return None
+        found = {match[1]: match[2] or "" for match in matches if match}
+        try:
+            return cls(
+                Reason(found.get("details", "")) if "error" in found else None,
+                found.get("attempt"),
+                found.get("next-hop"),
+                int(found["received-status"]) if "received-status" in found else None,
+                "status-is-cause" in found,
+                tuple(found.get("flags", "").split()),
+                "retried" in found,
+                "inspected" in found,
+            )
+        except ValueError:
+            return None
+
+    def raise_if_error(self) -> None:
+        if self.reason:
+            # The sidecar's own hint may name an internal address, so it stays in its ledger.
+            hint = f"so says the sidecar; run `judgefetch show {self.attempt}` on its ledger"
+            hint = hint if self.attempt else "so says the sidecar; see its log"
+            raise error_for(self.reason, hint, self.status if self.status_is_cause else None)
+
+
+def http_status(error: FetchError) -> int:
+    if error.reason in FAILURES:
+        return 504 if error.reason == Reason.TIMEOUT else 502
+    return 403

@@ -1,0 +1,149 @@
+"""One client's connection: mitmproxy's handler, with bounds and with no way to dial."""
+
+import asyncio
+import logging
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from mitmproxy.connection import ConnectionState
+from mitmproxy.options import Options
+from mitmproxy.proxy import commands, events
+from mitmproxy.proxy.layers.tls import TlsFailedClientHook, TlsStartClientHook
+from mitmproxy.proxy.mode_specs import ProxyMode
+from mitmproxy.proxy.server import ConnectionIO, LiveConnectionHandler
+
+from judgefetch._cli.output import warn
+from judgefetch_allowlist.reasons import FetchFailed, Reason
+from judgefetch_allowlist.urls import Url
+from judgefetch_proxy._authority import Authority
+from judgefetch_proxy._layers import BlockingWorkHook, Requests
+from judgefetch_proxy._service import Service, Tunnel
+
+# mitmproxy's idle clock is restarted by every byte of a request that drips, so we keep our own.
+_OPTIONS = Options(tcp_timeout=10**9)
+_MODE = ProxyMode.parse("regular")
+
+
+class ClientConnection(LiveConnectionHandler):
+    def __init__(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        service: Service,
+        authority: Authority,
+    ) -> None:
+        super().__init__(reader, writer, _OPTIONS, _MODE)
+        self.service = service
+        self.is_draining = False
+        self.tls_as: Url | None = None
+        self.tunnel: Tunnel | None = None
+        self.layer = Requests(self.layer.context, self)
+        self._authority = authority
+        self._writer = writer
+        self._is_relaying = False
+        self._active_at = time.monotonic()
+        self._hooks: set[asyncio.Task[Any] | None] = set()
+        self._working = False
+        self._settled = asyncio.Event()
+        self._settled.set()
+
+    async def serve(self) -> None:
+        try:
+            await self.handle_client()
+            await self._settled.wait()
+            self._writer.close()
+            with suppress(OSError):
+                await self._writer.wait_closed()
+        finally:
+            self.cut()
+            if self.tunnel:
+                await asyncio.to_thread(self.tunnel.close)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether cutting it now would lose something."""
+        return bool(self._hooks or self.tunnel or self._writer.transport.get_write_buffer_size())
+
+    @property
+    def is_overdue(self) -> bool:
+        settings = self.service.config.proxy
+        patience = settings.tunnel_idle_s if self._is_relaying else settings.idle_s
+        return not self._working and time.monotonic() > self._active_at + patience
+
+    def cut(self) -> None:
+        self._writer.transport.abort()
+        for io in self.transports.values():
+            if isinstance(io.writer, asyncio.StreamWriter):
+                io.writer.transport.abort()
+            if io.handler and self._is_relaying:  # After a half-close, nothing else wakes it.
+                io.handler.cancel()
+
+    async def hook_task(self, hook: commands.StartHook) -> None:
+        self._hooks.add(task := asyncio.current_task())
+        self._settled.clear()
+        try:
+            await super().hook_task(hook)
+        except Exception as bug:
+            self._crashed(type(bug))
+        finally:
+            self._hooks.discard(task)
+            if not self._hooks:
+                self._settled.set()
+
+    async def handle_hook(self, hook: commands.StartHook) -> None:
+        if isinstance(hook, BlockingWorkHook):
+            # A client that asks without reading must not pile up replies in our memory.
+            await super().drain_writers()
+            hook.result = await self._work(hook.work)
+        elif isinstance(hook, TlsStartClientHook):
+            assert self.tls_as is not None
+            hook.data.ssl_conn = self._authority.accept(self.tls_as)
+        elif isinstance(hook, TlsFailedClientHook):
+            hint = "the client gave up the handshake; it must trust the proxy's --ca-out file"
+            error = FetchFailed(Reason.TLS_FAILED, hint)
+            await self._work(partial(self.service.refuse, error, str(self.tls_as), "CONNECT"))
+
+    async def drain_writers(self) -> None:
+        """mitmproxy calls this between reads. It would queue input without bound during a hook."""
+        await super().drain_writers()
+        await self._settled.wait()
+
+    async def open_connection(self, command: commands.OpenConnection) -> None:
+        """mitmproxy never looks up or dials. All that it can be given is the tunnel's socket."""
+        assert self.tunnel is not None and not self._is_relaying
+        self._is_relaying = True
+        reader, writer = await asyncio.open_connection(sock=self.tunnel.sock.dup())
+        try:
+            command.connection.state = ConnectionState.OPEN
+            self.transports[command.connection] = ConnectionIO(
+                asyncio.current_task(), reader, writer
+            )
+            await self.server_event(events.OpenConnectionCompleted(command, None))
+            await self.handle_connection(command.connection)
+        finally:
+            writer.close()
+
+    async def server_event(self, event: events.Event) -> None:
+        if self._is_relaying and isinstance(event, events.DataReceived):
+            self._active_at = time.monotonic()
+        await super().server_event(event)
+
+    def log(self, message: str, level: int = logging.INFO, exc_info: Any = None) -> None:
+        """mitmproxy's messages quote what clients sent. After an error, it would carry on."""
+        if level >= logging.ERROR:
+            self._crashed(exc_info[0] if isinstance(exc_info, tuple) else sys.exc_info()[0])
+
+    async def _work[T](self, work: Callable[[], T]) -> T:
+        self._working = True
+        try:
+            return await asyncio.get_running_loop().run_in_executor(None, work)
+        finally:
+            self._working, self._active_at = False, time.monotonic()
+
+    def _crashed(self, kind: type[BaseException] | None) -> None:
+        warn(f"a connection was cut after an unexpected {kind.__name__ if kind else 'error'}")
+        self.cut()

@@ -1,0 +1,76 @@
+"""The steps that only a proxy has: what a client may say. The rest are `Policy`'s."""
+
+import re
+
+from mitmproxy.proxy.layers.tls import parse_client_hello
+
+from judgefetch_allowlist.reasons import Reason, ToolRefused
+from judgefetch_allowlist.urls import Url, parse_url
+from judgefetch_proxy._messages import MAX_HEAD_BYTES, Request
+
+_TLS_HANDSHAKE = b"\x16"
+_NOT_IN_AUTHORITY = re.compile(r"[/\\?#\s]")
+
+
+def parse_authority(text: str, scheme: str = "https") -> Url:
+    """A CONNECT's target, a TLS name or a Host header, in the form that a URL's host has."""
+    if _NOT_IN_AUTHORITY.search(text):
+        raise ToolRefused(Reason.INVALID_URL, "write it as HOST:PORT")
+    return parse_url(f"{scheme}://{text}")
+
+
+def url_of(request: Request, origin: Url | None) -> str:
+    """`origin` is that of the CONNECT that the request came through, if any."""
+    if origin and request.target.startswith("/"):
+        return f"https://{origin.authority}{request.target}"
+    return request.target
+
+
+def require_plain_read(request: Request) -> None:
+    if request.method not in ("GET", "HEAD"):
+        raise ToolRefused(Reason.METHOD_NOT_ALLOWED, "a model's API goes in proxy.tunnel_hosts")
+    # Some clients offer h2c with every request, and do without it.
+    if request.headers.get("upgrade", "h2c").lower() != "h2c":
+        raise ToolRefused(Reason.PROTOCOL_NOT_ALLOWED, "no setting allows WebSockets or upgrades")
+
+
+def require_one_host(request: Request, url: str, origin: Url | None) -> None:
+    """Otherwise one host would be checked, and another meant."""
+    asked = parse_url(url)._replace(path="/", query="")
+    scheme = "http" if url[:5].lower() == "http:" else "https"
+    named = [_named(host, scheme) for host in request.headers.get_all("host")]
+    if origin not in (None, asked) or any(host != asked for host in named):
+        raise ToolRefused(Reason.HOST_MISMATCH, f"the request names more than {asked.authority}")
+
+
+def tls_name(received: bytes, origin: Url) -> Url | None:
+    """Whom a TLS handshake asks for, or None until its first message is whole."""
+    try:
+        if not received.startswith(_TLS_HANDSHAKE) or len(received) > MAX_HEAD_BYTES:
+            raise ValueError
+        hello = parse_client_hello(received)
+    except ValueError:
+        raise not_tls() from None
+    if hello is None:
+        return None
+    if hello.sni is None and origin.address:  # TLS has no way to name an address.
+        return origin
+    # With two, the server might go by the one that we did not read.
+    if sum(kind == 0 for kind, _ in hello.extensions) == 1 and (name := _named(hello.sni or "")):
+        return name._replace(port=origin.port)
+    raise wrong_tls_name(origin)
+
+
+def not_tls() -> ToolRefused:
+    return ToolRefused(Reason.PROTOCOL_NOT_ALLOWED, "only TLS may follow a CONNECT")
+
+
+def wrong_tls_name(origin: Url) -> ToolRefused:
+    return ToolRefused(Reason.HOST_MISMATCH, f"the TLS handshake does not name {origin.host}")
+
+
+def _named(text: str, scheme: str = "https") -> Url | None:
+    try:
+        return parse_authority(text, scheme)
+    except ToolRefused:
+        return None

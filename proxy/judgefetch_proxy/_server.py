@@ -1,0 +1,107 @@
+"""The listening socket and the life of the process: bounds, reloading and draining."""
+
+import asyncio
+import os
+import resource
+import signal
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from judgefetch._cli.output import warn
+from judgefetch._config import split_endpoint
+from judgefetch._network.proxy_status import FULL
+from judgefetch_allowlist.reasons import InputError
+from judgefetch_proxy._authority import Authority
+from judgefetch_proxy._connection import ClientConnection
+from judgefetch_proxy._messages import Reply
+from judgefetch_proxy._service import Service
+
+_TICK_S = 0.25
+_DRAIN_TICK_S = 0.02
+_BACKLOG = 1024
+_TOO_MANY = Reply(503, b"The proxy has proxy.max_connections open.\n", proxy_status=FULL)
+
+
+def serve(service: Service, authority: Authority) -> None:
+    """Returns after SIGTERM or SIGINT, once what was under way has ended and is recorded."""
+    _allow_descriptors(4 * service.config.proxy.max_connections + 256)
+    with _listen(service.config.proxy.listen) as listener:
+        asyncio.run(_Server(service, authority).run(listener))
+
+
+class _Server:
+    def __init__(self, service: Service, authority: Authority) -> None:
+        self._service = service
+        self._settings = service.config.proxy
+        self._authority = authority
+        self._connections: set[ClientConnection] = set()
+        self._signals = 0
+        service.monitor.connections.set_function(lambda: len(self._connections))
+
+    async def run(self, listener: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_task_factory(asyncio.eager_task_factory)
+        # Made on demand, and one for each client, so that a slow host holds up nobody else.
+        loop.set_default_executor(ThreadPoolExecutor(self._settings.max_connections + 1))
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, self._signalled)
+        server = await asyncio.start_server(self._accept, sock=listener, backlog=_BACKLOG)
+        address, port = listener.getsockname()[:2]
+        warn(f"proxy listening on http://{f'[{address}]' if ':' in address else address}:{port}")
+        while not self._signals:
+            await asyncio.sleep(_TICK_S)
+            await asyncio.to_thread(self._service.policy.refresh)
+            for connection in [each for each in self._connections if each.is_overdue]:
+                connection.cut()
+        server.close()
+        await self._drain()
+
+    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if len(self._connections) >= self._settings.max_connections:
+            self._service.monitor.turned_away.inc()
+            writer.write(_TOO_MANY.encode(last=True))
+            writer.close()
+            return
+        # asyncio sets this only on sockets that it made. Without it, a reply can wait 40 ms.
+        writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection = ClientConnection(reader, writer, self._service, self._authority)
+        self._connections.add(connection)
+        try:
+            await connection.serve()
+        finally:
+            self._connections.discard(connection)
+
+    async def _drain(self) -> None:
+        """A second signal ends the wait."""
+        give_up = time.monotonic() + self._settings.drain_s
+        while self._connections:
+            is_late = time.monotonic() > give_up or self._signals > 1
+            for connection in list(self._connections):
+                connection.is_draining = True
+                if is_late or not connection.is_busy:
+                    connection.cut()
+            await asyncio.sleep(_DRAIN_TICK_S)
+
+    def _signalled(self) -> None:
+        self._signals += 1
+
+
+def _listen(endpoint: str) -> socket.socket:
+    address, port = split_endpoint(endpoint)
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        return socket.create_server((address, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        why = os.strerror(error.errno or 0)
+        raise InputError(f"cannot listen on {endpoint}: {why}; give another --listen") from None
+
+
+def _allow_descriptors(wanted: int) -> None:
+    """The usual soft limit, 1,024 or less, would be met before `max_connections`."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
