@@ -1,5 +1,6 @@
 """A grading call: one answer, one budget, one fence."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -10,9 +11,12 @@ from judgefetch._ledger import reading
 from judgefetch._ledger.attempt import budget_exhausted, internal_error
 from judgefetch._ledger.records import Record, insert
 from judgefetch._model_turn import model_record
+from judgefetch._replay.recording import ModelTurn
+from judgefetch._replay.steps import ReplaySteps
 from judgefetch._results import CitationOutcome, Page, ToolResult
 from judgefetch._steps import Runtime, Steps, Terms
 from judgefetch._summary import summarise
+from judgefetch._telemetry import CallSpan
 from judgefetch._threads import in_thread
 from judgefetch_allowlist.policy import Target
 from judgefetch_allowlist.reasons import FetchError, ToolRefused
@@ -31,6 +35,7 @@ class GradingCall:
         self._ended = False
         self._end_is_recorded = False
         self._unrecorded_attempts = 0
+        self._span = CallSpan.start(self.id, opening[0].facts if opening else {})
         with suppress(ToolRefused):  # Each fetch tries again, and is refused until it works.
             self._write_opening()
 
@@ -91,12 +96,14 @@ class GradingCall:
         record = model_record(self.id, request, response)
         self._write_opening()
         self._runtime.ledger.append(record)
+        if self._span:
+            self._span.model_turn(record.facts)
         return record.id
 
     def summary(self) -> list[CitationOutcome]:
         """For each citation: `fetched`, `refused`, `failed` or `not_tried`, with the reason."""
         with self._runtime.ledger.reading() as db:
-            return summarise(db, self.id, self._steps.verdicts, self._runtime.policy)
+            return summarise(db, self.id, self._steps.verdicts, self._steps.policy)
 
     def close(self) -> None:
         """End the call, in every process. Leaving its `with` block does this."""
@@ -107,6 +114,8 @@ class GradingCall:
                 if reading.find(db, self.id, "end") is None:
                     insert(db, Record("end", self.id, self.id))
             self._end_is_recorded = True
+        if self._span:
+            self._span.end()
 
     def __enter__(self) -> Self:
         return self
@@ -121,6 +130,11 @@ class GradingCall:
         self._ended = True  # Also if this task is cancelled before the thread starts.
         await in_thread(self.close)
 
+    def _recorded_turns(self) -> list[ModelTurn]:
+        """In a replay, the model's turns in the recorded call, in order."""
+        recording = self._steps.recording if isinstance(self._steps, ReplaySteps) else None
+        return recording.model_turns() if recording else []
+
     def _deadline(self) -> Deadline:
         return Deadline(self._runtime.config.limits.timeout_s)
 
@@ -130,19 +144,28 @@ class GradingCall:
         except FetchError as error:
             return ToolResult(str(error), error.reason)
 
-    def _fetch(self, request: Callable[[], _tool.Request], deadline: Deadline) -> Page:
+    def _fetch(self, read: Callable[[], _tool.Request], deadline: Deadline) -> Page:
+        started, url = time.time(), None
+        result: Page | FetchError
         try:
+            request = read()
+            url = request.url
             self._write_opening()
             if self._ended and not self._end_is_recorded:
                 raise budget_exhausted()
-            return self._steps.fetch(request(), deadline)
+            result = self._steps.fetch(request, deadline)
         except FetchError as error:
-            # So that a judge's loop also ends when the disk is full.
-            self._unrecorded_attempts += error.attempt_id is None
-            raise
+            result = error
         except Exception as bug:
-            self._unrecorded_attempts += 1
-            raise internal_error(bug) from bug
+            result = internal_error(bug)
+            result.__cause__ = bug
+        if self._span:
+            self._span.fetched(url, started, result)
+        if isinstance(result, Page):
+            return result
+        # So that a judge's loop also ends when the disk is full.
+        self._unrecorded_attempts += result.attempt_id is None
+        raise result
 
     def _write_opening(self) -> None:
         if opening := self._unwritten:

@@ -2,8 +2,11 @@
 
 import inspect
 import json
+import os
 import secrets
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 from judgefetch._approval import Approve
@@ -17,19 +20,24 @@ from judgefetch._ledger.records import Record, new_id
 from judgefetch._ledger.writer import Ledger
 from judgefetch._network.client import Network
 from judgefetch._network.dialling import Dial
+from judgefetch._replay.cassette import Cassette
+from judgefetch._replay.recording import Recording, verdicts_evidence
+from judgefetch._replay.steps import NoNetwork, ReplaySteps
 from judgefetch._steps import Runtime, Steps, Terms
 from judgefetch._version import VERSION
 from judgefetch_allowlist.citations import find_urls, given_urls
+from judgefetch_allowlist.policy import Policy
 from judgefetch_allowlist.reasons import InputError, Reason
 from judgefetch_allowlist.urls import host_of
 
 
 class Fetcher:
-    """Make one and keep it. It is safe across threads, tasks and forks.
+    """Make one and keep it. It is safe across threads, tasks and forks, and it pickles.
 
     `allowlist` is a list of entries, or a file's path. `settings` are the config's, by their own
     names (`max_fetches=5`) or by section (`limits={"max_fetches": 5}`). A bad one raises
-    `InputError`.
+    `InputError`. `replay` is a cassette's folder: calls are then served from it, with no network
+    and no allowlist.
     """
 
     def __init__(
@@ -37,10 +45,11 @@ class Fetcher:
         allowlist: Iterable[str] | StrPath | None = None,
         *,
         approve: Approve | None = None,
+        replay: StrPath | None = None,
         _dial: Dial | None = None,
         **settings: Any,
     ) -> None:
-        self._start(load_config(None, {"allowlist": allowlist, **settings}), approve, _dial)
+        self._load(None, {"allowlist": allowlist, **settings}, approve, replay, _dial)
 
     @classmethod
     def from_config(
@@ -48,12 +57,13 @@ class Fetcher:
         path: StrPath | None = None,
         *,
         approve: Approve | None = None,
+        replay: StrPath | None = None,
         _dial: Dial | None = None,
         **overrides: Any,
     ) -> Self:
         """From `path`, or else `$JUDGEFETCH_CONFIG`, or else `./judgefetch.toml`."""
         fetcher = cls.__new__(cls)
-        fetcher._start(load_config(config_path(path), overrides), approve, _dial)
+        fetcher._load(config_path(path), overrides, approve, replay, _dial)
         return fetcher
 
     def grading_call(
@@ -65,6 +75,7 @@ class Fetcher:
         case_id: str | int | None = None,
         subject: str | None = None,
         max_fetches: int | None = None,
+        _slot: str | None = None,
     ) -> GradingCall:
         """Open a call for one answer. Only its citations can be fetched.
 
@@ -75,20 +86,32 @@ class Fetcher:
         limits = self._runtime.config.limits
         if not isinstance(answer, str):
             raise TypeError(f"answer must be a string, not {type(answer).__name__}")
-        if max_fetches is None:
-            max_fetches = limits.max_fetches
-        elif type(max_fetches) is not int or max_fetches < 0:
+        if max_fetches is not None and (type(max_fetches) is not int or max_fetches < 0):
             raise InputError(f"max_fetches must be a whole number, 0 or more, not {max_fetches!r}")
         terms = Terms(
-            budget=Budget(new_id("call"), max_fetches),
+            budget=Budget(
+                new_id("call"), limits.max_fetches if max_fetches is None else max_fetches
+            ),
             nonce=secrets.token_hex(16),
             citations=tuple(dict.fromkeys(find_urls(answer) + given_urls(citations))),
             protect=_protected(protect),
             max_text_bytes=limits.max_text_bytes,
         )
-        steps = Steps(self._runtime, terms)
-        opening = [self._call_record(terms, answer, case_id, subject), *_findings(terms, steps)]
-        return GradingCall(self._runtime, terms, steps, opening)
+        case = None if case_id is None else str(case_id)
+        # A slot tells a replay which is which, where one answer has several calls at once.
+        facts = {"case_id": case, "slot": _slot, "own_budget": max_fetches is not None}
+        if self._cassette is None:
+            steps = Steps(self._runtime, terms)
+            findings = _findings(terms, steps)
+        else:
+            recording = self._cassette.match(case, answer, terms.citations, _slot)
+            if recording:
+                terms = _as_recorded(terms, recording, max_fetches)
+                facts["replay_of"] = recording.id
+                subject = recording.subject if subject is None else subject
+            steps, findings = ReplaySteps(self._runtime, terms, recording), []
+        call = _call_record(terms, steps, facts | self._provenance, answer, subject)
+        return GradingCall(self._runtime, terms, steps, [call, *findings])
 
     def close(self) -> None:
         """Release idle connections and the ledger's file."""
@@ -107,37 +130,98 @@ class Fetcher:
     async def __aexit__(self, *exception: object) -> None:
         self.close()
 
-    def _start(self, config: Config, approve: Approve | None, dial: Dial | None) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        """The policy travels whole: a worker may not have the allowlist's file, or a stale one."""
+        return {
+            "config": self._runtime.config,
+            "policy": self._runtime.policy,
+            "approve": self._runtime.approve,
+            "cassette": self._cassette and self._cassette.folder,
+            "dial": self._dial,
+            "ledger_variable": os.environ.get("JUDGEFETCH_LEDGER"),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        config, own = state["config"], os.environ.get("JUDGEFETCH_LEDGER")
+        if own and own != state["ledger_variable"]:  # Set for this worker, not just inherited.
+            config = config.model_copy(update={"ledger": Path(own).expanduser().absolute()})
+        self._start(config, state["policy"], state["approve"], state["cassette"], state["dial"])
+
+    def _load(
+        self,
+        path: Path | None,
+        settings: dict[str, Any],
+        approve: Approve | None,
+        replay: StrPath | None,
+        dial: Dial | None,
+    ) -> None:
+        if replay is not None:
+            settings = settings | {
+                "allowlist": (),
+                "open_web": False,
+                "pdf": False,
+                "addresses": {},
+            }
+        config = load_config(path, settings)
         if config.open_web and not config.network.sidecar:
             raise InputError("open_web works only behind the sidecar; set network.sidecar")
         if approve is not None and (not callable(approve) or inspect.iscoroutinefunction(approve)):
             raise TypeError("approve must be a plain function; async calls run it in a thread")
+        self._start(config, config.load_policy(), approve, replay, dial)
+
+    def _start(
+        self,
+        config: Config,
+        policy: Policy,
+        approve: Approve | None,
+        replay: StrPath | None,
+        dial: Dial | None,
+    ) -> None:
         if config.pdf:
             with needs_extra("pdf"):
                 import pypdf  # noqa: F401
-        policy = config.load_policy()
-        network = Network(config, policy.admit_addresses, dial)
+        self._dial = dial
+        self._cassette = None if replay is None else Cassette(replay)
+        network = NoNetwork() if self._cassette else Network(config, policy.admit_addresses, dial)
         self._runtime = Runtime(config, policy, network, Ledger(config.ledger), approve)
-        self._provenance = {
-            "version": VERSION,
-            "policy_hash": config.digest(),
-            "allowlist_hash": policy.allowlist.digest,
-        }
+        self._provenance: dict[str, Any] = {"version": VERSION}
+        if self._cassette:
+            self._provenance |= {"replayed": True, "cassette_hash": self._cassette.hash}
+        else:
+            self._provenance |= {
+                "policy_hash": config.digest(),
+                "allowlist_hash": policy.allowlist.digest,
+                "open_web": config.open_web,
+            }
 
-    def _call_record(
-        self, terms: Terms, answer: str, case_id: str | int | None, subject: str | None
-    ) -> Record:
-        facts = {
-            "case_id": None if case_id is None else str(case_id),
-            "nonce": terms.nonce,
-            "max_fetches": terms.budget.max_fetches,
-            "max_text_bytes": terms.max_text_bytes,
-            **self._provenance,
-        }
-        evidence = {"answer": answer, "citations": json.dumps(terms.citations)}
-        if subject is not None:
-            evidence["subject"] = str(subject)
-        return Record("call", terms.budget.call, terms.budget.call, facts=facts, evidence=evidence)
+
+def _as_recorded(terms: Terms, recording: Recording, max_fetches: int | None) -> Terms:
+    then = recording.facts
+    return replace(
+        terms,
+        budget=Budget(terms.budget.call, then.max_fetches if max_fetches is None else max_fetches),
+        nonce=then.nonce,
+        citations=recording.citations,
+        max_text_bytes=then.max_text_bytes,
+    )
+
+
+def _call_record(
+    terms: Terms, steps: Steps, facts: dict[str, Any], answer: str, subject: str | None
+) -> Record:
+    facts = facts | {
+        "nonce": terms.nonce,
+        "max_fetches": terms.budget.max_fetches,
+        "max_text_bytes": terms.max_text_bytes,
+    }
+    evidence = {
+        "answer": answer,
+        "citations": json.dumps(terms.citations),
+        "verdicts": verdicts_evidence(steps.verdicts),
+    }
+    if subject is not None:
+        evidence["subject"] = str(subject)
+    return Record("call", terms.budget.call, terms.budget.call, facts=facts, evidence=evidence)
 
 
 def _findings(terms: Terms, steps: Steps) -> list[Record]:

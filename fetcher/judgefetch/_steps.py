@@ -54,28 +54,33 @@ class Terms:
 class Steps:
     def __init__(self, runtime: Runtime, terms: Terms) -> None:
         self._runtime = runtime
-        self._policy = runtime.policy
+        self.policy = runtime.policy
         self._terms = terms
         self._protected = ProtectedText(terms.protect)
+        self._facts: dict[str, bool] = {}
 
     def fetch(self, request: Request, deadline: Deadline) -> Page:
         # Spends the budget, and commits the attempt before anything else happens.
         with recorded_attempt(
-            self._runtime.ledger, request.url, budget=self._terms.budget, evidence=request.evidence
+            self._runtime.ledger,
+            request.url,
+            budget=self._terms.budget,
+            facts=self._facts,
+            evidence=request.evidence,
         ) as attempt:
             if request.url is None:
                 raise ToolRefused(Reason.INVALID_ARGUMENTS, "the arguments hold no string `url`")
-            document = self._document(request.url, attempt, deadline)
-            return self._present(document, request.find, attempt)
+            return self._page(request.url, request.find, attempt, deadline)
 
-    def _document(self, url: str, attempt: Attempt, deadline: Deadline) -> Document:
+    def _page(self, url: str, find: str | None, attempt: Attempt, deadline: Deadline) -> Page:
         target = self._admit(url)
         target = self._approved(target, self._admit, attempt, deadline)
         attempt.evidence["url"] = str(target.url)
-        return self._runtime.share(target, lambda: self._read(target, attempt, deadline))
+        document = self._runtime.share(target, lambda: self._read(target, attempt, deadline))
+        return self._present(document, find, attempt)
 
     def _admit(self, url: str) -> Target:
-        target = self._policy.admit(url)
+        target = self.policy.admit(url)
         if not (self._terms.any_url or target.url in self._cited):
             hint = "the answer does not cite it; pass it in citations= if it came beside the text"
             raise ToolRefused(Reason.URL_NOT_CITED, hint)
@@ -101,11 +106,11 @@ class Steps:
 
     def _read(self, target: Target, attempt: Attempt, deadline: Deadline) -> Document:
         def admit_hop(url: str) -> Target:
-            return self._without_leak(self._policy.admit(url))
+            return self._without_leak(self.policy.admit(url))
 
         got = download(
             target,
-            policy=self._policy,
+            policy=self.policy,
             network=self._runtime.network,
             attempt=attempt,
             deadline=deadline,
@@ -116,13 +121,15 @@ class Steps:
         deadline.remaining()
         return Document(str(got.url), text, got.flags + flags)
 
-    def _present(self, document: Document, find: str | None, attempt: Attempt) -> Page:
+    def _present(
+        self, document: Document, find: str | None, attempt: Attempt, found: str | None = None
+    ) -> Page:
         url, text, flags = document
         limit, encoded = self._terms.max_text_bytes, text.encode()
         attempt.evidence |= {"final_url": url, "text": encoded}
         attempt.facts["flags"] = flags
         if find is not None:
-            text = passages(text, find, limit)
+            text = passages(text, find, limit) if found is None else found
             attempt.evidence["passages"] = encoded = text.encode()
         elif len(encoded) > limit:
             hint = f"its text is {len(encoded):,} bytes; use find, or raise limits.max_text_bytes"
@@ -139,11 +146,11 @@ class Steps:
         verdicts: dict[str, Target | Reason] = {}
         for citation in self._terms.citations:
             try:
-                verdicts[citation] = self._without_leak(self._policy.admit(citation))
+                verdicts[citation] = self._without_leak(self.policy.admit(citation))
             except ToolRefused as refusal:
                 verdicts[citation] = refusal.reason
         return verdicts
 
     @cached_property
     def _cited(self) -> set[Url | str]:
-        return set(map(self._policy.identity, self._terms.citations))
+        return set(map(self.policy.identity, self._terms.citations))

@@ -2,8 +2,8 @@
 
 import argparse
 
-from judgefetch import Fetcher, FetchError, FetchFailed, GradingCall, ask_in_terminal
-from judgefetch._cli.options import add_config, add_json, read_text
+from judgefetch import FetchError, FetchFailed, GradingCall, ask_in_terminal
+from judgefetch._cli.options import add_config, add_json, add_replay, open_fetcher, read_text
 from judgefetch._cli.output import Exit, inert, say_json, warn
 from judgefetch_allowlist.reasons import outcome_of
 from judgefetch_allowlist.urls import host_of
@@ -17,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--find", metavar="PHRASE", help="print only the passages around this")
     add("--case", metavar="ID", help="the case id to record")
     add("--approve", action="store_true", help="ask on the terminal before each request")
+    add_replay(parser)
     add_config(parser)
     add_json(parser)
 
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> Exit:
     citations = [] if args.answer else args.urls
     approve = ask_in_terminal if args.approve else None
     with (
-        Fetcher.from_config(args.config, approve=approve) as fetcher,
+        open_fetcher(args, approve=approve) as fetcher,
         fetcher.grading_call(
             answer=answer, citations=citations, protect=protect, case_id=args.case
         ) as call,

@@ -7,7 +7,7 @@ from typing import Any
 
 from judgefetch._cli.options import add_json, add_ledger, open_ledger, positive
 from judgefetch._cli.output import Exit, say, say_json
-from judgefetch._ledger.reading import UNFINISHED, log_entries
+from judgefetch._ledger.reading import CALLS_OF_CASE, UNFINISHED, log_entries
 from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.urls import host_of
 
@@ -27,10 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     conditions, values = ["1"], []
     if args.case is not None:
-        calls = (
-            "SELECT id FROM records WHERE kind = 'call' AND json_extract(facts, '$.case_id') = ?"
-        )
-        conditions.append(f"call IN ({calls})")
+        conditions.append(f"call IN ({CALLS_OF_CASE})")
         values.append(args.case)
     if args.host:
         conditions.append("host = ?")
@@ -49,5 +46,6 @@ def run(args: argparse.Namespace) -> Exit:
 def _line(entry: dict[str, Any]) -> str:
     case = f"  case {entry['case_id']}" if entry["case_id"] is not None else ""
     flags = f"  [{' '.join(entry['flags'])}]" if entry["flags"] else ""
+    replayed = "  (replayed)" if entry["replayed"] else ""
     what, where = entry["reason"] or "fetched", entry["url"] or entry["host"] or "-"
-    return f"{entry['time']}  {entry['id']}  {what:<19}  {where}{case}{flags}"
+    return f"{entry['time']}  {entry['id']}  {what:<19}  {where}{case}{flags}{replayed}"

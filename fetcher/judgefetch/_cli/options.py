@@ -4,11 +4,15 @@ import argparse
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from judgefetch._config import Config
 from judgefetch._config_loading import config_path, load_config
 from judgefetch._ledger.database import connect
 from judgefetch_allowlist.reasons import InputError
+
+if TYPE_CHECKING:
+    from judgefetch import Fetcher
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +30,19 @@ def add_ledger(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ledger", metavar="FILE", help="the ledger (default: the config's)")
 
 
+def add_replay(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--replay", metavar="DIR", help="serve from this cassette, with no network")
+
+
+def open_fetcher(args: argparse.Namespace, **settings: Any) -> "Fetcher":
+    """For commands with `add_config` and `add_replay`. A replay needs no config."""
+    from judgefetch import Fetcher
+
+    if args.replay is not None and _has_no_config(args):
+        return Fetcher(replay=args.replay, **settings)
+    return Fetcher.from_config(args.config, replay=args.replay, **settings)
+
+
 def config_of(args: argparse.Namespace) -> Config:
     return load_config(config_path(args.config))
 
@@ -34,10 +51,14 @@ def ledger_path(args: argparse.Namespace) -> Path:
     """People who use `Fetcher(allowlist=...)` have a ledger and no config."""
     if args.ledger:
         return Path(args.ledger)
-    path = config_path(args.config)
-    if args.config is None and path == Path("judgefetch.toml") and not path.exists():
+    if _has_no_config(args):
         return load_config(None, {"allowlist": ()}).ledger
-    return load_config(path).ledger
+    return config_of(args).ledger
+
+
+def _has_no_config(args: argparse.Namespace) -> bool:
+    path = config_path(args.config)
+    return args.config is None and path == Path("judgefetch.toml") and not path.exists()
 
 
 def open_ledger(args: argparse.Namespace) -> closing[sqlite3.Connection]:

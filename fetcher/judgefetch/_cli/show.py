@@ -39,19 +39,20 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _story(db: sqlite3.Connection, id: str) -> list[reading.Stored]:
+    if reading.find(db, id, "call"):
+        return list(reading.select(db, "call = ?", id))
     if own := list(reading.select(db, "id = ?", id)):
-        if own[0].kind == "call":
-            return list(reading.select(db, "call = ?", id))
-        notes = (
-            "call IS ? AND kind IN ('redirect', 'edit') AND json_extract(facts, '$.attempt') = ?"
-        )
-        return list(reading.select(db, f"id = ? OR ({notes})", id, own[0].call, id))
-    calls = "SELECT id FROM records WHERE kind = 'call' AND json_extract(facts, '$.case_id') = ?"
-    return list(reading.select(db, f"call IN ({calls})", id))
+        return own[:1] + reading.notes(db, own[0]) + own[1:]
+    if case := list(reading.select(db, f"call IN ({reading.CALLS_OF_CASE})", id)):
+        return case
+    # A head, a provider's request id, or the hash of a policy, a cassette or erased evidence.
+    mentions = "?1 IN (SELECT value FROM json_each(records.{}))"
+    where = f"link = ?1 OR {mentions.format('facts')} OR {mentions.format('evidence')}"
+    return list(reading.select(db, where, id))
 
 
 def _described(db: sqlite3.Connection, record: reading.Stored) -> dict[str, Any]:
-    contents = {role: reading.content(db, digest) for role, digest in record.evidence.items()}
+    contents = {role: reading.evidence(db, record, role) for role in record.evidence}
     return {
         "kind": record.kind,
         "id": record.id,
@@ -76,7 +77,7 @@ def _print(record: dict[str, Any]) -> None:
         )
     )
     for name, value in record["facts"].items():
-        if value not in (None, []):
+        if value not in (None, []) and value is not False:
             say(f"    {name}: {value if isinstance(value, str) else json.dumps(value)}")
     for role, text in record["evidence"].items():
         if text is None:

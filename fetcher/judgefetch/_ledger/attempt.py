@@ -73,6 +73,8 @@ def recorded_attempt(
     page is withheld.
     """
     attempt = Attempt(ledger, budget.call if budget else None, host_of(url) if url else None)
+    if facts and facts.get("replayed"):
+        attempt.facts["replayed"] = True
     asked = {**(evidence or {}), **({} if url is None else {"url": url_evidence(url)})}
     within_budget = attempt._begin(budget, dict(facts or {}), asked)
     try:

@@ -3,14 +3,18 @@
 import json
 import sqlite3
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from judgefetch._ledger.records import COLUMNS, ERASED_HOST
+from judgefetch._ledger.records import COLUMNS, ERASED_HOST, is_erased
 from judgefetch_allowlist.reasons import outcome_of
 
 UNFINISHED = "unfinished"
 """The outcome and reason of an attempt that is under way, or whose process died."""
+CALLS_OF_CASE = (
+    "SELECT id FROM records WHERE kind = 'call' AND json_extract(facts, '$.case_id') = ?"
+)
 
 
 class Stored(NamedTuple):
@@ -37,15 +41,46 @@ def find(db: sqlite3.Connection, id: str | None, kind: str) -> Stored | None:
     return found[0] if found else None
 
 
+def notes(db: sqlite3.Connection, attempt: Stored) -> list[Stored]:
+    """The further URLs that an attempt met: its redirects and edits."""
+    # They lie between it and its outcome. `+` keeps SQLite to that range: the proxy has no calls.
+    where = (
+        "seq > (SELECT seq FROM records WHERE id = ?1 AND kind = 'attempt') AND seq <"
+        " coalesce((SELECT seq FROM records WHERE id = ?1 AND kind = 'outcome'), 1 << 62)"
+        " AND +call IS ?2 AND json_extract(facts, '$.attempt') = ?1"
+    )
+    return list(select(db, where, attempt.id, attempt.call))
+
+
 def content(db: sqlite3.Connection, digest: str | None) -> bytes | None:
     """None where there never was any, or it has been erased."""
     row = db.execute("SELECT content FROM evidence WHERE hash = ?", (digest,)).fetchone()
     return bytes(row[0]) if row else None
 
 
+def evidence(db: sqlite3.Connection, record: Stored, role: str) -> bytes | None:
+    """An erased record gives none, even where another case keeps the same content."""
+    if role not in record.evidence or is_erased(db, record.id, record.call):
+        return None
+    return content(db, record.evidence[role])
+
+
+def has_erasure(db: sqlite3.Connection, call: str) -> bool:
+    """Whether the call, or any part of it, has been erased."""
+    return any(select(db, "call = ? AND kind = 'erased'", call))
+
+
+@contextmanager
+def snapshot(db: sqlite3.Connection) -> Iterator[None]:
+    """Every query in the block sees the ledger as the first one did."""
+    with db:
+        db.execute("BEGIN")
+        yield
+
+
 def text(db: sqlite3.Connection, record: Stored | None, role: str) -> str | None:
     """Evidence that was stored from a string."""
-    found = content(db, record.evidence.get(role)) if record else None
+    found = evidence(db, record, role) if record else None
     return None if found is None else found.decode("utf-8", "surrogatepass")
 
 
@@ -69,7 +104,7 @@ def log_entries(
             "id": attempt.id,
             "time": timestamp(attempt.at),
             "call_id": attempt.call,
-            "case_id": call.facts["case_id"] if call else None,
+            "case_id": call.facts.get("case_id") if call else None,
             "host": shown_host(attempt.host),
             "url": url and url.partition("?")[0],
             "outcome": outcome_of(outcome.reason) if outcome else UNFINISHED,
@@ -79,4 +114,5 @@ def log_entries(
             "bytes": facts.get("bytes"),
             "ms": facts.get("ms"),
             "flags": facts.get("flags", []),
+            "replayed": bool(attempt.facts.get("replayed")),
         }

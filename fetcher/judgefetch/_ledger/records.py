@@ -11,6 +11,11 @@ from typing import Any, NamedTuple
 
 ERASED_HOST = "#"
 """The prefix of a host that has been replaced by its hash."""
+IS_ERASED = (
+    "EXISTS (SELECT 1 FROM records AS mark"
+    " WHERE mark.id IN (records.id, records.call) AND mark.kind = 'erased')"
+)
+"""`is_erased`, as a condition on `records`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,15 +72,26 @@ def to_bytes(evidence: bytes | str) -> bytes:
     return evidence if isinstance(evidence, bytes) else evidence.encode("utf-8", "surrogatepass")
 
 
+def is_erased(db: sqlite3.Connection, id: str, call: str | None) -> bool:
+    """Whether an `erased` mark covers a record: one with its id, or with its call's."""
+    query = "SELECT 1 FROM records WHERE id IN (?, ?) AND kind = 'erased'"
+    return db.execute(query, (id, call)).fetchone() is not None
+
+
 def insert(db: sqlite3.Connection, record: Record) -> None:
     """Inside a write transaction."""
-    hashes = {role: _store(db, to_bytes(content)) for role, content in record.evidence.items()}
+    # A fetch or a model turn may be under way while its call is erased.
+    erased = is_erased(db, record.id, record.call)
+    hashes = {
+        role: content_hash(to_bytes(content)) if erased else store(db, to_bytes(content))
+        for role, content in record.evidence.items()
+    }
     row = Row(
         record.id,
         record.kind,
         record.call,
         time.time(),
-        record.host,
+        sealed_host(record.host) if erased and record.host else record.host,
         record.reason and str(record.reason),
         json.dumps(record.facts),
         json.dumps(hashes),
@@ -91,7 +107,7 @@ def insert_row(db: sqlite3.Connection, row: Row) -> None:
     )
 
 
-def _store(db: sqlite3.Connection, content: bytes) -> str:
+def store(db: sqlite3.Connection, content: bytes) -> str:
     digest = content_hash(content)
     db.execute("INSERT OR IGNORE INTO evidence VALUES (?, ?)", (digest, content))
     return digest

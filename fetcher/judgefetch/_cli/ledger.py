@@ -1,0 +1,205 @@
+"""Check, export, erase and merge the ledger, and try it against a new policy or today's web."""
+
+import argparse
+import re
+import sqlite3
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from judgefetch._cli import options
+from judgefetch._cli.output import Exit, say, say_json, warn
+from judgefetch._ledger import erasure, integrity, reading
+from judgefetch._ledger.database import connect
+from judgefetch._ledger.merging import merge
+from judgefetch_allowlist.reasons import InputError
+
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_AGE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) *(s|min|h|d|w|(?:second|minute|hour|day|week)s?)")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+
+    def action(name: str, act: Callable[[argparse.Namespace], Exit]) -> argparse.ArgumentParser:
+        command = actions.add_parser(name, help=act.__doc__, description=act.__doc__)
+        command.set_defaults(act=act)
+        options.add_ledger(command)
+        options.add_json(command)
+        return command
+
+    action("check", _check).add_argument(
+        "--head", metavar="HASH", type=_hash, help="a head from an earlier check, kept elsewhere"
+    )
+    add = action("export", _export).add_argument
+    add("-o", "--output", metavar="DIR", type=Path, required=True, help="the cassette's folder")
+    add("--case", metavar="ID", action="append", default=[], help="only this case; repeat it")
+    add("--call", metavar="ID", action="append", default=[], help="only this call; repeat it")
+    action("drift", _drift).add_argument("cassette", metavar="DIR", help="the cassette")
+    action("what-if", _what_if)
+    add = action("erase", _erase).add_mutually_exclusive_group(required=True).add_argument
+    add("--case", metavar="ID", help="every call of this case")
+    add("--subject", help="every call that was given this subject")
+    add("--older-than", metavar="AGE", type=_age, help="such as 30d or 12h")
+    action("merge", _merge).add_argument(
+        "sources", nargs="+", metavar="LEDGER", type=Path, help="the ledgers to read"
+    )
+
+
+def run(args: argparse.Namespace) -> Exit:
+    try:
+        return Exit(args.act(args))
+    except sqlite3.Error as error:
+        fix = "check its disk, and run `judgefetch ledger check`"
+        raise InputError(f"{options.ledger_path(args)}: {error}; {fix}") from error
+
+
+def _check(args: argparse.Namespace) -> Exit:
+    """Find edited or missing records and evidence, and print the head to keep elsewhere."""
+    found = 0
+    with options.open_ledger(args) as db, reading.snapshot(db):
+        head, count = integrity.head(db), db.execute("SELECT count(*) FROM records").fetchone()[0]
+        for problem in integrity.problems(db, args.head):
+            found += 1
+            line = ": ".join(filter(None, problem))
+            _tell(args, {"type": "problem", **problem._asdict()}, line)
+    summary = {"type": "summary", "ok": not found, "problems": found, "records": count}
+    if found:
+        _tell(args, summary, f"NOT intact: problems {found:,}, records {count:,}")
+        return Exit.FOUND
+    _tell(args, summary | {"head": head}, f"intact: records {count:,}, head {head or '(none)'}")
+    return Exit.DONE
+
+
+def _export(args: argparse.Namespace) -> Exit:
+    """Write all or chosen calls to a cassette, for replay."""
+    from judgefetch._replay.export import choose, export
+
+    with options.open_ledger(args) as db:
+        calls, erased = choose(db, args.case, args.call)
+        record = export(db, calls, args.output)
+    path, digest = record.facts["path"], record.facts["hash"]
+    result = {"id": record.id, "path": path, "hash": digest, "calls": len(calls), "erased": erased}
+    left_out = f" (left out {erased:,} erased)" if erased else ""
+    _tell(args, result, f"wrote {path}: calls {len(calls):,}{left_out}, hash {digest}")
+    return Exit.DONE
+
+
+def _drift(args: argparse.Namespace) -> Exit:
+    """Fetch a cassette's pages live, under the config's policy, and show which have changed."""
+    from judgefetch import Fetcher
+    from judgefetch._replay.cassette import Cassette
+    from judgefetch._replay.drift import drift
+
+    cassette, counts = Cassette(args.cassette), Counter[str]()
+    # No judge reads these pages, so a long one is compared whole.
+    settings: dict[str, Any] = {"ledger": options.ledger_path(args), "max_text_bytes": sys.maxsize}
+    with Fetcher.from_config(args.config, **settings) as fetcher:
+        for page in drift(cassette, fetcher):
+            counts[page.status] += 1
+            if args.json:
+                say_json(page._asdict())
+            elif page.status != "same":
+                detail = page.reason or f"lines +{page.lines_added} -{page.lines_removed}"
+                say(f"{page.status:<8} {page.url or page.host}  {detail}  ({page.id})")
+    warn(", ".join(f"{name} {counts[name]:,}" for name in ("same", "changed", "refused", "failed")))
+    return Exit.DONE if counts["same"] == counts.total() else Exit.FOUND
+
+
+def _what_if(args: argparse.Namespace) -> Exit:
+    """List the past attempts that the policy in --config would decide otherwise. Sends nothing."""
+    from judgefetch._what_if import NOT_KNOWN, WhatIf
+
+    config = options.config_of(args)
+    with options.open_ledger(args) as db, reading.snapshot(db):
+        what_if = WhatIf(db, config)
+        for change in what_if.changes():
+            case = f"  case {change.case_id}" if change.case_id is not None else ""
+            note = f"  ({change.note})" if change.note else ""
+            line = f"{change.id}  {change.host or '-'}  {change.was} -> {change.now}{case}{note}"
+            _tell(args, change._asdict(), line)
+    counts = what_if.counts
+    warn(", ".join(f"{name} {counts[name]:,}" for name in ("changed", "same", "cannot tell")))
+    warn(NOT_KNOWN)
+    return Exit.FOUND if counts["changed"] else Exit.DONE
+
+
+def _erase(args: argparse.Namespace) -> Exit:
+    """Remove the evidence of a case, a subject or an age, and print a receipt."""
+    if args.older_than is not None:
+        scope = erasure.before(time.time() - args.older_than)
+    else:
+        by_case = args.case is not None
+        scope = erasure.of_case(args.case) if by_case else erasure.of_subject(args.subject)
+    with options.open_ledger(args) as db:
+        receipt = erasure.erase(db, scope)
+        if receipt is None and scope.by != "age":
+            raise InputError(f"no call has that {scope.by}; it must match exactly. Nothing erased")
+        if receipt is None:
+            _tell(args, {"id": None, "calls": 0, "finished": True}, "nothing is that old")
+            return Exit.DONE
+        unfinished = erasure.scrub(db)
+    if args.json:
+        say_json(receipt | {"finished": not unfinished})
+    else:
+        say(f"erasure {receipt['id']}, by {scope.by}: {'NOT ' if unfinished else ''}finished")
+        for name, count in receipt.items():
+            if isinstance(count, int):
+                say(f"    {name.replace('_', ' ')}: {count:,}")
+        for cassette in receipt["cassettes"]:
+            say(f"    cassette to delete or export again: {cassette['path']} ({cassette['hash']})")
+    return _scrubbed(unfinished)
+
+
+def _merge(args: argparse.Namespace) -> Exit:
+    """Add other ledgers' records and erasures to this one. Twice is the same as once."""
+    must_scrub = False
+    for path in args.sources:  # So that a mistyped name merges nothing.
+        connect(path).close()
+    with closing(connect(options.ledger_path(args), create=True)) as db:
+        try:
+            for path in args.sources:
+                with closing(connect(path)) as source, reading.snapshot(source):
+                    # Its records get new links here, which would hide that they were edited.
+                    if problem := next(integrity.problems(source), None):
+                        fix = f"see `judgefetch ledger check --ledger {path}`"
+                        raise InputError(f"{path}: not merged ({problem.problem}); {fix}")
+                    merged = merge(db, source)
+                must_scrub |= merged.has_erasures
+                line = f"{path}: added {merged.added:,}, already there {merged.already_there:,}"
+                _tell(args, {"source": str(path), **merged._asdict()}, line)
+        finally:
+            status = _scrubbed(erasure.scrub(db) if must_scrub else None)
+    return status
+
+
+def _scrubbed(unfinished: str | None) -> Exit:
+    if unfinished:
+        warn(f"erasure has not finished ({unfinished}): erased bytes may be on disk; run it again")
+    return Exit.FAILED if unfinished else Exit.DONE
+
+
+def _tell(args: argparse.Namespace, record: Mapping[str, object], line: str) -> None:
+    if args.json:
+        say_json(record)
+    else:
+        say(line)
+
+
+def _age(text: str) -> float:
+    # No bare number, and no `m`: whoever meant 6 months must not lose all but 6 minutes.
+    if match := _AGE.fullmatch(text.strip().lower()):
+        return float(match[1]) * _SECONDS[match[2][0]]
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is not an age with a unit, such as 30d, 12h or 5min"
+    )
+
+
+def _hash(text: str) -> str:
+    if re.fullmatch(r"[0-9a-f]{64}", digest := text.strip().lower()):
+        return digest
+    raise argparse.ArgumentTypeError(f"{text!r} is not a head: 64 hexadecimal digits")

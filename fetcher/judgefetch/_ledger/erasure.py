@@ -1,0 +1,145 @@
+"""Erasing evidence. Records stay, so counts, reasons and the chain do.
+
+An erasure appends an `erased` mark for each call that it covers, or for each record where there is
+no call. `sweep` then makes the file agree with the marks, which is also how a merge carries them.
+"""
+
+import sqlite3
+from typing import Any, NamedTuple
+
+from judgefetch._ledger import reading
+from judgefetch._ledger.integrity import IN_USE
+from judgefetch._ledger.records import (
+    ERASED_HOST,
+    IS_ERASED,
+    Record,
+    content_hash,
+    insert,
+    is_erased,
+    new_id,
+    sealed_host,
+    to_bytes,
+)
+from judgefetch_allowlist.reasons import Reason
+
+_STEPS = list(Reason)
+_PAST_THE_ALLOWLIST = {
+    None,
+    *_STEPS[_STEPS.index(Reason.PORT_NOT_ALLOWED) : _STEPS.index(Reason.TIMEOUT) + 1],
+}
+
+
+class Scope(NamedTuple):
+    """What to erase, as a query that gives an id and its call."""
+
+    by: str
+    query: str
+    values: tuple[object, ...]
+
+
+def of_case(case_id: str) -> Scope:
+    return Scope("case", f"SELECT id, id FROM ({reading.CALLS_OF_CASE})", (case_id,))
+
+
+def of_subject(subject: str) -> Scope:
+    """By hash, so that it finds the same calls when the subject itself is gone."""
+    query = (
+        "SELECT id, id FROM records WHERE kind = 'call' AND json_extract(evidence, '$.subject') = ?"
+    )
+    return Scope("subject", query, (content_hash(to_bytes(subject)),))
+
+
+def before(cutoff: float) -> Scope:
+    """Calls with no later activity, whole. Of the others, and of the proxy's, the old records."""
+    query = """
+        WITH old AS (
+            SELECT call FROM records WHERE call IS NOT NULL GROUP BY call
+            HAVING max(at) FILTER (WHERE kind NOT IN ('end', 'erased')) < ?1
+        )
+        SELECT call, call FROM old
+        UNION SELECT id, call FROM records
+        WHERE at < ?1 AND id IS NOT call AND (call IS NULL OR call NOT IN old)
+            AND (evidence != '{}' OR host IS NOT NULL)
+    """
+    return Scope("age", query, (cutoff,))
+
+
+def erase(db: sqlite3.Connection, scope: Scope) -> dict[str, Any] | None:
+    """The receipt, or None if nothing is in scope. `scrub` must follow."""
+    with db:
+        db.execute("PRAGMA secure_delete = ON")
+        db.execute("BEGIN IMMEDIATE")
+        covered = db.execute(scope.query, scope.values).fetchall()
+        if not covered:
+            return None
+        erasure = new_id("era")
+        new = [(id, call) for id, call in covered if not is_erased(db, id, call)]
+        for id, call in new:
+            # Or it could go on fetching with no evidence kept.
+            if id == call and reading.find(db, id, "end") is None:
+                insert(db, Record("end", id, call))
+            insert(db, Record("erased", id, call, facts={"erasure": erasure}))
+        removed = sweep(db)
+        facts = {
+            "by": scope.by,
+            "calls": sum(id == call for id, call in new),
+            "other_records": sum(id != call for id, call in new),
+            "already_erased": len(covered) - len(new),
+            "evidence_removed": removed,
+            "evidence_shared": _still_there(db, erasure),
+            "cassettes": _cassettes(db, {call for _, call in covered}),
+        }
+        insert(db, Record("erasure", erasure, facts=facts))
+    return {"id": erasure, **facts}
+
+
+def sweep(db: sqlite3.Connection) -> int:
+    """In a write transaction, remove what only erased records use. Gives how much evidence went."""
+    hosted = f"SELECT seq FROM records WHERE host NOT LIKE '{ERASED_HOST}%' AND {IS_ERASED}"
+    for (seq,) in db.execute(hosted).fetchall():
+        (record,) = reading.select(db, "seq = ?", seq)
+        if record.host and not _was_allowlisted(db, record):
+            db.execute("UPDATE records SET host = ? WHERE seq = ?", (sealed_host(record.host), seq))
+    return db.execute(f"DELETE FROM evidence WHERE hash NOT IN ({IN_USE})").rowcount
+
+
+def scrub(db: sqlite3.Connection) -> str | None:
+    """Leave no deleted byte in the file or its log. Gives the cause if that is not done."""
+    try:
+        # Deleting zeroes a row, but not the stale copies that earlier page splits left.
+        db.execute("VACUUM")
+        busy = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    except sqlite3.OperationalError as error:
+        return str(error)
+    return "another process is in the middle of reading the ledger" if busy else None
+
+
+def _was_allowlisted(db: sqlite3.Connection, record: reading.Stored) -> bool:
+    """Any other host is outside text, and may be the very data that someone tried to leak."""
+    call = reading.find(db, record.call, "call")
+    if call is None or call.facts.get("open_web") is not False:
+        return False
+    judged = reading.find(db, record.id, "outcome") if record.kind == "attempt" else record
+    if judged is None or judged.kind not in ("outcome", "citation", "redirect"):
+        return False
+    return judged.reason in _PAST_THE_ALLOWLIST
+
+
+def _still_there(db: sqlite3.Connection, erasure: str) -> int:
+    query = """
+        WITH marks AS (
+            SELECT id FROM records WHERE kind = 'erased' AND json_extract(facts, '$.erasure') = ?
+        )
+        SELECT count(*) FROM evidence WHERE hash IN (
+            SELECT used.value FROM records, json_each(records.evidence) AS used
+            WHERE records.id IN marks OR records.call IN marks
+        )
+    """
+    return int(db.execute(query, (erasure,)).fetchone()[0])
+
+
+def _cassettes(db: sqlite3.Connection, calls: set[str]) -> list[dict[str, str]]:
+    exports = reading.select(db, "call IS NULL AND kind = 'export'")
+    holding = (each.facts for each in exports if calls.intersection(each.facts["calls"]))
+    named = dict.fromkeys((facts["path"], facts["hash"]) for facts in holding)
+    return [{"path": path, "hash": digest} for path, digest in named]
