@@ -81,7 +81,8 @@ class Proxy:
         sock.sendall(f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n\r\n".encode())
         head = b""
         while not head.endswith(b"\r\n\r\n"):
-            assert (byte := sock.recv(1)), head
+            byte = sock.recv(1)
+            assert byte, head
             head += byte
         assert head.startswith(b"HTTP/1.1 200 "), head
         return sock

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from judgefetch._deadline import Deadline
 from judgefetch._ledger.attempt import Attempt
-from judgefetch._network.client import Exchange, Network
+from judgefetch._network.client import Network
+from judgefetch._network.exchange import Exchange
 from judgefetch_allowlist.policy import Policy, Target
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 from judgefetch_allowlist.urls import Url, host_of, resolve_reference

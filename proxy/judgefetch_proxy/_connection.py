@@ -44,7 +44,7 @@ class ClientConnection(LiveConnectionHandler):
         self.layer = Requests(self.layer.context, self)
         self._authority = authority
         self._writer = writer
-        self._is_relaying = False
+        self._relay: asyncio.StreamWriter | None = None
         self._active_at = time.monotonic()
         self._hooks: set[asyncio.Task[Any] | None] = set()
         self._working = False
@@ -71,15 +71,15 @@ class ClientConnection(LiveConnectionHandler):
     @property
     def is_overdue(self) -> bool:
         settings = self.service.config.proxy
-        patience = settings.tunnel_idle_s if self._is_relaying else settings.idle_s
+        patience = settings.tunnel_idle_s if self._relay else settings.idle_s
         return not self._working and time.monotonic() > self._active_at + patience
 
     def cut(self) -> None:
         self._writer.transport.abort()
+        if self._relay:
+            self._relay.transport.abort()
         for io in self.transports.values():
-            if isinstance(io.writer, asyncio.StreamWriter):
-                io.writer.transport.abort()
-            if io.handler and self._is_relaying:  # After a half-close, nothing else wakes it.
+            if io.handler:  # After a half-close, nothing else wakes it.
                 io.handler.cancel()
 
     async def hook_task(self, hook: commands.StartHook) -> None:
@@ -114,21 +114,16 @@ class ClientConnection(LiveConnectionHandler):
 
     async def open_connection(self, command: commands.OpenConnection) -> None:
         """mitmproxy never looks up or dials. All that it can be given is the tunnel's socket."""
-        assert self.tunnel is not None and not self._is_relaying
-        self._is_relaying = True
-        reader, writer = await asyncio.open_connection(sock=self.tunnel.sock.dup())
-        try:
-            command.connection.state = ConnectionState.OPEN
-            self.transports[command.connection] = ConnectionIO(
-                asyncio.current_task(), reader, writer
-            )
-            await self.server_event(events.OpenConnectionCompleted(command, None))
-            await self.handle_connection(command.connection)
-        finally:
-            writer.close()
+        assert self.tunnel is not None and self._relay is None
+        server = command.connection
+        reader, self._relay = await asyncio.open_connection(sock=self.tunnel.sock.dup())
+        server.state = ConnectionState.OPEN
+        self.transports[server] = ConnectionIO(asyncio.current_task(), reader, self._relay)
+        await self.server_event(events.OpenConnectionCompleted(command, None))
+        await self.handle_connection(server)
 
     async def server_event(self, event: events.Event) -> None:
-        if self._is_relaying and isinstance(event, events.DataReceived):
+        if self._relay and isinstance(event, events.DataReceived):
             self._active_at = time.monotonic()
         await super().server_event(event)
 

@@ -16,8 +16,9 @@ from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator, Layer
 from mitmproxy.proxy.layers import ClientTLSLayer, TCPLayer
 
+from judgefetch._ledger.attempt import internal_error
 from judgefetch._network.proxy_status import ProxyStatus
-from judgefetch_allowlist.reasons import FetchError, ToolRefused
+from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.urls import Url
 from judgefetch_proxy._messages import Reply, Request, RequestReader, connected, not_http
 from judgefetch_proxy._rules import not_tls, tls_name, wrong_tls_name
@@ -116,18 +117,23 @@ class Requests(_Stage):
                 else:
                     yield from self._answer(request)
         except ToolRefused as error:
-            yield from self._refuse(error, self._origin and str(self._origin))
+            yield from self._refuse(error)
+        except Exception as bug:
+            yield from self._refuse(internal_error(bug))
 
     def _cut_short(self) -> Steps:
         if self._reader.buffer:
-            yield from self._refuse(not_http(), self._origin and str(self._origin))
+            yield from self._refuse(not_http())
 
     def _answer(self, request: Request) -> Steps:
-        reply = None if self._origin else self._service.monitor.page(request)
-        reply = reply or (yield from _on_thread(lambda: self._service.fetch(request, self._origin)))
-        last = request.is_last or self._session.is_draining
+        own = None if self._origin else self._service.monitor.page(request)
+        reply = own or (yield from _on_thread(lambda: self._service.fetch(request, self._origin)))
+        last = bool(own) or request.is_last or self._session.is_draining
         data = reply.encode(last=last, head_only=request.method == "HEAD")
-        yield from self._end(data) if last else [commands.SendData(self.context.client, data)]
+        if last:
+            yield from self._end(data)
+        else:
+            yield commands.SendData(self.context.client, data)
 
     def _connect(self, request: Request) -> Steps:
         try:
@@ -145,7 +151,8 @@ class Requests(_Stage):
         stage = (TunnelHandshake if is_tunnel else Handshake)(self.context, self._session, origin)
         yield from self._hand_over(stage, bytes(self._reader.buffer))
 
-    def _refuse(self, error: FetchError, url: str | None, method: str = "") -> Steps:
+    def _refuse(self, error: FetchError, url: str | None = None, method: str = "") -> Steps:
+        url = url or (self._origin and str(self._origin))
         reply = yield from _on_thread(lambda: self._service.refuse(error, url, method))
         yield from self._end(reply.encode(last=True))
 
@@ -179,7 +186,7 @@ class Handshake(_Stage):
     def _refuse(self, error: FetchError, name: Url) -> Steps:
         """In whichever way the client will be able to read."""
         reply = yield from self._record(error)
-        if error.reason == not_tls().reason:
+        if error.reason == Reason.PROTOCOL_NOT_ALLOWED:
             yield from self._end(reply.encode(last=True))
         else:
             yield from self._open(name, reply)

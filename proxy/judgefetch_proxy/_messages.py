@@ -53,6 +53,8 @@ class RequestReader:
             raise not_http()
         end = _BLANK_LINE.search(buffer, max(0, self._searched - 2), MAX_HEAD_BYTES)
         if end is None:
+            if buffer.find(b"\n") >= self._searched and not _REQUEST_LINE.match(buffer):
+                raise not_http()
             self._searched = len(buffer)
             if len(buffer) < MAX_HEAD_BYTES:
                 return None

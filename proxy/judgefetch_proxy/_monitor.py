@@ -3,14 +3,15 @@
 import json
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 import prometheus_client as prometheus
 
 from judgefetch._ledger.attempt import Attempt
+from judgefetch._ledger.reading import timestamp
 from judgefetch_allowlist.reasons import Reason, outcome_of
 from judgefetch_proxy._messages import Reply, Request
 
@@ -43,10 +44,10 @@ class Monitor:
             self._bytes.labels("sent").inc(ended.get("sent_bytes", 0))
         elif "ms" in ended:
             self._seconds.observe(ended["ms"] / 1000)
-        # A query is never logged, nor more of a refused URL than its host.
-        url = attempt.evidence.get("url") if attempt and outcome != "refused" else None
+        # A query is never logged, nor more than the host of a URL that gave no page.
+        url = attempt.evidence.get("final_url") if attempt and not reason else None
         line = {
-            "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+            "time": timestamp(time.time()),
             "id": attempt and attempt.id,
             "method": facts["method"],
             "host": attempt and attempt.host,

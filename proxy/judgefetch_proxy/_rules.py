@@ -6,9 +6,10 @@ from mitmproxy.proxy.layers.tls import parse_client_hello
 
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 from judgefetch_allowlist.urls import Url, parse_url
-from judgefetch_proxy._messages import MAX_HEAD_BYTES, Request
+from judgefetch_proxy._messages import Request
 
 _TLS_HANDSHAKE = b"\x16"
+_MAX_HELLO_BYTES = 16_384
 _NOT_IN_AUTHORITY = re.compile(r"[/\\?#\s]")
 
 
@@ -46,12 +47,14 @@ def require_one_host(request: Request, url: str, origin: Url | None) -> None:
 def tls_name(received: bytes, origin: Url) -> Url | None:
     """Whom a TLS handshake asks for, or None until its first message is whole."""
     try:
-        if not received.startswith(_TLS_HANDSHAKE) or len(received) > MAX_HEAD_BYTES:
+        if not received.startswith(_TLS_HANDSHAKE):
             raise ValueError
         hello = parse_client_hello(received)
     except ValueError:
         raise not_tls() from None
     if hello is None:
+        if len(received) > _MAX_HELLO_BYTES:
+            raise not_tls()
         return None
     if hello.sni is None and origin.address:  # TLS has no way to name an address.
         return origin

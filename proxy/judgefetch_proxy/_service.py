@@ -11,7 +11,8 @@ from judgefetch._deadline import Deadline
 from judgefetch._download import download
 from judgefetch._ledger.attempt import Attempt, recorded_attempt
 from judgefetch._ledger.writer import Ledger
-from judgefetch._network.client import Exchange, Network
+from judgefetch._network.client import Network
+from judgefetch._network.exchange import Exchange
 from judgefetch._network.proxy_status import ProxyStatus
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.urls import HTTPS_PORT, Url

@@ -5,11 +5,13 @@ import socket
 import ssl
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 from judgefetch._config import NetworkSettings
 from judgefetch._deadline import Deadline
-from judgefetch._network.connection import Connection, Dropped, Response, tls_context
+from judgefetch._network.connection import Connection, Dropped, Headers, Response, tls_context
 from judgefetch._network.lookup import Resolver
 from judgefetch_allowlist.addresses import Address
 from judgefetch_allowlist.reasons import FetchFailed, Reason
@@ -114,16 +116,22 @@ def start_tls(
             raise FetchFailed(Reason.TLS_FAILED, hint) from None
 
 
-def open_tunnel(proxy: str, authority: str, deadline: Deadline) -> tuple[socket.socket, Response]:
+def open_tunnel(
+    proxy: str, authority: str, deadline: Deadline, more: Headers = ()
+) -> tuple[socket.socket, Response]:
     """Send CONNECT to one of the operator's own proxies. The caller judges the reply."""
     parts = urlsplit(proxy)
-    headers = [("Host", authority)]
+    headers = [("Host", authority), *more]
     if parts.username is not None:
         secret = f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()
         headers.append(("Proxy-Authorization", f"Basic {base64.b64encode(secret).decode()}"))
     try:
-        sock = _dial_service(parts.hostname or "", parts.port or 80, deadline)
-        return sock, Connection(sock).request("CONNECT", authority, headers, deadline)
+        with ExitStack() as on_error:
+            sock = _dial_service(parts.hostname or "", parts.port or 80, deadline)
+            on_error.callback(sock.close)
+            reply = Connection(sock).request("CONNECT", authority, headers, deadline)
+            on_error.pop_all()
+        return sock, reply
     except (OSError, Dropped) as error:
         hint = f"the proxy at {parts.hostname} does not answer ({type(error).__name__})"
         raise FetchFailed(Reason.CONNECT_FAILED, hint) from None
@@ -131,6 +139,8 @@ def open_tunnel(proxy: str, authority: str, deadline: Deadline) -> tuple[socket.
 
 def _dial_service(host: str, port: int, deadline: Deadline) -> socket.socket:
     """A proxy's name is the operator's, and may need the hosts file or a search domain."""
+    with suppress(ValueError):
+        return dial_address(str(ip_address(host)), port, deadline.remaining())
     lookups = ThreadPoolExecutor(1)  # getaddrinfo takes no timeout.
     found = lookups.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
     lookups.shutdown(wait=False)
