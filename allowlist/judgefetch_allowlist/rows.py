@@ -98,7 +98,7 @@ def _rows(file: io.BufferedReader, suffix: str, fields: Collection[str]) -> _Row
     if file.peek().startswith(codecs.BOM_UTF8):
         file.read(len(codecs.BOM_UTF8))
     start = file.peek().lstrip()
-    if b"\0" in start[:100]:
+    if start[:100].count(0) > 3:  # UTF-16, a workbook or an archive
         raise InputError(f"line 1: {_NOT_UTF8}")
     keys = set(map(field_key, fields))
     if suffix in _JSON_LINES:

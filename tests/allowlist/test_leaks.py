@@ -134,3 +134,8 @@ def test_the_index_finds_a_run_at_every_offset():
 def test_a_page_above_one_that_the_text_links_to_passes():
     page = "https://ref.example/docs/gas-chromatography-mass-spectrometry-information"
     assert not leaks(f"{page}.html", f"{page}/sample-preparation.html")
+
+
+def test_a_scan_finds_a_run_at_every_place_in_a_url():
+    for before in range(100):
+        assert leaks(f"https://ref.example/{'~' * before}{quote(SOURCE[5:45])}~", SOURCE), before

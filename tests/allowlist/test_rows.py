@@ -55,6 +55,10 @@ def test_a_place_is_the_line_where_the_row_starts():
     ]
 
 
+def test_a_stray_nul_in_a_cell_is_kept():
+    assert read("a.csv", "answer\na\0b")[0].value == {"answer": "a\0b"}
+
+
 def test_a_cell_may_hold_a_long_document():
     assert len(read("a.csv", f"answer\n{'x' * 500_000}")[0].value["answer"]) == 500_000
 
