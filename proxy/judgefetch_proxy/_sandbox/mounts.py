@@ -1,0 +1,119 @@
+"""A table of mounts, and what it takes for a file to stay safe inside a writable folder."""
+
+import os
+from enum import Enum, auto
+from pathlib import Path
+
+from judgefetch_allowlist.reasons import InputError
+
+_MOST_LINKS = 40  # Linux's own limit
+
+
+class Access(Enum):
+    WRITE = auto()
+    READ = auto()
+    HIDDEN = auto()
+    SCRATCH = auto()
+    """An empty folder in memory."""
+
+
+class Mounts:
+    """Host paths appear at their own names. The deepest mount over a path decides its access."""
+
+    def __init__(self) -> None:
+        self.guarded: set[Path] = set()
+        """Paths that only their own mount keeps from the command."""
+        self._access: dict[Path, Access] = {}
+        self._stand_ins: dict[Path, Path] = {}
+        self._links: set[Path] = set()
+
+    def access(self, real: Path) -> Access | None:
+        return next((self._access[p] for p in (real, *real.parents) if p in self._access), None)
+
+    def is_shared(self, real: Path) -> bool:
+        return self.access(real) in (Access.WRITE, Access.READ)
+
+    def add(self, path: Path, access: Access) -> None:
+        """Shows `path`, and each symlink on the way to it. The first word on a path stands."""
+        self._links.update(links_on_the_way(path))
+        real = path.resolve()
+        if access is Access.READ and self.access(real) is Access.WRITE:
+            if real not in self._access:
+                self._guard(real, access)
+        elif access is not Access.READ or self.access(real) is not Access.READ:
+            self._access.setdefault(real, access)
+
+    def protect(self, path: Path, access: Access) -> None:
+        """Makes `path` read-only or hidden, and keeps its name from leading anywhere else."""
+        for link in links_on_the_way(path):
+            if self.access(link.parent) is Access.WRITE:
+                raise InputError(
+                    f"{link}: the command could point this symlink elsewhere; "
+                    f"name {path.resolve()} itself"
+                )
+            self._pin_parents(link)
+        real = path.resolve()
+        if access is Access.READ:
+            self.add(path, access)
+        elif self.is_shared(real):
+            self._guard(real, access)
+
+    def mask(self, real: Path) -> None:
+        """Hides something that its owner may remove at any time."""
+        if self.is_shared(real):
+            self._access[real] = Access.HIDDEN
+
+    def stand_in(self, path: Path, source: Path) -> None:
+        """Shows the file `source` at `path`, read-only."""
+        self._access[path] = Access.READ
+        self._stand_ins[path] = source
+
+    def arguments(self) -> list[str]:
+        arguments: list[str | Path] = []
+        sealed = [Path("/")]  # Or a file written outside the shared folders would silently be lost.
+        for path, access in sorted(self._access.items()):
+            if any(self._access.get(parent) is Access.HIDDEN for parent in path.parents):
+                continue
+            if access in (Access.WRITE, Access.READ):
+                flag = "--bind" if access is Access.WRITE else "--ro-bind"
+                arguments += [flag, self._stand_ins.get(path, path), path]
+            elif access is Access.HIDDEN and not path.is_dir():
+                # The mount allows no devices, so opening this one is "Permission denied".
+                arguments += ["--ro-bind", os.devnull, path]
+            else:
+                arguments += ["--tmpfs", path]
+                sealed += [path] if access is Access.HIDDEN else []
+        for link in sorted(self._links):
+            if self.access(link) in (None, Access.SCRATCH):
+                arguments += ["--symlink", link.readlink(), link]
+        for path in sealed:
+            arguments += ["--remount-ro", path]
+        return [str(argument) for argument in arguments]
+
+    def _guard(self, real: Path, access: Access) -> None:
+        self._pin_parents(real)
+        self._access[real] = access
+        self.guarded.add(real)
+
+    def _pin_parents(self, path: Path) -> None:
+        """A mount point cannot be renamed, but a plain folder above one can."""
+        for parent in path.parents:
+            if self.access(parent) is Access.WRITE:
+                self._access[parent] = Access.WRITE
+
+
+def links_on_the_way(path: Path) -> list[Path]:
+    """Every symlink that opening `path` follows, each by its real place."""
+    links: list[Path] = []
+    here, rest = Path("/"), list(path.absolute().parts)
+    while rest:
+        name = rest.pop(0)
+        step = here.parent if name == ".." else here / name
+        if not step.is_symlink():
+            here = step
+        elif len(links) < _MOST_LINKS:
+            links.append(step)
+            rest[:0] = step.readlink().parts
+        else:
+            raise InputError(f"{path}: its symlinks form a loop; mend them")
+    return links

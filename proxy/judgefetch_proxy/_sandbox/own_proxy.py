@@ -1,0 +1,108 @@
+"""The proxy that one run starts for itself, on a copy of the policy and with a CA of its own."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from judgefetch._config import Config
+from judgefetch_allowlist.reasons import InputError
+
+_READY = re.compile(r"judgefetch: proxy listening on http://127\.0\.0\.1:(\d+)")
+_DRAIN_S = 10
+# With -I -S, modules come only from the folders named here. Stdin closes when the supervisor ends,
+# even by SIGKILL.
+_BOOT = """\
+import os, signal, sys, threading
+sys.path[:] = sys.argv.pop(1).split(os.pathsep)
+def follow():
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+threading.Thread(target=follow, daemon=True).start()
+from judgefetch._cli import main
+sys.exit(main())
+"""
+
+
+class OwnProxy(NamedTuple):
+    process: subprocess.Popen[str]
+    port: int
+    certificate: bytes
+
+
+@contextmanager
+def own_proxy(
+    config: Config, folder: Path, imports: list[Path], log: IO[bytes]
+) -> Iterator[OwnProxy]:
+    """`folder` is private to this run."""
+    ca_dir, ca_out = folder / "ca", folder / "proxy.pem"
+    command: list[str | Path] = [Path(sys.executable).resolve(), "-I", "-S", "-c", _BOOT]
+    command += [os.pathsep.join(map(str, imports)), "proxy", "--config", _freeze(config, folder)]
+    command += ["--listen", "127.0.0.1:0", "--ca-dir", ca_dir, "--ca-out", ca_out]
+    process = subprocess.Popen(
+        command,
+        cwd=folder,
+        env={k: v for k, v in os.environ.items() if not k.startswith(("JUDGEFETCH_", "PYTHON"))},
+        stdin=subprocess.PIPE,
+        stdout=log,
+        stderr=subprocess.PIPE,
+        errors="replace",
+        start_new_session=True,  # After Ctrl-C, the command may still need it to finish.
+    )
+    assert process.stdin and process.stderr
+    try:
+        port = _port_when_ready(process.stderr)
+        shutil.rmtree(ca_dir)  # From here on, the key is only in the proxy's memory.
+        threading.Thread(target=sys.stderr.writelines, args=[process.stderr], daemon=True).start()
+        yield OwnProxy(process, port, ca_out.read_bytes())
+    finally:
+        process.stdin.close()
+        try:
+            process.wait(_DRAIN_S)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+def as_toml(settings: Mapping[str, Any], prefix: str = "") -> str:
+    """Dotted keys, with values as JSON spells them, which TOML reads too."""
+    lines = []
+    for name, value in settings.items():
+        key = prefix + json.dumps(name)
+        if isinstance(value, Mapping):
+            lines.append(as_toml(value, f"{key}."))
+        elif value is not None:
+            lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}\n")
+    return "".join(lines)
+
+
+def _freeze(config: Config, folder: Path) -> Path:
+    """The proxy reloads its allowlist, so it must not watch a file in the command's reach."""
+    settings = config.model_dump(mode="json")
+    settings["ledger"] = str(config.ledger.resolve())
+    settings["network"]["sidecar"] = None
+    if isinstance(config.allowlist, Path):
+        settings["allowlist"] = str(shutil.copyfile(config.allowlist, folder / "allowlist.txt"))
+    if ca_file := config.network.ca_file:
+        settings["network"]["ca_file"] = str(shutil.copyfile(ca_file, folder / "trusted.pem"))
+    path = folder / "proxy.toml"
+    path.write_text(as_toml(settings), encoding="utf-8")
+    return path
+
+
+def _port_when_ready(stderr: IO[str]) -> int:
+    said = ["it ended without a word"]
+    for line in stderr:
+        if ready := _READY.match(line):
+            sys.stderr.writelines(said[1:])
+            return int(ready[1])
+        said.append(line)
+    why = said[-1].strip().removeprefix("judgefetch: ")
+    raise InputError(f"the proxy did not start, so nothing was run: {why}")

@@ -1,0 +1,103 @@
+"""One sandboxed run, from the checks before it to the clearing up."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import certifi
+
+from judgefetch._cli.output import warn
+from judgefetch._config import Config
+from judgefetch._config_loading import load_config
+from judgefetch._ledger.database import connect
+from judgefetch._network.connection import tls_context
+from judgefetch_proxy._proxy_command import default_ca_dir
+from judgefetch_proxy._sandbox.bubblewrap import find_bubblewrap
+from judgefetch_proxy._sandbox.environment import CA_BUNDLE, standard_variables
+from judgefetch_proxy._sandbox.mounts import Access, Mounts
+from judgefetch_proxy._sandbox.own_proxy import as_toml, own_proxy
+from judgefetch_proxy._sandbox.supervisor import run_sealed
+from judgefetch_proxy._sandbox.view import Wishes, build_view, check_wishes
+
+
+def run_in_sandbox(
+    command: Sequence[str],
+    config_file: Path,
+    wishes: Wishes,
+    variables: Mapping[str, str],
+    log_file: Path | None,
+) -> int:
+    bwrap = find_bubblewrap()
+    check_wishes(wishes)
+    config = load_config(config_file)
+    # These two name the user's own file if it is broken. The proxy would name its copy.
+    config.load_policy()
+    tls_context(config.network.ca_file)
+    named = (config_file, config.allowlist, config.network.ca_file)
+    policy = [path for path in named if isinstance(path, Path)]
+    side_files = [_beside(config.ledger, ending) for ending in ("-wal", "-shm", "-journal")]
+    secrets = [config.ledger, *side_files, default_ca_dir(config), *filter(None, [log_file])]
+    mounts = build_view(wishes, policy, secrets)
+    imports = _narrow_imports(mounts)
+    with (
+        _existing_secrets(config),
+        (log_file or Path(os.devnull)).open("ab") as log,
+        tempfile.TemporaryDirectory(prefix="judgefetch-") as folder,
+        own_proxy(config, Path(folder), imports, log) as proxy,
+    ):
+        _add_made_files(mounts, Path(folder), config, config_file, proxy.certificate)
+        own_ledger = Path.cwd() / f"{config.ledger.stem}-sandbox.db"
+        variables = {**standard_variables(mounts, config_file, own_ledger), **variables}
+        return run_sealed(bwrap, mounts, variables, command, proxy)
+
+
+def _narrow_imports(mounts: Mounts) -> list[Path]:
+    """Drops from the import path, ours and the proxy's, where the command could plant a module."""
+    entries = dict.fromkeys(Path(entry).resolve() for entry in sys.path)
+    unsafe = [entry for entry in entries if mounts.access(entry) is Access.WRITE]
+    for entry in unsafe:
+        warn(
+            f"warning: the command can write to {entry}, which this Python imports from; a later "
+            "run could execute what it leaves there, so work in another folder"
+        )
+    safe = [entry for entry in entries if entry not in unsafe]
+    sys.path[:] = map(str, safe)
+    return safe
+
+
+def _beside(ledger: Path, ending: str) -> Path:
+    return Path(os.path.realpath(ledger) + ending)
+
+
+@contextmanager
+def _existing_secrets(config: Config) -> Iterator[None]:
+    """Only a path that exists can be mounted over. Any other, the command could create."""
+    # SQLite keeps the -wal and -shm files for as long as one connection has read and is open.
+    with closing(connect(config.ledger, create=True)) as db:
+        db.execute("SELECT 1 FROM sqlite_master").fetchall()
+        # SQLite would play a planted journal back into the ledger. An empty one it ignores.
+        _beside(config.ledger, "-journal").touch(0o600)
+        default_ca_dir(config).mkdir(0o700, exist_ok=True)
+        yield
+
+
+def _add_made_files(
+    mounts: Mounts, folder: Path, config: Config, config_file: Path, certificate: bytes
+) -> None:
+    # Tunnel hosts show their own certificates, so the usual roots are needed too.
+    roots = [Path(certifi.where()), *filter(None, [config.network.ca_file])]
+    contents = {
+        CA_BUNDLE: b"\n".join([certificate, *(path.read_bytes() for path in roots)]),
+        Path("/etc/hosts"): b"127.0.0.1 localhost\n::1 localhost\n",
+    }
+    if "@" in (config.network.upstream_proxy or ""):  # A password, which only the proxy needs.
+        outward = {"network": {"upstream_proxy", "unsafe_upstream_resolves"}}
+        settings = config.model_dump(mode="json", exclude=outward)
+        contents[config_file.resolve()] = as_toml(settings).encode()
+    for number, (path, content) in enumerate(contents.items()):
+        source = folder / f"shown-{number}"
+        source.write_bytes(content)
+        mounts.stand_in(path, source)
