@@ -1,0 +1,18 @@
+"""Check the citations of a file of answers, with no model.
+
+Each citation of each claim is quote_found, quote_missing, fetched (nothing was quoted), dead,
+refused or unverifiable. A run that was interrupted resumes when it is started again.
+"""
+
+import argparse
+
+from judgefetch._cli.citation_run import FAULTS, add_run, check
+from judgefetch._cli.output import Exit
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_run(parser, FAULTS)
+
+
+def run(args: argparse.Namespace) -> Exit:
+    return check(args, "verify")

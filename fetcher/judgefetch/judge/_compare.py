@@ -1,0 +1,129 @@
+"""Whether a change in results is noise and, if not, whose doing it is."""
+
+import math
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from statistics import fmean, pvariance
+from typing import NamedTuple
+
+from judgefetch_allowlist.reasons import InputError
+from judgefetch_allowlist.rows import read_rows
+
+_Z = 1.96  # 95%, two-sided
+
+type _Key = tuple[str, int]
+"""An answer's id, and which of the answers with that id it is."""
+
+
+class Diagnosis(StrEnum):
+    NOISE = "noise"
+    IMPROVED = "improved"
+    WORLD = "world"
+    YOUR_CHANGE = "your_change"
+    FIXTURES = "fixtures"
+    UNEXPLAINED = "unexplained"
+
+
+class Results(NamedTuple):
+    path: Path
+    cassette: str | None
+    passes: list[dict[_Key, bool]]
+
+    @property
+    def suite(self) -> str:
+        return "replay" if self.cassette else "live"
+
+
+class Change(NamedTuple):
+    suite: str
+    answers: int
+    left_out: int
+    """Answers that are not in every pass of both runs."""
+    before: float
+    after: float
+    change: float
+    standard_error: float
+    band: float | None
+    newly_failing: list[str]
+    cassette_changed: bool
+
+    @property
+    def direction(self) -> int:
+        real = abs(self.change) > max(_Z * self.standard_error, self.band or 0) + 1e-9
+        return (1 if self.change > 0 else -1) if real else 0
+
+
+def read_results(path: Path) -> Results:
+    passes: dict[int, dict[_Key, bool]] = {}
+    seen: Counter[tuple[int, str]] = Counter()
+    cassettes = set()
+    for place, row in read_rows(path, ["passed"]):
+        if not (
+            isinstance(row, dict)
+            and "id" in row
+            and isinstance(row.get("passed"), bool)
+            and isinstance(number := row.get("pass", 1), int)
+        ):
+            raise InputError(
+                f"{place}: not a result; give a file that `verify -o` or `judge -o` wrote"
+            )
+        id = str(row["id"])
+        seen[number, id] += 1
+        passes.setdefault(number, {})[id, seen[number, id]] = row["passed"]
+        cassettes.add(str(row.get("cassette") or ""))
+    if len(cassettes) != 1:
+        fault = "it mixes runs" if cassettes else "it holds no results"
+        raise InputError(f"{path}: {fault}; give the results of one run")
+    return Results(path, cassettes.pop() or None, list(passes.values()))
+
+
+def changes(pairs: list[tuple[Results, Results]]) -> list[Change]:
+    for before, after in pairs:
+        if before.suite != after.suite:
+            fix = "compare live with live, and replay with replay"
+            raise InputError(f"{after.path}: a {after.suite} run, unlike {before.path}; {fix}")
+    if len({before.suite for before, _ in pairs}) < len(pairs):
+        raise InputError("two pairs are of the same suite; give one live pair and one replay pair")
+    # Until a band says how far a rerun moves, answers that flipped may be one passing mishap.
+    paired = any(len(before.passes) > 1 and len(after.passes) > 1 for before, after in pairs)
+    return [_change(before, after, paired) for before, after in pairs]
+
+
+def _change(before: Results, after: Results, paired: bool) -> Change:
+    every = before.passes + after.passes
+    keys = [key for key in every[0] if all(key in one for one in every)]
+    if not keys:
+        raise InputError(
+            f"{after.path}: no id in common with {before.path}; check the same answers"
+        )
+    old, new = ([fmean(one[key] for one in run.passes) for key in keys] for run in (before, after))
+    steps = [b - a for a, b in zip(old, new, strict=True)]
+    variance = pvariance(steps) if paired else pvariance(old) + pvariance(new)
+    rates = [[fmean(one[key] for key in keys) for one in run.passes] for run in (before, after)]
+    return Change(
+        suite=before.suite,
+        answers=len(keys),
+        left_out=len(set().union(*every)) - len(keys),
+        before=fmean(old),
+        after=fmean(new),
+        change=fmean(steps),
+        standard_error=math.sqrt(variance / max(len(keys) - 1, 1)),
+        band=max((max(each) - min(each) for each in rates if len(each) > 1), default=None),
+        newly_failing=[key[0] for key, step in zip(keys, steps, strict=True) if step == -1],
+        cassette_changed=before.cassette != after.cassette,
+    )
+
+
+def diagnose(found: list[Change]) -> Diagnosis:
+    down = {change.suite for change in found if change.direction < 0}
+    if any(change.cassette_changed for change in found):
+        return Diagnosis.FIXTURES
+    if not down:
+        return Diagnosis.IMPROVED if any(c.direction for c in found) else Diagnosis.NOISE
+    if len(found) == 1:
+        # Frozen pages rule out the world. A live run alone rules out nothing.
+        return Diagnosis.YOUR_CHANGE if "replay" in down else Diagnosis.UNEXPLAINED
+    if len(down) == 2:
+        return Diagnosis.YOUR_CHANGE
+    return Diagnosis.WORLD if "live" in down else Diagnosis.FIXTURES
