@@ -1,0 +1,19 @@
+import sys
+
+from openai import OpenAI
+
+from judgefetch import Fetcher
+from judgefetch.adapters.openai import run_responses
+
+RUBRIC = "Read the pages that the answer cites. Do they support it? End with PASS or FAIL."
+fetcher, client = Fetcher.from_config(), OpenAI()
+
+
+def grade(answer: str) -> str:
+    with fetcher.grading_call(answer=answer) as call:
+        reply = run_responses(call, client, model="gpt-5.5", instructions=RUBRIC, input=answer)
+    return reply.output_text
+
+
+if __name__ == "__main__":
+    print(grade(sys.argv[1]))

@@ -1,0 +1,69 @@
+"""Streamable HTTP, with no sessions: each request's bearer token names its call."""
+
+import socket
+from collections.abc import Callable, Sequence
+
+import uvicorn
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from judgefetch._call import GradingCall
+from judgefetch._mcp.server import Context, build_server
+from judgefetch._threads import in_thread
+from judgefetch_allowlist.reasons import FetchError, InputError
+
+_MAX_REQUEST_BYTES = 1_000_000
+_MAX_CONNECTIONS = 1_000
+
+
+def serve_http(
+    resume: Callable[[str], GradingCall], listener: socket.socket, hosts: Sequence[str]
+) -> None:
+    """`hosts` are the names that clients use: any other is a web page rebinding its own to us."""
+    security = TransportSecuritySettings(
+        allowed_hosts=[f"{host}{port}" for host in hosts for port in ("", ":*")],
+        allowed_origins=[f"http://{host}:{listener.getsockname()[1]}" for host in hosts],
+    )
+    app = build_server(_call_of).streamable_http_app(
+        stateless_http=True,
+        json_response=True,  # The SDK's client drops an event over 1 MiB, and a page can be.
+        max_request_body_size=_MAX_REQUEST_BYTES,
+        transport_security=security,
+    )
+    config = uvicorn.Config(
+        _authenticated(app, resume),
+        log_level="warning",
+        ws="none",
+        proxy_headers=False,
+        limit_concurrency=_MAX_CONNECTIONS,
+        timeout_graceful_shutdown=10,
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def _call_of(context: Context) -> GradingCall:
+    call: GradingCall = context.request.scope["judgefetch.call"]  # type: ignore[union-attr]
+    return call
+
+
+def _authenticated(app: ASGIApp, resume: Callable[[str], GradingCall]) -> ASGIApp:
+    """No body is read until the token has passed."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None if scope["type"] == "lifespan" else await admit(scope)
+        await (refusal or app)(scope, receive, send)
+
+    async def admit(scope: Scope) -> Response | None:
+        scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+        bearer = token if scheme.lower() == "bearer" else ""
+        try:
+            scope["judgefetch.call"] = await in_thread(lambda: resume(bearer))
+        except InputError as error:
+            return PlainTextResponse(str(error), 401, {"WWW-Authenticate": "Bearer"})
+        except FetchError as error:
+            return PlainTextResponse(str(error), 503)
+        return None
+
+    return guarded

@@ -1,0 +1,74 @@
+"""The one tool, on the SDK's low-level server: the other rejects bad arguments unrecorded."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult
+from mcp.server.stdio import stdio_server
+
+from judgefetch._call import GradingCall
+from judgefetch._mcp.no_harness import standing_schema
+from judgefetch._threads import in_thread
+from judgefetch._version import VERSION
+from judgefetch.adapters._shapes import boxed, run_named
+from judgefetch_allowlist.reasons import FetchError, InputError
+
+type Context = ServerRequestContext[Any, Any]
+
+
+def build_server(call_for: Callable[[Context], GradingCall]) -> Server[Any]:
+    """`call_for` gives the call that a request belongs to. Nothing a model says can choose it."""
+
+    async def with_call[T](context: Context, work: Callable[[GradingCall], T]) -> T:
+        try:
+            return await in_thread(lambda: work(call_for(context)))
+        except (InputError, FetchError) as error:
+            raise MCPError(types.INVALID_REQUEST, str(error)) from error
+
+    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=await with_call(context, _tools))
+
+    async def call_tool(
+        context: Context, asked: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        return await with_call(context, lambda call: _answer(call, asked))
+
+    server = Server("judgefetch", version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
+    server.middleware.append(_keep_malformed_arguments)
+    return server
+
+
+async def serve_stdio(resume: Callable[[], GradingCall]) -> None:
+    server = build_server(lambda _: resume())
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def _tools(call: GradingCall) -> list[types.Tool]:
+    if call._terms.any_url:
+        return [types.Tool.model_validate(standing_schema(call))]
+    if call.exhausted:
+        return []
+    # In the description, the fence's nonce reaches the model even if the harness forgets it.
+    schema = call.tool_schema()
+    schema["description"] += call.instructions
+    return [types.Tool.model_validate(schema)]
+
+
+def _answer(call: GradingCall, asked: types.CallToolRequestParams) -> types.CallToolResult:
+    result = run_named(call, asked.name, asked.arguments)
+    return types.CallToolResult(
+        content=[types.TextContent(text=result.content)],
+        is_error=result.is_error,
+        _meta={"judgefetch/reason": result.reason, "judgefetch/exhausted": call.exhausted},
+    )
+
+
+async def _keep_malformed_arguments(ctx: Context, call_next: CallNext) -> HandlerResult:
+    params = ctx.params or {}
+    if ctx.method == "tools/call" and not isinstance(params.get("arguments"), dict | None):
+        ctx = replace(ctx, params={**params, "arguments": boxed(params["arguments"])})
+    return await call_next(ctx)

@@ -1,0 +1,35 @@
+"""The tool's schema and arguments, in the forms that several libraries share."""
+
+from typing import Any
+
+from judgefetch._call import GradingCall
+from judgefetch._results import ToolResult
+from judgefetch._tool import tool_schema
+
+NAME: str = tool_schema()["name"]
+_UNPARSED = "unparsed_arguments"
+
+
+def strict_function(call: GradingCall) -> dict[str, Any]:
+    """OpenAI's strict mode has no optional property, so those become required and nullable."""
+    tool = call.tool_schema()
+    schema = tool.pop("input_schema")
+    for name, field in schema["properties"].items():
+        if name not in schema["required"]:
+            field["anyOf"] = [{"type": field.pop("type")}, {"type": "null"}]
+    schema["required"] = list(schema["properties"])
+    return {**tool, "parameters": schema, "strict": True}
+
+
+def boxed(arguments: object) -> dict[str, Any]:
+    """Carries any arguments, untouched, past a library that would reject all but an object."""
+    return {_UNPARSED: arguments}
+
+
+def run_named(call: GradingCall, name: object, arguments: object) -> ToolResult:
+    """A call to another tool is recorded as malformed. It spends budget, so it cannot go on."""
+    if name != NAME:
+        return call.run_tool({"unknown_tool": name, "arguments": arguments})
+    if isinstance(arguments, dict) and arguments.keys() == {_UNPARSED}:
+        arguments = arguments[_UNPARSED]
+    return call.run_tool(arguments)

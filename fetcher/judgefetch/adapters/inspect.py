@@ -1,0 +1,87 @@
+"""For Inspect AI, inside a scorer."""
+
+from functools import partial
+from typing import Any
+
+from judgefetch._call import GradingCall
+from judgefetch._extras import needs_extra
+from judgefetch._threads import in_thread
+from judgefetch.adapters._shapes import NAME, run_named, strict_function
+from judgefetch.adapters._turns import LAST_TURN, Turns
+
+with needs_extra("inspect"):
+    from inspect_ai.model import (
+        ChatMessage,
+        ChatMessageAssistant,
+        ChatMessageSystem,
+        ChatMessageTool,
+        ChatMessageUser,
+        GenerateConfig,
+        Model,
+        ModelOutput,
+        execute_tools,
+    )
+    from inspect_ai.tool import ToolCall, ToolCallError, ToolDef, ToolError, ToolInfo, ToolParams
+
+__all__ = ["arun_judge", "atool_result", "tool"]
+
+
+async def arun_judge(
+    call: GradingCall,
+    model: Model,
+    /,
+    input: str | list[ChatMessage],
+    *,
+    system: str = "",
+    config: GenerateConfig | None = None,
+) -> ModelOutput:
+    """`model.generate(input)` with the tool, until a verdict. Raises `NoVerdict`."""
+    messages: list[ChatMessage] = [ChatMessageSystem(content=system + call.instructions)]
+    messages += [ChatMessageUser(content=input)] if isinstance(input, str) else input
+    turns, tools, config = Turns(call), [tool(call)], config or GenerateConfig()
+    while True:
+        if last := await in_thread(turns.begin):
+            messages.append(ChatMessageUser(content=LAST_TURN))
+        choice: Any = "none" if last else "auto"
+        output = await model.generate(messages, tools, choice, config)
+        request = {"model": model.name, "messages": messages, "tools": tools, "tool_choice": choice}
+        await in_thread(partial(call.record_model, request | {"config": config}, output))
+        if output.empty or not output.message.tool_calls:
+            return output
+        turns.tool_called()
+        results = [await atool_result(call, each) for each in output.message.tool_calls]
+        messages = [*messages, output.message, *results]
+
+
+def tool(call: GradingCall) -> ToolInfo:
+    """For `tools=`, in a loop of your own. Answer its calls with `atool_result`."""
+    function = strict_function(call)
+    parameters = ToolParams(**function["parameters"])
+    return ToolInfo(name=NAME, description=function["description"], parameters=parameters)
+
+
+async def atool_result(call: GradingCall, tool_call: ToolCall) -> ChatMessage:
+    """The answer to a tool call. Inspect's transcript and approvers see it as any other."""
+    if tool_call.function == NAME and tool_call.parse_error is None:
+        asked = ChatMessageAssistant(content="", tool_calls=[tool_call])
+        return (await execute_tools([asked], [_executable(call)])).messages[0]
+    # Inspect would answer these itself, and they would be neither recorded nor counted.
+    arguments = tool_call.parse_error or tool_call.arguments
+    result = await in_thread(lambda: run_named(call, tool_call.function, arguments))
+    error = ToolCallError("parsing", result.content)
+    return ChatMessageTool(
+        content="", tool_call_id=tool_call.id, function=tool_call.function, error=error
+    )
+
+
+def _executable(call: GradingCall) -> ToolDef:
+    async def fetch(**kwargs: Any) -> str:
+        result = await call.arun_tool(kwargs)
+        if result.is_error:
+            raise ToolError(result.content)
+        return result.content
+
+    # The model is shown the closed schema. This one is open, or Inspect would reject bad arguments
+    # before they were recorded. Without max_output=0 it cuts out the middle of a page over 16 KiB.
+    anything = ToolParams(additionalProperties=True)
+    return ToolDef(fetch, NAME, tool(call).description, anything, max_output=0)

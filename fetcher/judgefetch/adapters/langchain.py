@@ -1,0 +1,104 @@
+"""For LangChain's `create_agent`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from judgefetch._call import GradingCall
+from judgefetch._extras import needs_extra
+from judgefetch._threads import in_thread
+from judgefetch.adapters._shapes import NAME, boxed, run_named, strict_function
+from judgefetch.adapters._turns import LAST_TURN, Turns
+
+with needs_extra("langchain"):
+    from langchain.agents.middleware import (
+        AgentMiddleware,
+        ModelRequest,
+        ModelResponse,
+        ToolCallRequest,
+    )
+    from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+    from langchain_core.messages.tool import tool_call
+    from langchain_core.tools import StructuredTool
+    from langgraph.types import Command
+
+__all__ = ["FetchMiddleware"]
+
+type _Answer = ToolMessage | Command[Any]
+
+
+class FetchMiddleware(AgentMiddleware):
+    """Gives an agent the tool and its instructions, and ends its loop. Raises `NoVerdict`."""
+
+    def __init__(self, call: GradingCall) -> None:
+        self._call = call
+        self._turns = Turns(call)
+        function = strict_function(call)
+        self._offered = {"type": "function", "function": function}
+        self.tools = [
+            StructuredTool(
+                name=NAME,
+                description=function["description"],
+                args_schema=function["parameters"],
+                func=lambda **arguments: call.run_tool(arguments).content,
+            )
+        ]
+
+    def wrap_model_call(
+        self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
+    ) -> ModelResponse:
+        return _with_malformed_calls(handler(self._prepared(request)))
+
+    async def awrap_model_call(
+        self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
+    ) -> ModelResponse:
+        prepared = await in_thread(lambda: self._prepared(request))
+        return _with_malformed_calls(await handler(prepared))
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
+    ) -> _Answer:
+        theirs = None if request.tool_call["name"] == NAME else handler(request)
+        return self._answer(request, theirs)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
+    ) -> _Answer:
+        theirs = None if request.tool_call["name"] == NAME else await handler(request)
+        return await in_thread(lambda: self._answer(request, theirs))
+
+    def _prepared(self, request: ModelRequest) -> ModelRequest:
+        system = request.system_message.content if request.system_message else ""
+        text = self._call.instructions
+        part = {"type": "text", "text": text}
+        instructed = SystemMessage(system + text if isinstance(system, str) else [*system, part])
+        others = [tool for tool in request.tools if getattr(tool, "name", None) != NAME]
+        if self._turns.begin():
+            messages = [*request.messages, HumanMessage(LAST_TURN)]
+            return request.override(system_message=instructed, tools=others, messages=messages)
+        # Offered as a dict, since a tool object has no way to say `strict`.
+        return request.override(system_message=instructed, tools=[*others, self._offered])
+
+    def _answer(self, request: ToolCallRequest, theirs: _Answer | None) -> _Answer:
+        # An unregistered tool is unknown only if no other middleware has supplied it.
+        unknown = request.tool is None and getattr(theirs, "status", None) == "error"
+        if theirs is not None and not unknown:
+            return theirs
+        self._turns.tool_called()
+        asked = request.tool_call
+        result = run_named(self._call, asked["name"], asked["args"])
+        status = "error" if result.is_error else "success"
+        return ToolMessage(
+            result.content, tool_call_id=asked["id"], name=asked["name"], status=status
+        )
+
+
+def _with_malformed_calls(response: ModelResponse) -> ModelResponse:
+    """LangChain sets aside a call whose arguments are not JSON, and ends with no verdict."""
+    for message in response.result:
+        if isinstance(message, AIMessage):
+            for bad in [each for each in message.invalid_tool_calls if each["name"] == NAME]:
+                message.invalid_tool_calls.remove(bad)
+                message.tool_calls.append(
+                    tool_call(name=NAME, args=boxed(bad["args"]), id=bad["id"])
+                )
+    return response

@@ -1,0 +1,77 @@
+"""For pydantic-ai."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from judgefetch._call import GradingCall
+from judgefetch._extras import needs_extra
+from judgefetch._threads import in_thread
+from judgefetch.adapters._shapes import NAME, run_named, strict_function
+from judgefetch.adapters._turns import LAST_TURN, Turns
+
+with needs_extra("pydantic-ai"):
+    from pydantic_ai import FunctionToolset, RunContext, Tool, ToolFailed
+    from pydantic_ai.capabilities import AbstractCapability
+    from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, UserPromptPart
+    from pydantic_ai.models import ModelRequestContext
+
+__all__ = ["FetchCapability"]
+
+
+class FetchCapability(AbstractCapability[Any]):
+    """Gives a run the tool and its instructions, and ends its loop. Raises `NoVerdict`."""
+
+    def __init__(self, call: GradingCall) -> None:
+        super().__init__()
+        self._call = call
+        self._turns = Turns(call)
+
+    def get_instructions(self) -> str:
+        return self._call.instructions
+
+    def get_toolset(self) -> FunctionToolset[Any]:
+        function = strict_function(self._call)
+        tool = Tool[Any].from_schema(
+            self._fetch, NAME, function["description"], function["parameters"], sequential=True
+        )
+        tool.strict = True
+        return FunctionToolset([tool])
+
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        if not await in_thread(self._turns.begin):
+            return request_context
+        # It is hidden from this request only, so that a call to it is still refused and recorded.
+        offer = request_context.model_request_parameters
+        others = [tool for tool in offer.function_tools if tool.name != NAME]
+        return replace(
+            request_context,
+            messages=[*request_context.messages, ModelRequest([UserPromptPart(LAST_TURN)])],
+            model_request_parameters=replace(offer, function_tools=others),
+        )
+
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        offer = request_context.model_request_parameters
+        others = {tool.name for tool in [*offer.function_tools, *offer.output_tools]} - {NAME}
+        for asked in response.tool_calls:
+            if asked.tool_name not in others:
+                self._turns.tool_called()
+                if asked.tool_name != NAME:
+                    await in_thread(partial(run_named, self._call, asked.tool_name, asked.args))
+        return response
+
+    async def wrap_tool_validate(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, args: Any, handler: Any, **_: Any
+    ) -> Any:
+        # Validation would reject malformed arguments unrecorded, and end the run the second time.
+        return {"arguments": args} if call.tool_name == NAME else await handler(args)
+
+    async def _fetch(self, arguments: object) -> str:
+        result = await self._call.arun_tool(arguments)
+        if result.is_error:
+            raise ToolFailed(result.content)  # ModelRetry would end the run on a second refusal.
+        return result.content
