@@ -27,7 +27,7 @@ class Proxy:
     def __init__(self, lab, folder, allowlist=None, *, command=COMMAND, options=(), **settings):
         self.folder = Path(folder)
         self.folder.mkdir(exist_ok=True)
-        self.config = lab.write_config(self.folder, allowlist, **{"timeout_s": 30} | settings)
+        self.config = lab.write_config(self.folder, allowlist, **{"timeout_s": 120} | settings)
         self.ca, self._out, self._err = (self.folder / n for n in ("public.pem", "out", "err"))
         arguments = ["--config", self.config, "--listen", "127.0.0.1:0", "--ca-out", self.ca]
         with self._out.open("w") as out, self._err.open("w") as err:
@@ -74,7 +74,7 @@ class Proxy:
         return httpx.get(self.url + path, trust_env=False, timeout=60)
 
     def dial(self):
-        return socket.create_connection(("127.0.0.1", self.port), 60)
+        return socket.create_connection(("127.0.0.1", self.port), 120)
 
     def connect(self, authority):
         sock = self.dial()

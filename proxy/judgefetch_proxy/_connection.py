@@ -64,6 +64,10 @@ class ClientConnection(LiveConnectionHandler):
                 await asyncio.to_thread(self.tunnel.close)
 
     @property
+    def is_gone(self) -> bool:
+        return self._writer.is_closing()
+
+    @property
     def is_busy(self) -> bool:
         """Whether cutting it now would lose something."""
         return bool(self._hooks or self.tunnel or self._writer.transport.get_write_buffer_size())

@@ -38,6 +38,9 @@ class Session(Protocol):
     """Whose certificate the client is shown."""
     tunnel: Tunnel | None
 
+    @property
+    def is_gone(self) -> bool: ...
+
 
 @dataclass
 class BlockingWorkHook(commands.StartHook):
@@ -61,6 +64,10 @@ class _Stage(Layer):
         self._service = session.service
         self._next: Layer | None = None
         self._has_ended = False
+
+    @property
+    def _is_open(self) -> bool:
+        return not (self._has_ended or self._next or self._session.is_gone)
 
     def _received(self, data: bytes) -> Steps:
         raise NotImplementedError
@@ -111,7 +118,7 @@ class Requests(_Stage):
             return (yield from self._end(self._refusal.encode(last=True)))
         self._reader.buffer += data
         try:
-            while not (self._has_ended or self._next) and (request := self._reader.take()):
+            while self._is_open and (request := self._reader.take()):
                 if request.method == "CONNECT" and self._origin is None:
                     yield from self._connect(request)
                 else:

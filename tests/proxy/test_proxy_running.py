@@ -1,6 +1,5 @@
 """The process: its CA, health, reloading, bounds and ways to end."""
 
-import os
 import socket
 import sqlite3
 import ssl
@@ -75,10 +74,10 @@ def test_the_sidecar_setting_is_ignored(lab, tmp_path, monkeypatch):
 def test_proxies_that_start_together_share_one_ca_and_give_out_no_key(tmp_path):
     make = [*COMMAND, "proxy", "--ca-only", "--ca-dir", "ca", "--ca-out"]
     started = [subprocess.Popen([*make, f"{n}.pem"]) for n in range(3)]
-    assert [process.wait() for process in started] == [0] * 3
+    assert [process.wait() for process in started] == [0, 0, 0]
     (public,) = {(tmp_path / f"{n}.pem").read_text() for n in range(3)}
     assert "PRIVATE" not in public and public in (tmp_path / "ca/ca.pem").read_text()
-    assert os.listdir("ca") == ["ca.pem"]
+    assert [path.name for path in (tmp_path / "ca").iterdir()] == ["ca.pem"]
 
 
 def test_a_mounted_ca_is_used_and_nothing_is_written_beside_it(lab, tmp_path):

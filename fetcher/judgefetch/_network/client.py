@@ -37,10 +37,13 @@ class Network:
         """Ends with a whole text body or a redirect in `exchange`, or raises."""
         url = target.sent
         with self._hosts.turn(url.authority, deadline):
-            if isinstance(self._way, Sidecar):
-                self._get_through(self._way, url, exchange, deadline)
-            else:
-                self._get_direct(self._way, url, exchange, deadline)
+            try:
+                if isinstance(self._way, Sidecar):
+                    self._get_through(self._way, url, exchange, deadline)
+                else:
+                    self._get_direct(self._way, url, exchange, deadline)
+            except (Busy, Dropped) as error:  # Callers see only the public types.
+                raise FetchFailed(error.reason, error.hint, error.status) from None
 
     def open_tunnel(self, url: Url, exchange: Exchange, deadline: Deadline) -> socket.socket:
         """A bare connection to a checked address of one of the proxy's `tunnel_hosts`."""
