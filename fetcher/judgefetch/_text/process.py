@@ -1,11 +1,13 @@
 """The fetcher's side of one worker: start it, hand it a page, and never wait past the deadline."""
 
+import codecs
 import contextlib
 import fcntl
 import os
 import select
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import judgefetch_allowlist
@@ -79,10 +81,11 @@ class Worker:
         seconds = min(deadline.remaining(), _LONGEST_WAIT_S) + 1
         header = wire.REQUEST.pack(seconds, cpu_seconds, len(label), len(body))
         self._write(header + label + body, deadline)
-        outcome, bits, size = wire.REPLY.unpack(self._read(wire.REPLY.size, deadline))
+        outcome, bits, size = wire.REPLY.unpack(b"".join(self._read(wire.REPLY.size, deadline)))
         if size > max_text_bytes(len(body)):
             raise too_much_text()
-        text = self._read(size, deadline).decode(errors="replace")
+        # Piece by piece: decoding megabytes at once would stall every other thread.
+        text = "".join(codecs.iterdecode(self._read(size, deadline), "utf-8", "replace"))
         if outcome >= len(wire.OUTCOMES):
             raise WorkerDied
         if reason := wire.OUTCOMES[outcome]:
@@ -99,14 +102,13 @@ class Worker:
             except BrokenPipeError:
                 raise WorkerDied from None
 
-    def _read(self, size: int, deadline: Deadline) -> bytearray:
-        data = bytearray()
-        while len(data) < size:
+    def _read(self, size: int, deadline: Deadline) -> Iterator[bytes]:
+        while size:
             _wait(self._replies.fileno(), select.POLLIN, deadline)
-            if not (chunk := os.read(self._replies.fileno(), min(size - len(data), _PIPE_BYTES))):
+            if not (chunk := os.read(self._replies.fileno(), min(size, _PIPE_BYTES))):
                 raise WorkerDied
-            data += chunk
-        return data
+            size -= len(chunk)
+            yield chunk
 
     def exit_status(self) -> int | None:
         """How a worker that has closed its pipes ended."""
