@@ -184,7 +184,11 @@ class Fetcher:
         self._cassette = None if replay is None else Cassette(replay)
         network = NoNetwork() if self._cassette else Network(config, policy.admit_addresses, dial)
         self._runtime = Runtime(config, policy, network, Ledger(config.ledger), approve)
-        self._provenance: dict[str, Any] = {"version": VERSION}
+        self._provenance: dict[str, Any] = {
+            "version": VERSION,
+            "policy_hash": None,
+            "allowlist_hash": None,
+        }
         if self._cassette:
             self._provenance |= {"replayed": True, "cassette_hash": self._cassette.hash}
         else:

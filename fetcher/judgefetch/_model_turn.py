@@ -4,6 +4,7 @@ import dataclasses
 import json
 import re
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from pydantic import BaseModel
@@ -44,6 +45,8 @@ def _plain(value: object) -> Any:
             return value
         case bytes():
             return value.decode(errors="backslashreplace")
+        case date():
+            return value.isoformat().replace("+00:00", "Z")
         case BaseModel():
             return _plain(value.model_dump(by_alias=True, exclude_unset=True, warnings=False))
         case Mapping():
@@ -57,7 +60,7 @@ def _plain(value: object) -> Any:
         return _plain({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
     if callable(to_dict := getattr(value, "to_dict", None)):  # Anthropic's function tools.
         return _plain(to_dict())
-    return value.isoformat() if hasattr(value, "isoformat") else f"<{type(value).__name__}>"
+    return f"<{type(value).__name__}>"
 
 
 def _at(value: Any, *path: str) -> Any:

@@ -16,7 +16,7 @@ from judgefetch_allowlist.reasons import FetchError, outcome_of
 from judgefetch_allowlist.urls import host_of
 
 if TYPE_CHECKING:
-    from opentelemetry.trace import Tracer
+    from opentelemetry.trace import Span, Tracer
 
 _log = logging.getLogger("judgefetch")
 
@@ -35,6 +35,8 @@ class CallSpan:
         return None
 
     def __init__(self, tracer: "Tracer", call: str, facts: Mapping[str, Any]) -> None:
+        from opentelemetry.trace import INVALID_SPAN
+
         self._tracer = tracer
         self._shared = {
             "gen_ai.conversation.id": call,
@@ -42,7 +44,10 @@ class CallSpan:
             "judgefetch.replayed": facts.get("replayed"),
         }
         own = {f"judgefetch.{name}": facts.get(name) for name in ("policy_hash", "allowlist_hash")}
-        self._span = tracer.start_span("grading_call", attributes=_known(self._shared | own))
+        self._span: Span = INVALID_SPAN
+        # An MCP server sees neither the start nor the end of a call, so its fetches stand alone.
+        if facts and not facts.get("any_url"):
+            self._span = tracer.start_span("grading_call", attributes=_known(self._shared | own))
 
     def fetched(self, url: str | None, started: float, result: Page | FetchError) -> None:
         """`started` is by `time.time()`. The span is made afterwards, outside the deadline."""

@@ -6,31 +6,31 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import ip_address
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from judgefetch._config import Config
 from judgefetch._ledger import reading
 from judgefetch._ledger.reading import Stored
+from judgefetch._ledger.records import is_erased
 from judgefetch_allowlist.policy import Target
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 from judgefetch_allowlist.urls import Url
 
 NOT_KNOWN = (
-    "the ledger cannot tell: whether a newly allowed URL holds protected text (which is never "
-    "stored), what its server would answer, what a refused lookup held, or anything erased"
+    "the ledger cannot tell: whether a newly allowed URL holds protected text (a call does not "
+    "store it), what its server would answer, what a refused lookup held, or anything erased"
 )
 _FETCHED, _ALLOWED = "fetched", "allowed"
 """`allowed` has passed every step that the record can answer, and would go on."""
-_BY_POLICY = {
-    Reason.BUDGET_EXHAUSTED,
-    Reason.INVALID_URL,
-    Reason.SCHEME_NOT_ALLOWED,
-    Reason.USERINFO_IN_URL,
-    Reason.HOST_NOT_ALLOWED,
-    Reason.PORT_NOT_ALLOWED,
-    Reason.URL_NOT_ALLOWED,
-    Reason.URL_NOT_CITED,
-}
+_BY_PROTOCOL = (Reason.METHOD_NOT_ALLOWED, Reason.PROTOCOL_NOT_ALLOWED, Reason.HOST_MISMATCH)
+_CUT_SHORT = (
+    Reason.PRIVATE_ADDRESS,
+    Reason.ADDRESS_NOT_ALLOWED,
+    Reason.NON_TEXT,
+    Reason.BODY_TOO_LARGE,
+    Reason.TIMEOUT,
+)
+"""A setting decided these, on addresses or bytes that were not kept."""
 
 
 class Change(NamedTuple):
@@ -40,6 +40,15 @@ class Change(NamedTuple):
     was: str
     now: str
     note: str | None
+
+
+class _Past(NamedTuple):
+    call: dict[str, Any]
+    """The call's facts. The proxy's attempts have none."""
+    attempt: Stored
+    notes: list[Stored]
+    outcome: Stored
+    was: str
 
 
 class _Verdict(NamedTuple):
@@ -54,7 +63,7 @@ _UNTRIED = _Verdict(_ALLOWED, "protected text and the server's reply are unknown
 
 class WhatIf:
     def __init__(self, db: sqlite3.Connection, config: Config) -> None:
-        self._db, self._config, self._policy = db, config, config.load_policy()
+        self._db, self._limits, self._policy = db, config.limits, config.load_policy()
         self._digest = config.digest()
         self._cited = lru_cache(256)(self._citations)
         self.counts = Counter[str]()
@@ -62,85 +71,84 @@ class WhatIf:
     def changes(self) -> Iterator[Change]:
         live = "kind = 'attempt' AND json_extract(facts, '$.replayed') IS NULL"
         for attempt in reading.select(self._db, live):
-            call = reading.find(self._db, attempt.call, "call")
             outcome = reading.find(self._db, attempt.id, "outcome")
-            was = (outcome.reason or _FETCHED) if outcome else reading.UNFINISHED
+            if outcome is None or is_erased(self._db, attempt.id, attempt.call):
+                self.counts["cannot tell"] += 1
+                continue
+            call = reading.find(self._db, attempt.call, "call")
+            facts, was = call.facts if call else {}, outcome.reason or _FETCHED
+            past = _Past(facts, attempt, reading.notes(self._db, attempt), outcome, was)
             try:
-                now, note = self._decide(call, attempt, outcome, was) if outcome else _CANNOT_TELL
+                now, note = self._decide(past)
             except ToolRefused as refusal:
                 now, note = refusal.reason, None
             self.counts["cannot tell" if now is None else "same" if now == was else "changed"] += 1
             if now not in (None, was):
-                case = call.facts.get("case_id") if call else None
-                yield Change(attempt.id, case, reading.shown_host(attempt.host), was, now, note)
+                yield Change(attempt.id, facts.get("case_id"), attempt.host, was, now, note)
 
-    def _decide(self, call: Stored | None, attempt: Stored, outcome: Stored, was: str) -> _Verdict:
+    def _decide(self, past: _Past) -> _Verdict:
         """The steps of a fetch, in their order. A refusal is raised."""
-        if call and self._over_budget(call, attempt):
+        if self._over_budget(past):
             raise ToolRefused(Reason.BUDGET_EXHAUSTED)
-        if "arguments" in attempt.evidence:
+        if past.was in _BY_PROTOCOL:
+            return _Verdict(past.was)
+        if "arguments" in past.attempt.evidence:
             raise ToolRefused(Reason.INVALID_ARGUMENTS)
-        url = reading.text(self._db, outcome, "url") or reading.text(self._db, attempt, "url")
-        if url is None or (call is None and attempt.facts.get("tunnel")):
+        url = self._text(past.outcome, "url") or self._text(past.attempt, "url")
+        if url is None or past.attempt.facts.get("tunnel"):
             return _CANNOT_TELL
         target = self._policy.admit(url)
-        if was in _BY_POLICY and not self._notes(attempt):
-            needs_citing = call and not call.facts.get("any_url")
-            if needs_citing and target.url not in self._cited(attempt.call):
+        if "url" in past.outcome.evidence:
+            return self._on_the_wire(past, target)
+        if past.notes or past.was in (Reason.NOT_APPROVED, Reason.INTERNAL_ERROR):
+            return _Verdict(past.was)  # A person's edit or a bug decided it.
+        if past.call and not past.call.get("any_url"):
+            if target.url not in self._cited(past.attempt.call):
                 raise ToolRefused(Reason.URL_NOT_CITED)
-            return _UNTRIED
-        if was == Reason.CONTEXT_LEAK and target.exact and not self._notes(attempt):
-            return _UNTRIED
-        if was in (Reason.PRIVATE_ADDRESS, Reason.ADDRESS_NOT_ALLOWED):
-            if "final_url" not in outcome.evidence:  # A literal address, which now passes.
-                return _UNTRIED
-            unchanged = call and call.facts.get("policy_hash") == self._digest
-            return _Verdict(was) if unchanged else _CANNOT_TELL
-        return self._on_the_wire(target, attempt, outcome, was)
+            if past.was == Reason.CONTEXT_LEAK and not target.exact:
+                raise ToolRefused(Reason.CONTEXT_LEAK)
+        return _UNTRIED
 
-    def _on_the_wire(self, target: Target, attempt: Stored, outcome: Stored, was: str) -> _Verdict:
-        last = reading.text(self._db, outcome, "final_url")
-        if last is None:  # Nothing was sent.
-            return _Verdict(was)
-        hops = [note for note in self._notes(attempt) if note.kind == "redirect"]
-        if not hops and last != str(target.sent):
-            return _Verdict(_ALLOWED, "another URL would be sent: its query or its www. differs")
-        for number, hop in enumerate(hops, 1):
-            if number > self._config.limits.max_redirects:
-                raise ToolRefused(Reason.REDIRECT_REFUSED)
-            target = self._policy.admit(reading.text(self._db, hop, "url") or "")
-        if hops and (was in _BY_POLICY or was == Reason.REDIRECT_REFUSED):
-            return _UNTRIED
-        if (address := outcome.facts.get("address")) and last == str(target.sent):
-            self._policy.admit_addresses(target.url.host, [ip_address(address)])
-        return self._within_limits(attempt, outcome, was)
-
-    def _within_limits(self, attempt: Stored, outcome: Stored, was: str) -> _Verdict:
-        limits, text = self._config.limits, reading.evidence(self._db, outcome, "text")
-        if (outcome.facts.get("bytes") or 0) > limits.max_download_bytes:
-            raise ToolRefused(Reason.BODY_TOO_LARGE)
-        if text is not None and was in (_FETCHED, Reason.BODY_TOO_LARGE):
-            if len(text) > limits.max_text_bytes and "find" not in attempt.evidence:
-                raise ToolRefused(Reason.BODY_TOO_LARGE)
-            if outcome.facts.get("ms", 0) > limits.timeout_s * 1000:
-                return _Verdict(Reason.TIMEOUT, "if it took as long again")
-            return _Verdict(_FETCHED)
-        if was in (Reason.BODY_TOO_LARGE, Reason.TIMEOUT, Reason.NON_TEXT):
-            call = reading.find(self._db, attempt.call, "call")
-            if not (call and call.facts.get("policy_hash") == self._digest):
-                return _CANNOT_TELL  # The rest of the reply was never read.
-        return _Verdict(was)
-
-    def _over_budget(self, call: Stored, attempt: Stored) -> bool:
-        number, was_over = attempt.facts.get("n", 0), bool(attempt.facts.get("over_budget"))
-        had_ended = was_over and number <= call.facts.get("max_fetches", 0)
+    def _over_budget(self, past: _Past) -> bool:
+        number, was_over = past.attempt.facts.get("n", 0), past.was == Reason.BUDGET_EXHAUSTED
+        had_ended = was_over and number <= past.call.get("max_fetches", 0)
         # The config does not set a budget that the harness gave, or one that renews.
-        if had_ended or call.facts.get("own_budget", True):
+        if had_ended or past.call.get("own_budget", True):
             return was_over
-        return bool(number > self._config.limits.max_fetches)
+        return bool(number > self._limits.max_fetches)
 
-    def _notes(self, attempt: Stored) -> list[Stored]:
-        return reading.notes(self._db, attempt)
+    def _on_the_wire(self, past: _Past, target: Target) -> _Verdict:
+        if "headers" in past.outcome.evidence:  # Else it sent nothing, or shared a download.
+            last = self._text(past.outcome, "final_url")
+            hops = [note for note in past.notes if note.kind == "redirect"]
+            if not hops and last != str(target.sent):
+                return _Verdict(_ALLOWED, "another URL would be sent: its query or www. differs")
+            for number, hop in enumerate(hops, 1):
+                if number > self._limits.max_redirects:
+                    raise ToolRefused(Reason.REDIRECT_REFUSED)
+                target = self._policy.admit(self._text(hop, "url") or "")
+            if hops and (past.was == Reason.REDIRECT_REFUSED or past.was == hops[-1].reason):
+                # The proxy also refuses the redirects that it leaves the tool to follow.
+                return _UNTRIED if past.call else _CANNOT_TELL
+            if (address := past.outcome.facts.get("address")) and last == str(target.sent):
+                self._policy.admit_addresses(target.url.host, [ip_address(address)])
+        same_settings = past.call.get("policy_hash") == self._digest
+        return _Verdict(past.was) if same_settings else self._within_limits(past)
+
+    def _within_limits(self, past: _Past) -> _Verdict:
+        if (past.outcome.facts.get("bytes") or 0) > self._limits.max_download_bytes:
+            raise ToolRefused(Reason.BODY_TOO_LARGE)
+        text = reading.evidence(self._db, past.outcome, "text")
+        if text is None or past.was not in (_FETCHED, Reason.BODY_TOO_LARGE):
+            return _CANNOT_TELL if past.was in _CUT_SHORT else _Verdict(past.was)
+        if len(text) > self._limits.max_text_bytes and "find" not in past.attempt.evidence:
+            raise ToolRefused(Reason.BODY_TOO_LARGE)
+        if past.outcome.facts.get("ms", 0) > self._limits.timeout_s * 1000:
+            return _Verdict(Reason.TIMEOUT, "if it took as long again")
+        return _Verdict(_FETCHED)
+
+    def _text(self, record: Stored, role: str) -> str | None:
+        return reading.text(self._db, record, role)
 
     def _citations(self, call: str | None) -> set[Url | str]:
         cited = reading.text(self._db, reading.find(self._db, call, "call"), "citations")

@@ -46,9 +46,9 @@ def _story(db: sqlite3.Connection, id: str) -> list[reading.Stored]:
     if case := list(reading.select(db, f"call IN ({reading.CALLS_OF_CASE})", id)):
         return case
     # A head, a provider's request id, or the hash of a policy, a cassette or erased evidence.
-    mentions = "?1 IN (SELECT value FROM json_each(records.{}))"
-    where = f"link = ?1 OR {mentions.format('facts')} OR {mentions.format('evidence')}"
-    return list(reading.select(db, where, id))
+    mentions = "? IN (SELECT value FROM json_each(records.{}))"
+    where = f"link = ? OR {mentions.format('facts')} OR {mentions.format('evidence')}"
+    return list(reading.select(db, where, id, id, id))
 
 
 def _described(db: sqlite3.Connection, record: reading.Stored) -> dict[str, Any]:

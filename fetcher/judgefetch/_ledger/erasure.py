@@ -50,18 +50,22 @@ def of_subject(subject: str) -> Scope:
 
 
 def before(cutoff: float) -> Scope:
-    """Calls with no later activity, whole. Of the others, and of the proxy's, the old records."""
+    """Calls with no later activity, whole. Of the others, and of the proxy's, the old records.
+
+    A call whose budget renews is never over, however long it has been idle.
+    """
     query = """
         WITH old AS (
             SELECT call FROM records WHERE call IS NOT NULL GROUP BY call
-            HAVING max(at) FILTER (WHERE kind NOT IN ('end', 'erased')) < ?1
+            HAVING max(at) FILTER (WHERE kind NOT IN ('end', 'erased')) < ?
+                AND count(json_extract(facts, '$.window_s')) = 0
         )
         SELECT call, call FROM old
         UNION SELECT id, call FROM records
-        WHERE at < ?1 AND id IS NOT call AND (call IS NULL OR call NOT IN old)
+        WHERE at < ? AND id IS NOT call AND (call IS NULL OR call NOT IN old)
             AND (evidence != '{}' OR host IS NOT NULL)
     """
-    return Scope("age", query, (cutoff,))
+    return Scope("age", query, (cutoff, cutoff))
 
 
 def erase(db: sqlite3.Connection, scope: Scope) -> dict[str, Any] | None:

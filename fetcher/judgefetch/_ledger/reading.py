@@ -45,11 +45,11 @@ def notes(db: sqlite3.Connection, attempt: Stored) -> list[Stored]:
     """The further URLs that an attempt met: its redirects and edits."""
     # They lie between it and its outcome. `+` keeps SQLite to that range: the proxy has no calls.
     where = (
-        "seq > (SELECT seq FROM records WHERE id = ?1 AND kind = 'attempt') AND seq <"
-        " coalesce((SELECT seq FROM records WHERE id = ?1 AND kind = 'outcome'), 1 << 62)"
-        " AND +call IS ?2 AND json_extract(facts, '$.attempt') = ?1"
+        "seq > (SELECT seq FROM records WHERE id = ? AND kind = 'attempt') AND seq <"
+        " coalesce((SELECT seq FROM records WHERE id = ? AND kind = 'outcome'), 1 << 62)"
+        " AND +call IS ? AND json_extract(facts, '$.attempt') = ?"
     )
-    return list(select(db, where, attempt.id, attempt.call))
+    return list(select(db, where, attempt.id, attempt.id, attempt.call, attempt.id))
 
 
 def content(db: sqlite3.Connection, digest: str | None) -> bytes | None:

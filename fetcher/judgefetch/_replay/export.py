@@ -26,7 +26,8 @@ def choose(
     query = (
         "SELECT id, json_extract(facts, '$.case_id'),"
         " json_extract(facts, '$.replayed') OR json_extract(facts, '$.slot') = ?"
-        " FROM records WHERE kind = 'call' ORDER BY at, seq"
+        " FROM records WHERE kind = 'call' AND json_extract(evidence, '$.answer') IS NOT NULL"
+        " ORDER BY at, seq"
     )
     wanted_cases, wanted_ids = set(cases), set(ids)
     chosen = {
@@ -94,7 +95,7 @@ class _Writer:
         for call in calls:
             records = list(reading.select(self._db, "call = ?", call))
             opening = next(record for record in records if record.kind == "call")
-            key = (opening.facts.get("case_id"), opening.evidence.get("answer", content_hash(b"")))
+            key = (opening.facts.get("case_id"), opening.evidence["answer"])
             seen[key] += 1
             self._save(format.call_name(*key, seen[key]), list(map(self._entry, records)))
         files = dict(sorted(self._files.items()))
@@ -111,7 +112,11 @@ class _Writer:
             "host": record.host,
             "reason": record.reason,
             "facts": record.facts,
-            "evidence": {role: self._evidence(digest) for role, digest in record.evidence.items()},
+            "evidence": {
+                role: self._evidence(digest)
+                for role, digest in record.evidence.items()
+                if role != "protect"  # An MCP token's, which no replay needs.
+            },
         }
 
     def _evidence(self, digest: str) -> list[str] | dict[str, str]:

@@ -1,0 +1,242 @@
+"""Erasure, integrity and merging."""
+
+import json
+import random
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from judgefetch import Fetcher
+from judgefetch._ledger import database
+from judgefetch._ledger.attempt import recorded_attempt
+from judgefetch._ledger.budget import Budget
+from judgefetch._ledger.records import Record, sealed_host
+from judgefetch._ledger.writer import Ledger
+from record_tools import bytes_on_disk, cli, rows, sql
+
+SHARED = "https://docs.test/shared"
+
+
+def grade(lab, name, ledger="judgefetch.db"):
+    """Puts the name in every place that outside text can reach. The ledger stays open."""
+    own, leak = f"https://docs.test/{name}", f"https://{name}.evil.test/?q={name}"
+    moved = f"https://docs.test/moved-{name}"
+    lab.page(own, f"<p>About {name}.</p>" * 900, headers={"X-Name": name})
+    lab.page(moved, status=302, headers={"Location": leak})
+    lab.page(SHARED, "<p>A page for everyone.</p>")
+    fetcher = lab.fetcher(["docs.test"], ledger=ledger, max_fetches=6)
+    answer = f"{name} says {own} {leak} {moved} {SHARED}"
+    with fetcher.grading_call(answer=answer, case_id=len(name), subject=f"{name}@x.test") as call:
+        for url in (own, leak, moved, SHARED, None, f"https://late-{name}.test/", leak):
+            call.run_tool({"url": url, "find": name if url != SHARED else None})
+        call.record_model({"system": name}, {"text": name})
+    other = Record("verdict", f"ver_{call.id}", call.id, f"{name}.test", evidence={"why": name})
+    fetcher._runtime.ledger.append(other)
+    return call
+
+
+def counts():
+    return [(entry["id"], entry["reason"]) for entry in cli("log")]
+
+
+@pytest.mark.parametrize("by", [("--case", 8), ("--subject", "lovelace@x.test")])
+def test_erased_text_is_in_no_byte_and_the_rest_stays(lab, by):
+    call, other = grade(lab, "lovelace"), grade(lab, "hopper")
+    before, story, head = counts(), cli("show", other.id), cli("ledger", "check")[-1]["head"]
+    assert b"lovelace" in bytes_on_disk()
+    (receipt,) = cli("ledger", "erase", *by)
+    assert b"lovelace" not in bytes_on_disk()
+    assert "lovelace" not in json.dumps(receipt)
+    assert (receipt["calls"], receipt["finished"]) == (1, True)
+    assert receipt["evidence_removed"] > 0 < receipt["evidence_shared"]
+    assert (counts(), cli("show", other.id)) == (before, story)
+    assert {text for shown in cli("show", call.id) for text in shown["evidence"].values()} == {None}
+    assert [(e["host"], e["url"]) for e in cli("log", "--case", 8)[:2]] == [
+        ("docs.test", None),
+        ("(erased)", None),
+    ]
+    cli("ledger", "check", "--head", head)
+    assert cli("show", receipt["id"])[0]["kind"] == "erasure"
+    assert cli("ledger", "erase", *by)[0]["already_erased"] == 1
+    cli("ledger", "erase", "--case", 6)
+    assert b"for everyone" not in bytes_on_disk()
+
+
+def test_no_stale_copy_is_left_by_page_splits():
+    chance, ledger = random.Random(1), Ledger(Path("judgefetch.db"))
+    with ledger.reading() as db:
+        db.execute("PRAGMA secure_delete = OFF")  # As most builds of SQLite have it.
+    for number in range(600):
+        name = chance.choice(["lovelace", "hopper"])
+        text = f"{name} {number} " * chance.randrange(1, 60)
+        facts, id = {"case_id": len(name) * "x"}, f"call_{number}"
+        ledger.append(Record("call", id, id, f"{name}.test", None, facts, {"answer": text}))
+    cli("ledger", "erase", "--case", 8 * "x")
+    assert b"lovelace" not in bytes_on_disk()
+
+
+def test_the_receipt_names_the_cassettes_and_later_ones_leave_the_case_out(lab):
+    grade(lab, "lovelace"), grade(lab, "hopper")
+    (tape,) = cli("ledger", "export", "-o", "both")
+    cli("ledger", "export", "-o", "other", "--case", 6)
+    (receipt,) = cli("ledger", "erase", "--case", 8)
+    assert receipt["cassettes"] == [{"path": str(Path("both").resolve()), "hash": tape["hash"]}]
+    assert tape["path"] in cli("ledger", "erase", "--case", 8, as_json=False)[-1]
+    assert cli("ledger", "export", "-o", "both")[0]["erased"] == 1
+    assert not any(b"lovelace" in path.read_bytes() for path in Path().rglob("*.json"))
+
+
+def test_a_replay_is_erased_with_its_subject():
+    Fetcher([]).grading_call(answer="lovelace", subject="s").close()
+    cli("ledger", "export", "-o", "tape")
+    Fetcher(replay="tape").grading_call(answer="lovelace").close()
+    assert cli("ledger", "erase", "--subject", "s")[0]["calls"] == 2
+    assert b"lovelace" not in bytes_on_disk()
+
+
+def test_an_open_call_ends_and_keeps_nothing_more():
+    call = Fetcher([]).grading_call(answer="a", case_id="c")
+    cli("ledger", "erase", "--case", "c")
+    call.record_model({"system": "lovelace"}, {})
+    assert call.run_tool({"url": "https://lovelace.test/"}).reason == "budget_exhausted"
+    assert b"lovelace" not in bytes_on_disk()
+    cli("ledger", "check")
+
+
+def test_a_reader_in_the_way_is_reported_and_a_second_run_finishes(lab, monkeypatch):
+    monkeypatch.setattr(database, "LOCK_WAIT_S", 0.05)
+    grade(lab, "lovelace")
+    erase = ("ledger", "erase", "--subject", "lovelace@x.test")
+    with closing(sqlite3.connect("judgefetch.db")) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM records").fetchone()
+        printed = cli(*erase, exits=4)
+    assert printed[0]["finished"] is False
+    assert "has not finished" in printed.errors
+    assert cli(*erase)[0]["finished"]
+    assert b"lovelace" not in bytes_on_disk()
+
+
+def test_age_covers_the_proxy_and_the_old_part_of_a_call_that_goes_on(lab, monkeypatch):
+    ledger, standing = Ledger(Path("judgefetch.db")), Budget("standing", 9, window_s=60)
+
+    def attempt(name, budget=None):
+        with recorded_attempt(ledger, f"https://{name}.test/", budget=budget) as made:
+            made.note("redirect", f"https://to-{name}.test/")
+
+    with monkeypatch.context() as past:
+        past.setattr(time, "time", lambda now=time.time: now() - 40 * 86_400)
+        grade(lab, "lovelace")
+        ledger.append(Record("call", "standing", "standing", facts={"window_s": 60}))
+        attempt("lovelace"), attempt("lovelace", standing)
+        going_on = lab.fetcher(ledger="judgefetch.db").grading_call(answer="going on")
+        going_on.record_model({"system": "lovelace"}, {})
+    going_on.record_model({"system": "hopper"}, {})
+    assert cli("ledger", "erase", "--older-than", "6 weeks")[0]["calls"] == 0
+    assert cli("ledger", "erase", "--older-than", "30d")[0]["calls"] == 1
+    attempt("turing", standing)
+    assert not going_on.exhausted
+    on_disk = bytes_on_disk()
+    assert [name in on_disk for name in (b"lovelace", b"hopper", b"turing")] == [False, True, True]
+    cli("ledger", "check")
+
+
+@pytest.mark.parametrize("by", [("--subject", "lovelace"), ("--case", "lovelace")])
+def test_no_match_is_an_error_that_does_not_repeat_the_name(by):
+    Fetcher([]).grading_call(answer="a").close()
+    assert "lovelace" not in cli("ledger", "erase", *by, exits=2).errors
+    assert b"lovelace" not in bytes_on_disk()
+
+
+@pytest.mark.parametrize("age", ["30", "6m", "-1d", "nan d"])
+def test_a_doubtful_age_is_refused(age):
+    assert "with a unit" in cli("ledger", "erase", f"--older-than={age}", exits=2).errors
+
+
+@pytest.fixture
+def small():
+    with Fetcher([]) as fetcher, fetcher.grading_call(answer="https://evil.test/") as call:
+        call.run_tool({"url": "https://evil.test/"})
+
+
+@pytest.mark.parametrize(
+    ("statement", "problem"),
+    [
+        *(
+            (f"UPDATE records SET {column} = {value} WHERE seq = 4", "edited_record")
+            for column, value in {
+                "id": "'x'",
+                "kind": "'x'",
+                "call": "NULL",
+                "at": "at + 0.001",
+                "host": "'docs.test'",
+                "reason": "NULL",
+                "facts": "x'ff'",
+                "evidence": "'not json'",
+                "link": "x'00'",
+            }.items()
+        ),
+        ("DELETE FROM records WHERE seq = 1", "missing_record"),
+        ("DELETE FROM records WHERE seq = 3", "missing_record"),
+        ("UPDATE evidence SET content = x'00' WHERE rowid = 1", "edited_evidence"),
+        ("DELETE FROM evidence WHERE rowid = 1", "missing_evidence"),
+        ("DROP TABLE evidence", "damaged_file"),
+    ],
+)
+def test_check_finds(small, statement, problem):
+    sql(statement)
+    printed = cli("ledger", "check", exits=1)
+    assert printed[0]["problem"] == problem
+    assert "head" not in printed[-1]
+    merge = ("ledger", "merge", "judgefetch.db", "--ledger", "all.db")
+    assert "not merged" in cli(*merge, exits=2).errors
+    assert rows("all.db") == []
+
+
+def test_check_finds_a_hidden_host_and_evidence_put_back(small):
+
+    sql("UPDATE records SET host = ? WHERE seq = 3", sealed_host("evil.test"))
+    assert "hidden" in cli("ledger", "check", exits=1)[0]["detail"]
+    kept = sql("SELECT * FROM evidence")[0]
+    cli("ledger", "erase", "--older-than", "0s")
+    sql("INSERT INTO evidence VALUES (?, ?)", *kept.values())
+    assert cli("ledger", "check", exits=1)[0]["problem"] == "stray_evidence"
+
+
+def test_a_cut_tail_is_found_with_the_kept_head(small):
+    head = cli("ledger", "check")[-1]["head"]
+    assert cli("show", head)[0]["kind"] == "end"
+    sql("DELETE FROM records WHERE kind = 'end'")
+    assert cli("ledger", "check", "--head", head, exits=1)[0]["problem"] == "head_not_found"
+
+
+def test_merging_twice_is_the_same_as_once(lab):
+    calls = {"a.db": grade(lab, "lovelace", "a.db"), "b.db": grade(lab, "hopper", "b.db")}
+    cli("ledger", "merge", "a.db", "missing.db", exits=2)
+    assert not Path("judgefetch.db").exists()
+    cli("ledger", "merge", *calls)
+    once = rows()
+    assert [line["added"] for line in cli("ledger", "merge", *calls, "judgefetch.db")] == [0] * 3
+    assert rows() == once
+    cli("ledger", "check")
+    for ledger, call in calls.items():
+        assert cli("show", call.id) == cli("show", call.id, "--ledger", ledger)
+
+
+@pytest.mark.parametrize("erased_in", ["worker.db", "judgefetch.db"])
+def test_a_merge_carries_erasures_and_brings_nothing_back(lab, erased_in):
+    call = grade(lab, "lovelace", "worker.db")
+    grade(lab, "hopper", "worker.db")
+    cli("ledger", "merge", "worker.db")
+    shutil.copy("judgefetch.db", "backup.db")
+    call.record_model({"late": "lovelace"}, {})
+    cli("ledger", "erase", "--case", 8, "--ledger", erased_in)
+    cli("ledger", "merge", "worker.db", "backup.db")
+    cli("ledger", "merge", "judgefetch.db", "backup.db", "--ledger", "new.db")
+    for ledger in ("judgefetch.db", "new.db"):
+        assert b"lovelace" not in bytes_on_disk(ledger)
+        assert b"About hopper" in bytes_on_disk(ledger)
+        cli("ledger", "check", "--ledger", ledger)
