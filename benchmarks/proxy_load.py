@@ -2,9 +2,9 @@
 
     python benchmarks/proxy_load.py [--clients 200] [--requests 20000]
 
-Each client sends CONNECT, shakes hands, asks for up to 20 pages of 20 KB and starts again. Every URL and
-every page is different. It exits 1 if a request fails or is missing from the ledger, or if memory
-grows by over a tenth between the first tenth of the requests and the last.
+Each client sends CONNECT, shakes hands, asks for up to 20 pages of 20 KB and starts again. Every
+URL and every page is different. It exits 1 if a request fails or is missing from the ledger, or if
+memory grows by over a tenth between the first tenth of the requests and the last.
 """
 
 import argparse
