@@ -23,6 +23,11 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports --no-cache
 
+# The peers get a venv of their own. PAGES is an optional folder of saved HTML pages.
+bench:
+	@$(MAKE) --no-print-directory VENV=.venv-bench .venv-bench/.peers
+	.venv-bench/bin/python benchmarks/speed --pages "$(PAGES)"
+
 # Needs uv.
 pins:
 	uv pip compile --quiet --universal --python-version 3.12 --all-extras --group dev \
@@ -39,4 +44,8 @@ $(VENV)/.core: pyproject.toml $(PINS) | $(BIN)/python
 
 $(VENV)/.dev: $(VENV)/.core
 	$(PIP) --no-deps -r $(PINS)
+	@touch $@
+
+$(VENV)/.peers: $(VENV)/.core benchmarks/speed/requirements.txt
+	$(PIP) -c $(PINS) -e '.[proxy]' -r benchmarks/speed/requirements.txt
 	@touch $@
