@@ -1,0 +1,111 @@
+"""Whether a share has risen by more than chance explains. It knows nothing of the ledger."""
+
+import math
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+MIN_HITS = 5
+MIN_HISTORY = 10
+MIN_ODDS_RATIO = 2.0
+CHANCE = 0.01
+"""Shared among all the stretches tried. The bound is loose, so false alarms are far rarer."""
+_BLOCK = 50
+_MAX_BURSTINESS = 8.0
+_EXPECTED_WEIGHT = 1_000
+
+
+class Share(NamedTuple):
+    hits: float
+    of: float
+
+    @property
+    def rate(self) -> float:
+        return self.hits / self.of if self.of else 0.0
+
+    def plus(self, other: "Share") -> "Share":
+        return Share(self.hits + other.hits, self.of + other.of)
+
+
+class Series:
+    """Cases in time order, as running totals."""
+
+    def __init__(self) -> None:
+        self._hits, self._sizes = array("q", [0]), array("q", [0])
+
+    def __len__(self) -> int:
+        return len(self._hits) - 1
+
+    def add(self, hits: int, size: int = 1) -> None:
+        self._hits.append(self._hits[-1] + hits)
+        self._sizes.append(self._sizes[-1] + size)
+
+    def share(self, start: int = 0, stop: int = -1) -> Share:
+        return Share(self._hits[stop] - self._hits[start], self._sizes[stop] - self._sizes[start])
+
+
+class Spike(NamedTuple):
+    share: Share
+    usual: Share | None
+    """None where there was nothing to compare with."""
+    start: int
+    stop: int
+
+
+def find_spike(history: Series, window: Series, expected: float | None = None) -> Spike | None:
+    """The stretch of the window that stands out most, if any does.
+
+    `expected` is the rate to assume where there is no history.
+    """
+    earlier, whole = history.share(), window.share()
+    if earlier.of < MIN_HISTORY and expected is not None:
+        earlier = Share(expected * _EXPECTED_WEIGHT, _EXPECTED_WEIGHT)
+    has_history = earlier.of >= MIN_HISTORY
+    best, most, tried = None, 0.0, 0
+    for start, stop in _stretches(len(window)):
+        tried += 1
+        if (share := window.share(start, stop)).hits < MIN_HITS:
+            continue
+        usual = earlier.plus(window.share(0, start))
+        if not has_history:
+            usual = usual.plus(window.share(stop))
+        if (surprise := _surprise(share, usual)) > most:
+            best, most = Spike(share, usual, start, stop), surprise
+    if most > _burstiness(history) * math.log(tried / CHANCE):
+        return best
+    if not has_history and whole.hits >= MIN_HITS and whole.rate >= 0.5:
+        return Spike(whole, None, 0, len(window))
+    return None
+
+
+def _stretches(length: int) -> Iterator[tuple[int, int]]:
+    """The whole, then ever longer parts that overlap by half, so a short spike is not diluted."""
+    yield 0, length
+    size = MIN_HITS
+    while size < length:
+        for stop in range(length, size // 2, -(size // 2)):
+            yield max(0, stop - size), stop
+        size *= 2
+
+
+def _surprise(share: Share, usual: Share) -> float:
+    """The log likelihood ratio of two rates to one, or 0 for a rise too small to matter."""
+    odds, usual_odds = share.rate * (1 - usual.rate), usual.rate * (1 - share.rate)
+    if odds < MIN_ODDS_RATIO * usual_odds:
+        return 0.0
+    return _fit(share) + _fit(usual) - _fit(share.plus(usual))
+
+
+def _fit(share: Share) -> float:
+    return sum(n * math.log(n / share.of) for n in (share.hits, share.of - share.hits) if n > 0)
+
+
+def _burstiness(history: Series) -> float:
+    """How many times more the history varies than independent cases would."""
+    blocks = [history.share(at, at + _BLOCK) for at in range(0, len(history) - _BLOCK + 1, _BLOCK)]
+    rate = history.share().rate
+    if len(blocks) < 4 or rate in (0, 1):
+        return 1.0
+    spread = sum((b.hits - b.of * rate) ** 2 / (b.of * rate * (1 - rate)) for b in blocks)
+    # Capped, or one past attack would hide the next.
+    return min(max(spread / (len(blocks) - 1), 1.0), _MAX_BURSTINESS)

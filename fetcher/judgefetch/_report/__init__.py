@@ -1,0 +1,1 @@
+"""The ledger as one HTML page. It reads records and never their evidence."""
