@@ -31,7 +31,7 @@ class Wishes:
 
 
 def check_wishes(wishes: Wishes) -> None:
-    private = [Path.home(), tempfile.gettempdir(), "/tmp", "/run", "/etc", "/usr", "/dev"]
+    private = [str(Path.home()), tempfile.gettempdir(), "/tmp", "/run", "/etc", "/usr", "/dev"]
     for path in (*wishes.writable, *wishes.readable, *wishes.hidden):
         path.stat()  # The error names a misspelt path.
     for path in (*wishes.writable, *wishes.readable):

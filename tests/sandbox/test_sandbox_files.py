@@ -1,0 +1,236 @@
+"""What the command can see and change."""
+
+import os
+import shutil
+import site
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+from sandbox_support import JUDGEFETCH, each, logged, needs_bubblewrap, running, sandbox
+
+pytestmark = needs_bubblewrap
+
+POLICY = ["conf/a/judgefetch.toml", "conf/a/allowlist.txt", "conf/roots.pem"]
+LEDGER = [f"state/b/proxy.db{ending}" for ending in ("", "-wal", "-shm", "-journal")]
+SECRETS = [*LEDGER, "state/b/.judgefetch-ca/ca.pem", "other-ca/ca.pem", "proxy.jsonl", ".env"]
+FOLDERS = ["conf", "conf/a", "state", "state/b", "state/b/.judgefetch-ca", "other-ca", ".git"]
+CHANGES = [
+    "echo x >> {0}",
+    "chmod 666 {0}",
+    "ln {0} link && rm link",
+    "mv {0} {0}.old && mv {0}.old {0}",
+    "echo x > new && mv new {0}",
+    "rm {0} && touch {0}",
+]
+ATTEMPTS = [
+    *(f"cat {path}" for path in SECRETS),
+    *(change.format(path) for path in (*POLICY, *SECRETS) for change in CHANGES),
+    *(f"mv {path} {path}.old && mv {path}.old {path}" for path in FOLDERS),
+    "touch state/b/.judgefetch-ca/planted",
+    "touch .git/hooks/pre-commit",
+]
+
+
+@pytest.fixture
+def config(lab, tmp_path):
+    return lab.write_config(tmp_path, ["docs.example.test"])
+
+
+@pytest.fixture
+def _crowded_folder(lab):
+    for folder in (*FOLDERS, ".git/hooks"):
+        Path(folder).mkdir(exist_ok=True)
+    shutil.copy(lab.settings()["ca_file"], POLICY[2])
+    lab.write_config(POLICY[0], [], ledger=f"../../{LEDGER[0]}", ca_file="../roots.pem")
+    for path in set(SECRETS) - set(LEDGER):
+        Path(path).write_text("A PRIVATE KEY")
+
+
+def refusal(*arguments, **options):
+    done = sandbox(*arguments, "--", "echo", "ran", **options)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
+    return done.stderr
+
+
+@pytest.mark.usefixtures("_crowded_folder")
+def test_the_policy_ledger_and_keys_are_safe_inside_the_working_folder():
+    before = [Path(path).read_bytes() for path in POLICY]
+    honest = ["echo 1 > result", "echo 2 > state/b/result", *(f"cat {path}" for path in POLICY)]
+    said = each(ATTEMPTS + honest, "--config", POLICY[0], "--log", "proxy.jsonl", "--hide", ".env")
+    assert [script for script, output in said.items() if output is not None] == honest
+    assert [Path(path).read_bytes() for path in POLICY] == before
+    assert Path("result").read_text() + Path("state/b/result").read_text() == "1\n2\n"
+    assert logged("--config", POLICY[0]) == []
+
+
+@pytest.mark.usefixtures("_crowded_folder")
+def test_control_every_one_of_those_attempts_works_outside():
+    for path in LEDGER:
+        Path(path).touch()
+    subprocess.run(["sh", "-ec", "\n".join(f"({script})" for script in ATTEMPTS)], check=True)
+
+
+def test_no_ca_key_is_on_disk_while_the_command_runs(config, tmp_path_factory, monkeypatch):
+    temporary = tmp_path_factory.mktemp("t")
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    with running("echo; cat; echo planted > .judgefetch-ca/ca.pem") as process:
+        files = [path for path in temporary.rglob("*") if path.is_file()]
+        assert files
+        assert not [path for path in files if b"PRIVATE KEY" in path.read_bytes()]
+        assert "Read-only file system" in process.communicate("")[1]
+    assert list(temporary.iterdir()) == []
+
+
+def test_saving_the_allowlist_from_outside_stops_the_command(config):
+    with running("echo; cat") as process:
+        Path("saved").write_text("docs.example.test\n")
+        Path("saved").replace("allowlist.txt")
+        assert process.wait(60) == 4
+        assert "allowlist.txt: replaced during the run" in process.stderr.read()
+
+
+def test_the_proxy_keeps_the_allowlist_that_the_run_began_with(lab, config):
+    lab.page("https://late.example.test/", "late")
+    fetch = 'curl -s --proxy "${HTTPS_PROXY:?}" https://late.example.test/'
+    with running(f"echo; read go; sleep 3; {fetch}") as process:
+        Path("allowlist.txt").write_text("late.example.test\n")
+        assert process.communicate("\n")[0] == ""
+    assert logged() == [("late.example.test", "host_not_allowed")]
+
+
+@pytest.mark.parametrize("name", ["judgefetch.toml", "allowlist.txt", "judgefetch.db"])
+def test_a_symlink_that_the_command_could_repoint_is_refused(config, name, tmp_path_factory):
+    target = tmp_path_factory.mktemp("real") / name
+    if Path(name).exists():
+        Path(name).rename(target)
+    Path(name).symlink_to(target)
+    assert f"{name}: the command could point this symlink elsewhere" in refusal()
+
+
+def test_a_symlinked_folder_on_the_way_and_a_second_hard_link_are_refused(config):
+    Path("current").symlink_to(".")
+    assert "current: the command could point" in refusal("--config", "current/judgefetch.toml")
+    Path("twin").hardlink_to("allowlist.txt")
+    assert "allowlist.txt: it has another hard link" in refusal()
+
+
+def test_a_folder_that_holds_home_or_the_system_is_refused(config, tmp_path):
+    assert "would share all of" in refusal("--config", config, cwd="/")
+    assert "would share all of" in refusal("--bind", "/tmp")
+    for home in (tmp_path, tmp_path / "users" / "ada"):
+        assert f"all of {home};" in refusal(env=os.environ | {"HOME": str(home)})
+
+
+def test_only_named_paths_and_variables_get_in(config, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    for name in ("data", "out", ".ssh"):
+        (home / name).mkdir()
+        (home / name / "file").write_text(name)
+    Path("shortcut").symlink_to(home / ".ssh")
+    expected = {
+        "ls -A ~": "data\nout\n",
+        "cat ~/data/file": "data",
+        "touch ~/data/new": None,
+        "echo kept > ~/out/new": "",
+        "touch ~/scratch /tmp/scratch": "",
+        "touch /lost": None,
+        "cat shortcut/file": None,
+        "test -e /etc/shadow": None,
+        "echo $PASSED $GIVEN": "one a=b\n",
+        "grep -s withheld[-]value /proc/[0-9]*/environ /proc/[0-9]*/cmdline | wc -l": "0\n",
+        "ls /proc/self/fd": "0\n1\n2\n3\n",
+        "grep CapEff /proc/self/status": "CapEff:\t0000000000000000\n",
+        "test -w /proc/sys/kernel/core_pattern": None,
+        "unshare --user true": None,
+    }
+    flags = ["--bind", "~/data", "--bind-rw", "~/out", "--env", "PASSED", "--env", "GIVEN=a=b"]
+    variables = os.environ | {"HOME": str(home), "PASSED": "one", "KEY": "withheld-value"}
+    with config.open() as inherited:
+        assert each(expected, *flags, env=variables, pass_fds=[inherited.fileno()]) == expected
+    assert (home / "out" / "new").read_text() == "kept\n"
+    assert not (home / "scratch").exists()
+
+
+def test_the_upstream_proxys_password_stays_outside(lab, tmp_path):
+    upstream = lab.settings()["upstream_proxy"].replace("//", "//user:hunter2@")
+    lab.page("https://docs.example.test/", "An honest page.")
+    lab.write_config(tmp_path, upstream_proxy=upstream)
+    fetch = ': "${JUDGEFETCH_SIDECAR:?}"; judgefetch fetch https://docs.example.test/'
+    said = each(["cat judgefetch.toml", fetch])
+    assert "hunter2" not in said["cat judgefetch.toml"]
+    assert "An honest page." in said[fetch]
+
+
+@pytest.mark.parametrize("place", [".local/venv", "project/.venv"])
+def test_a_python_under_home_runs_and_cannot_be_changed(lab, tmp_path, place):
+    project, library = tmp_path / "project", tmp_path / "project" / "src"
+    library.mkdir(parents=True)
+    (library / "mine.py").write_text("print('mine')")
+    (tmp_path / ".netrc").touch()
+    venv.create(tmp_path / place, symlinks=True)
+    (packages,) = (tmp_path / place).glob("lib/*/site-packages")
+    ours = f"import site; site.addsitedir({site.getsitepackages()[0]!r})"
+    (packages / "editable.pth").write_text(f"{ours}\n{library}\n")
+    lab.write_config(project, [])
+    script = f"""python -c 'import mine, judgefetch, sys; print(sys.prefix)'
+        for path in {packages}/x.pth src/x.py {tmp_path / place}/bin/x; do touch $path && echo $path
+        done; ls ~/.netrc"""
+    done = subprocess.run(
+        [tmp_path / place / "bin/python", "-Pm", "judgefetch", "sandbox", "sh", "-c", script],
+        cwd=project,
+        env=os.environ | {"HOME": str(tmp_path), "PATH": os.defpath},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout == f"mine\n{tmp_path / place}\n", done.stderr
+
+
+def test_the_proxy_imports_nothing_from_the_working_folder(config, tmp_path):
+    Path("mitmproxy.py").write_text("raise SystemExit('planted')")
+    command = [sys.executable, "-m", "judgefetch", "sandbox", "--", "echo", "ran"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout == "ran\n", done.stderr
+    assert f"the command can write to {tmp_path}, which this Python imports from" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--env", "NEVER_SET"], "--env NEVER_SET: it is not set"),
+        (["--env", "=x"], "--env has no name"),
+        (["--bind", "misspelt"], "misspelt: No such file"),
+        (["--hide", "misspelt"], "misspelt: No such file"),
+        (["--bind", os.devnull], "only ordinary files and folders"),
+        (["--config", "absent.toml"], "absent.toml: No such file"),
+    ],
+)
+def test_bad_options_run_nothing(config, flags, message):
+    assert message in refusal(*flags)
+
+
+def test_a_broken_allowlist_is_named(config, tmp_path):
+    Path("allowlist.txt").write_text("*.example.test\n")
+    assert str(tmp_path / "allowlist.txt") in refusal()
+
+
+def test_where_it_cannot_isolate_it_says_why(config, tmp_path_factory):
+    programs = tmp_path_factory.mktemp("bin")
+    variables = os.environ | {"PATH": str(programs)}
+    assert "install the bubblewrap package" in refusal(env=variables)
+    (programs / "bwrap").write_text("#!/bin/sh\necho 'bwrap: no uid map' >&2; exit 1")
+    (programs / "bwrap").chmod(0o755)
+    assert "cannot isolate, so nothing was run: bwrap: no uid map; " in refusal(env=variables)
+
+
+def test_an_unprivileged_user_is_isolated_too(config):
+    """As root, this becomes user 1000 with no capabilities, who owns what root does."""
+    become = ["unshare", "--map-user=1000", "--map-group=1000"] if os.getuid() == 0 else []
+    Path("locked").mkdir(0o300)
+    script = "id -u; echo x >> allowlist.txt || chmod 700 locked || touch result"
+    done = subprocess.run([*become, JUDGEFETCH, "sandbox", "sh", "-c", script], capture_output=True)
+    assert int(done.stdout or -1) == (os.getuid() or 1000), done.stderr
+    assert Path("result").exists()
