@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: judgefetch
+  labels:
+    # Among other things no hostNetwork, which a NetworkPolicy does not bind.
+    pod-security.kubernetes.io/enforce: restricted

@@ -1,0 +1,56 @@
+apiVersion: v1
+kind: Service
+metadata: {name: judgefetch-proxy, namespace: judgefetch}
+spec:
+  selector: {app.kubernetes.io/name: judgefetch-proxy}
+  ports: [{name: proxy, port: 8080, targetPort: proxy}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: judgefetch-proxy, namespace: judgefetch}
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: judgefetch-proxy}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: judgefetch-proxy}
+    spec:
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: proxy
+          image: localhost/judgefetch  # Name the copy in your own registry.
+          imagePullPolicy: IfNotPresent
+          command: [judgefetch, proxy, --listen, "0.0.0.0:8080", --ca-dir, /etc/judgefetch-ca]
+          ports: [{name: proxy, containerPort: 8080}]
+          readinessProbe:
+            httpGet: {path: /healthz, port: proxy}
+          livenessProbe:
+            httpGet: {path: /healthz, port: proxy}
+            initialDelaySeconds: 30
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 250m, memory: 256Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: policy, mountPath: /etc/judgefetch, readOnly: true}
+            - {name: ca, mountPath: /etc/judgefetch-ca, readOnly: true}
+            - {name: ledger, mountPath: /var/lib/judgefetch}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: policy
+          configMap: {name: judgefetch-policy}
+        - name: ca  # One CA for every replica: docs/containers.md makes this Secret.
+          secret: {secretName: judgefetch-ca, defaultMode: 288}  # 0440
+        - name: ledger  # It ends with the pod. Collect stdout, or mount a volume.
+          emptyDir: {}
+        - name: tmp
+          emptyDir: {medium: Memory}
