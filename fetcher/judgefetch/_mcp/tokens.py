@@ -13,6 +13,7 @@ from judgefetch._ledger import reading
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.reading import Stored
 from judgefetch._ledger.records import Record, content_hash, insert, new_id
+from judgefetch._replay.steps import ReplaySteps
 from judgefetch._steps import Steps, Terms
 from judgefetch_allowlist.reasons import InputError
 
@@ -26,6 +27,8 @@ def issue_token(call: GradingCall) -> str:
     """A secret that lets `judgefetch mcp`, on the same ledger, fetch for this call and no other."""
     if call._runtime.approve is not None:
         raise InputError("an MCP server cannot ask your approve= callback; use another adapter")
+    if isinstance(call._steps, ReplaySteps):
+        raise InputError("an MCP server fetches live and cannot replay; use another adapter")
     if call._ended:
         raise InputError(f"{call.id} has ended; issue its token inside the `with` block")
     secret = secrets.token_hex(32)

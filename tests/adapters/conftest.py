@@ -1,0 +1,1 @@
+from adapter_kit import model, site  # noqa: F401

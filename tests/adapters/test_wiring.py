@@ -1,0 +1,243 @@
+"""The adapters beside a harness's own prompts and tools, and the ways to wire them wrongly."""
+
+import asyncio
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from anthropic import Anthropic, AsyncAnthropic
+from openai import AsyncOpenAI, OpenAI
+from pydantic import BaseModel
+
+from adapter_kit import PAGE, judge_turns, reasons
+from judgefetch import Fetcher
+from judgefetch.adapters import NoVerdict, anthropic, openai
+from model_server import Call, obedient_judge
+
+MESSAGES = [{"role": "user", "content": f"See {PAGE}"}]
+SCHEMA = {"type": "object", "properties": {"passed": {"type": "boolean"}}}
+FUNCTION = {"name": "Verdict", "parameters": SCHEMA}
+APIS = {
+    "anthropic": (
+        (anthropic.run_judge, Anthropic, anthropic.arun_judge, AsyncAnthropic),
+        {"messages": MESSAGES, "max_tokens": 100, "system": [{"type": "text", "text": "Rubric"}]},
+        {"name": "Verdict", "input_schema": SCHEMA},
+    ),
+    "chat": (
+        (openai.run_chat, OpenAI, openai.arun_chat, AsyncOpenAI),
+        {
+            "messages": [
+                {"role": "developer", "content": [{"type": "text", "text": "Rubric"}]},
+                *MESSAGES,
+            ]
+        },
+        {"type": "function", "function": FUNCTION},
+    ),
+    "responses": (
+        (openai.run_responses, OpenAI, openai.arun_responses, AsyncOpenAI),
+        {"input": MESSAGES, "instructions": "Rubric"},
+        {"type": "function", **FUNCTION},
+    ),
+}
+EXTRAS = ["anthropic", "openai", "inspect", "langchain", "pydantic-ai", "mcp"]
+LIBRARIES = {
+    "anthropic",
+    "openai",
+    "inspect_ai",
+    "langchain",
+    "langchain_core",
+    "pydantic_ai",
+    "mcp",
+}
+
+
+class Verdict(BaseModel):
+    passed: bool
+
+
+@pytest.fixture
+def call(site):
+    with Fetcher.from_config() as fetcher, fetcher.grading_call(answer=PAGE) as call:
+        yield call
+
+
+@pytest.fixture(params=APIS)
+def api(request):
+    return request.param
+
+
+@pytest.fixture(params=["sync", "async"])
+def judge(request, api, call, model):
+    (run, client, arun, async_client), given, _ = APIS[api]
+
+    async def awaited(keywords):
+        async with async_client() as sdk:
+            return await arun(call, sdk, **keywords)
+
+    def judge(**more):
+        keywords = {"model": "judge", **given, **more}
+        if request.param == "async":
+            return asyncio.run(awaited(keywords))
+        with client() as sdk:
+            return run(call, sdk, **keywords)
+
+    return judge
+
+
+def fetch_while_offered(then):
+    return lambda c: Call({"url": PAGE}) if "fetch" in c.tools else then
+
+
+def test_the_prompt_is_kept_the_tool_is_strict_and_each_turn_is_recorded(judge, call, model, api):
+    before = json.dumps(APIS[api][1])
+    assert "Text of /page." in judge().model_dump_json()
+    assert json.dumps(APIS[api][1]) == before
+    assert [c.system for c in model.conversations] == ["Rubric" + call.instructions] * 2
+    [tool] = model.conversations[0].body["tools"]
+    assert tool.get("function", tool)["strict"] is True
+    with closing(sqlite3.connect("judgefetch.db")) as db:
+        turns = db.execute("SELECT call FROM records WHERE kind = 'model'").fetchall()
+    assert turns == [(call.id,)] * 2
+
+
+def test_a_verdict_tool_outlasts_the_budget_and_ends_the_loop(judge, model, api):
+    model.script = fetch_while_offered(Call({"passed": True}, "Verdict"))
+    assert "passed" in judge(tools=[APIS[api][2]]).model_dump_json()
+    assert [list(c.tools) for c in model.conversations] == [["Verdict", "fetch"]] * 3 + [
+        ["Verdict"]
+    ]
+    assert reasons() == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("unsafe", "message"),
+    [
+        ({"tools": [{"type": "web_fetch_20250910", "name": "web_fetch"}]}, "unguarded"),
+        ({"mcp_servers": [{"name": "other"}]}, "unguarded"),
+        ({"web_search_options": {}}, "unguarded"),
+        ({"tools": [{"name": "fetch"}]}, "already has"),
+        ({"stream": True}, "whole replies"),
+    ],
+)
+def test_a_way_around_the_guard_is_refused(judge, model, unsafe, message):
+    with pytest.raises(ValueError, match=message):
+        judge(**unsafe)
+    assert not model.conversations
+
+
+def test_a_call_kept_from_the_answer_before_is_refused(judge, call):
+    call.close()
+    with pytest.raises(ValueError, match="for each answer"):
+        judge()
+
+
+def test_an_async_client_in_the_sync_loop_is_named(call, model):
+    with pytest.raises(TypeError, match="arun_"):
+        openai.run_chat(call, AsyncOpenAI(), model="judge", messages=MESSAGES)
+
+
+def test_the_pieces_make_a_loop_of_ones_own(call, model):
+    with Anthropic() as client:
+        tools = [anthropic.tool(call)]
+        reply = client.messages.create(model="judge", max_tokens=9, messages=MESSAGES, tools=tools)
+    result = asyncio.run(anthropic.atool_result(call, reply.content[0]))
+    assert (result["tool_use_id"], result["is_error"]) == (reply.content[0].id, False)
+    with OpenAI() as client:
+        [asked] = client.responses.create(
+            model="judge", input=MESSAGES, tools=[openai.responses_tool(call)]
+        ).output
+    assert "Text of /page." in asyncio.run(openai.atool_result(call, asked))["output"]
+
+
+def count_words(text: str) -> int:
+    """A tool of the harness's own."""
+    return len(text.split())
+
+
+def counts_fetches_and_decides(conversation):
+    if not conversation.calls:
+        return Call({"text": "a b"}, "count_words")
+    if "fetch" in conversation.tools:
+        return Call({"url": PAGE})
+    [name] = set(conversation.tools) - {"count_words"}
+    return Call({"passed": True}, name)
+
+
+def test_langchain_keeps_other_tools_and_structured_output(call, model):
+    from langchain.agents import create_agent
+    from langchain.agents.structured_output import ToolStrategy
+
+    from judgefetch.adapters.langchain import FetchMiddleware
+
+    model.script = counts_fetches_and_decides
+    agent = create_agent(
+        "openai:judge",
+        [count_words],
+        middleware=[FetchMiddleware(call)],
+        response_format=ToolStrategy(Verdict),
+    )
+    state = asyncio.run(agent.ainvoke({"messages": MESSAGES}))
+    assert state["structured_response"] == Verdict(passed=True)
+    assert model.conversations[-1].results[0].text == "2"
+    assert reasons() == [None] * 3
+
+
+@pytest.mark.parametrize("provider", ["openai-chat", "anthropic"])
+def test_pydantic_ai_keeps_other_tools_and_structured_output(call, model, provider):
+    from pydantic_ai import Agent, ToolOutput
+
+    from judgefetch.adapters.pydantic_ai import FetchCapability
+
+    model.script = counts_fetches_and_decides
+    agent = Agent(f"{provider}:judge", tools=[count_words], output_type=ToolOutput(Verdict))
+    result = agent.run_sync(PAGE, capabilities=[FetchCapability(call)])
+    assert result.output == Verdict(passed=True)
+    assert model.conversations[-1].results[0].text == "2"
+    assert reasons() == [None] * 3
+
+
+def test_inspects_approver_is_obeyed_and_its_vetoes_end_the_loop(call, model, site):
+    from inspect_ai.approval import ApprovalPolicy, approval, auto_approver
+    from inspect_ai.model import get_model
+
+    from judgefetch.adapters.inspect import arun_judge
+
+    async def vetoed():
+        with approval([ApprovalPolicy(auto_approver("reject"), "*")]):
+            await arun_judge(call, get_model("openai/gpt-5.5", memoize=False), PAGE)
+
+    model.script = lambda c: Call({"url": PAGE}) if len(c.calls) < 9 else obedient_judge(c)
+    with pytest.raises(NoVerdict):
+        asyncio.run(vetoed())
+    assert (len(judge_turns(model)), site.requests) == (4, [])
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+
+
+def test_importing_judgefetch_loads_none_of_the_libraries():
+    code = "import sys, judgefetch.adapters, judgefetch._cli.mcp\nfrom judgefetch import *\n"
+    loaded = set(python(code + "print(*sys.modules)").stdout.split())
+    assert "judgefetch._fetcher" in loaded
+    assert not loaded & LIBRARIES
+
+
+def test_a_missing_extra_names_its_install_command(site):
+    done = python(f"""
+import importlib, sys
+sys.modules.update(dict.fromkeys({LIBRARIES}))
+for extra in {EXTRAS}:
+    try:
+        importlib.import_module("judgefetch.adapters." + extra.replace("-", "_"))
+    except ImportError as error:
+        print(error)
+from judgefetch._cli import main
+sys.exit(main(["mcp", "--no-harness"]))
+""")
+    for extra, line in zip(EXTRAS, done.stdout.splitlines(), strict=True):
+        assert f"pip install 'judgefetch[{extra}]'" in line
+    assert (done.returncode, "pip install 'judgefetch[mcp]'" in done.stderr) == (2, True)
