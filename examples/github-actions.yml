@@ -1,0 +1,41 @@
+# Copy to .github/workflows/judgefetch.yml. It assumes that requirements.txt installs judgefetch.
+name: judgefetch fixtures
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+jobs:
+  fixtures:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: pip install -r requirements.txt
+
+      - name: No limit in judgefetch.toml has been loosened
+        run: judgefetch fixtures run --config judgefetch.toml --junit reports/config.xml
+
+      # The next two steps are for a fetch function or judge of your own: name it, or remove them.
+      - name: Allow the sealed network on this runner
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Our own judge passes every case
+        run: judgefetch fixtures run --target my_judge:judge --junit reports/judge.xml
+
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: judgefetch-reports
+          path: reports/
