@@ -12,6 +12,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+# Ray reads these on import. The first keeps its servers on loopback, on Linux too.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+
 import ray
 
 from judgefetch import Fetcher
@@ -48,7 +52,6 @@ def grade_all(fetcher, answers, ledgers):
 
 
 def main():
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     with Lab() as lab, tempfile.TemporaryDirectory() as folder:
         lab.page("https://docs.test/*", "<p>Water boils at 100 °C at sea level.</p>")
         answers = [f"It boils at 100 °C (https://docs.test/{number})." for number in range(5)]

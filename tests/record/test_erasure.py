@@ -217,7 +217,8 @@ def test_merging_twice_is_the_same_as_once(lab):
     calls = {"a.db": grade(lab, "lovelace", "a.db"), "b.db": grade(lab, "hopper", "b.db")}
     cli("ledger", "merge", "a.db", "missing.db", exits=2)
     assert not Path("judgefetch.db").exists()
-    cli("ledger", "merge", *calls)
+    cli("ledger", "merge", *reversed(calls))
+    assert cli("log", "--last", 1)[0]["call_id"] == calls["b.db"].id
     once = rows()
     assert [line["added"] for line in cli("ledger", "merge", *calls, "judgefetch.db")] == [0] * 3
     assert rows() == once

@@ -29,9 +29,11 @@ class Stored(NamedTuple):
     """Content hashes, by role."""
 
 
-def select(db: sqlite3.Connection, where: str, *values: object) -> Iterator[Stored]:
+def select(
+    db: sqlite3.Connection, where: str, *values: object, order: str = "seq"
+) -> Iterator[Stored]:
     """Records in the order of writing. `where` is our own SQL; outside text goes in `values`."""
-    query = f"SELECT {COLUMNS} FROM records WHERE {where} ORDER BY seq"
+    query = f"SELECT {COLUMNS} FROM records WHERE {where} ORDER BY {order}"
     for id, kind, call, at, host, reason, facts, evidence in db.execute(query, values):
         yield Stored(id, kind, call, at, host, reason, json.loads(facts), json.loads(evidence))
 
@@ -96,7 +98,8 @@ def log_entries(
     db: sqlite3.Connection, where: str = "1", *values: object
 ) -> Iterator[dict[str, Any]]:
     """Attempts as logs may show them: no query, and of a URL that gave no page only the host."""
-    for attempt in select(db, f"kind = 'attempt' AND ({where})", *values):
+    # By time, since a merged ledger holds one worker's records after another's.
+    for attempt in select(db, f"kind = 'attempt' AND ({where})", *values, order="at, seq"):
         outcome, call = find(db, attempt.id, "outcome"), find(db, attempt.call, "call")
         facts = outcome.facts if outcome else {}
         url = text(db, outcome, "final_url") if outcome and not outcome.reason else None
