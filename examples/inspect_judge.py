@@ -16,10 +16,12 @@ fetcher = Fetcher.from_config()
 
 @scorer(metrics=[accuracy()])
 def supported() -> Scorer:
+    judge = get_model("openai/gpt-5.5", memoize=False)
+
     async def score(state: TaskState, target: Target) -> Score:
         answer = state.output.completion
         async with fetcher.grading_call(answer=answer, case_id=state.sample_id) as call:
-            output = await arun_judge(call, get_model("openai/gpt-5.5"), answer, system=RUBRIC)
+            output = await arun_judge(call, judge, answer, system=RUBRIC)
         return Score(value=output.completion.rstrip().endswith("PASS"), answer=output.completion)
 
     return score

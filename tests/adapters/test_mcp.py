@@ -46,7 +46,7 @@ def visit(client, *urls):
 
 
 def why(results):
-    return [result.meta["judgefetch/reason"] for result in results]
+    return [result.meta.get("judgefetch/reason") for result in results]
 
 
 def post(url, token, arguments=None, **headers):
@@ -103,6 +103,12 @@ def test_open_prints_the_token_then_the_instructions(site, tmp_path):
     token, instructions = out.splitlines()
     assert "<fetched" in instructions
     assert command("mcp", "end", token, "--config", "other.toml")[0] == 0
+
+
+def test_a_tokens_printed_id_is_not_enough_to_use_it(site):
+    guess = open_call()["token"].partition(".")[0] + "." + "0" * 64
+    status, _, err = command("mcp", "end", guess)
+    assert (status, "no such token" in err) == (2, True)
 
 
 def test_http_turns_away_what_it_should_and_spends_nothing_on_it(site):
