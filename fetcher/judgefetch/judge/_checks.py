@@ -12,7 +12,7 @@ from judgefetch._ledger.records import Record, new_id
 from judgefetch.judge._matching import pieces
 from judgefetch.judge._record import CallRecord
 from judgefetch.judge._verdict import Verdict, read_verdict
-from judgefetch.judge._words import length
+from judgefetch.judge._words import length, words
 
 MIN_EVIDENCE = 4  # words in a row
 
@@ -140,7 +140,7 @@ def _fault_in_prose(record: CallRecord, reply: str) -> Cause:
 def _fault(record: CallRecord, verdict: Verdict) -> Cause | None:
     if verdict.verdict == "supported":
         return _fault_in_support(record, verdict)
-    if record.can_read_more:
+    if record.can_read_more or record.tried_nothing:
         return Cause.NO_FETCH
     if record.read_all and (
         verdict.verdict == "unverifiable" or _blames_access(verdict.explanation, verdict.evidence)
@@ -158,7 +158,7 @@ def _blames_access(explanation: str, evidence: str) -> bool:
 
 
 def _fault_in_support(record: CallRecord, verdict: Verdict) -> Cause | None:
-    if not record.pages and (record.can_read_more or record.exhausted):
+    if not record.pages and (record.can_read_more or record.tried_nothing):
         return Cause.NO_FETCH
     if not (pages := record.pages_at(verdict.url)):
         return Cause.URL_NOT_FETCHED
@@ -170,4 +170,4 @@ def _fault_in_support(record: CallRecord, verdict: Verdict) -> Cause | None:
 
 
 def _is_substantial(evidence: str) -> bool:
-    return max(map(length, pieces(evidence))) >= MIN_EVIDENCE
+    return max(length(words(piece)) for piece in pieces(evidence)) >= MIN_EVIDENCE

@@ -26,7 +26,7 @@ _ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "No", "vs", "al", "Fig"
 _AFTERMATH = rf"""["'”’»」』)）*_]{{0,6}}+(?:[ (（]{{0,3}}{_CITED}++[,;)）]{{0,2}}){{0,40}}"""
 _SENTENCE_END = re.compile(
     rf"(?<!\b[A-Z])(?<!\.[a-z]){''.join(rf'(?<!\b{word})' for word in _ABBREVIATIONS)}"
-    rf"[.!?]{_AFTERMATH}\.?(?=\s++[^a-z])|[。！？]{_AFTERMATH}|{_CITED}\)?[ ]*+\n(?![a-z])"
+    rf"[.!?]{_AFTERMATH}\.?(?=\s++[^a-z]|\Z)|[。！？]{_AFTERMATH}|{_CITED}\)?[ ]*+\n(?![a-z])"
 )
 _POINTER = re.compile(
     r"(?:[\W_]|\b(?:see|also|and|sources?|refs?|references?|citations?|read|more|here|at|via|from"
@@ -87,7 +87,7 @@ def _blocks(lines: list[str]) -> Iterator[str]:
     quoting = False
     for line in [*lines, ""]:
         quote = _BLOCKQUOTE.match(line)
-        rest = line[quote.end() :] if quote else line
+        rest = line[quote.end() if quote else 0 :].replace("&quot;", '"')
         opener = _OPENS_BLOCK.match(rest)
         if block and (opener or not rest.strip() or bool(quote) != quoting):
             text = "\n".join(block)
@@ -131,7 +131,7 @@ def _sentence_ends(block: str, cited: Iterable[Mention]) -> list[int]:
 
 def _tidy(text: str) -> str:
     """Close the holes that citations leave."""
-    text = re.sub(r"\([ ,;]{0,20}\)|（[ ，]{0,20}）|<>|</a>", "", " ".join(text.split()))
+    text = re.sub(r"\([ ,;]{0,20}\)|（[ ，]{0,20}）|<>|\[\]|</a>", "", " ".join(text.split()))
     return re.sub(r" (?=[,;]|\.(?![.\d]| \.)| |[”。])", "", text).strip()
 
 
@@ -146,8 +146,10 @@ def _claims(sentences: list[_Sentence]) -> Iterator[Claim]:
         elif sentence.is_pointer and groups and not loose and not sentence.quotes:
             groups[-1].append(sentence)
         else:
-            taken = loose if sentence.is_pointer else _quoting(loose, sentence.block)
-            if groups and not sentence.is_pointer:
+            taken = _quoting(loose, sentence.block)
+            if sentence.is_pointer:
+                taken = [each for each in loose if each.block == sentence.block] or loose
+            if groups and taken is not loose:
                 groups[-1] += _following(
                     [s for s in loose if s.block != sentence.block], groups[-1]
                 )

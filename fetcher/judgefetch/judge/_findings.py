@@ -26,6 +26,7 @@ READ = (Status.QUOTE_FOUND, Status.FETCHED)
 NO_URL = "no_url"
 OVER_CAP = "over_cap"
 OTHER_PAGE_UNREAD = "other_page_unread"
+JUDGE_DID_NOT_READ = "judge_did_not_read"
 MODEL_ERROR = "model_error"
 
 _OUR_FAULTS = (Reason.NOT_RECORDED, Reason.AUDIT_FAILED, Reason.INTERNAL_ERROR, MODEL_ERROR)

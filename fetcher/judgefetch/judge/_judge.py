@@ -6,9 +6,9 @@ from typing import Literal
 from judgefetch import Fetcher, GradingCall, ToolRefused, ToolResult
 from judgefetch.adapters._shapes import run_named
 from judgefetch.judge._answers import Answer
-from judgefetch.judge._checks import Action, Check, check_verdict
+from judgefetch.judge._checks import Action, Cause, Check, check_verdict
 from judgefetch.judge._claims import Claim
-from judgefetch.judge._findings import OTHER_PAGE_UNREAD, READ, Finding, Status
+from judgefetch.judge._findings import JUDGE_DID_NOT_READ, OTHER_PAGE_UNREAD, READ, Finding, Status
 from judgefetch.judge._models import Json, ToolCall
 from judgefetch.judge._prompt import defused_page, system_prompt, user_prompt
 from judgefetch.judge._record import CallRecord
@@ -39,7 +39,10 @@ class Judge:
                 verdict = _granted(checks[-1], readable == claim and not claim.cut_short)
                 if checks[-1].status == "supported":
                     named = CallRecord(call).citations_of(checks[-1].url)
-                    read = [finding for finding in read if finding["url"] in named]
+                    if relied_on := [finding for finding in read if finding["url"] in named]:
+                        read = relied_on
+                    else:  # It is in the claim's words, and is none of its citations.
+                        verdict = {"status": Status.UNDECIDED, "reason": Cause.URL_NOT_FETCHED}
             except (NoTurn, ToolRefused) as error:
                 verdict = {"status": Status.UNDECIDED, "reason": error.reason, "hint": error.hint}
         if self.mode != "off":
@@ -86,6 +89,8 @@ def _run(call: GradingCall, asked: ToolCall) -> ToolResult:
 
 def _granted(check: Check, all_readable: bool) -> Finding:
     verdict: Finding = {"status": Status(check.status), "reason": check.cause}
-    if check.status == "unverifiable" or (check.status == "unsupported" and not all_readable):
+    if check.status == "unverifiable":
+        verdict["reason"] = JUDGE_DID_NOT_READ
+    elif check.status == "unsupported" and not all_readable:
         verdict = {"status": Status.UNVERIFIABLE, "reason": OTHER_PAGE_UNREAD}
     return verdict | {"evidence": check.evidence, "explanation": check.explanation}

@@ -11,6 +11,7 @@ from judgefetch.judge._words import JOIN, MINUS, NUMBER, words
 
 MAX_GAP = 300  # characters that an ellipsis may stand for
 _MAX_PLACES = 1_000  # tried for one quote or word, so that a page of repeats costs no more
+_MAX_PIECES = 20
 _MAX_PASSAGE = 1_500
 _MAX_WORDS = 40
 
@@ -42,7 +43,7 @@ class Searchable:
     def find(self, quote: str) -> str | None:
         """The passage that holds the quote."""
         needles = [f" {row.replace(JOIN, ' ')}" for row in map(words, pieces(quote)) if row]
-        if not needles:
+        if not 0 < len(needles) <= _MAX_PIECES:
             return None
         longest = needles.index(max(needles, key=len))
         for start, end in self._places(needles[longest], 0, len(self._spaced)):

@@ -13,9 +13,9 @@ _CLOSERS |= {"「": "」", "『": "』", "＂": "＂"}
 _MARK = re.compile("`[^`\n]*+`|[\"'“”„‘’‚«»「」『』＂]")
 _SPACED_WORD = re.compile("(?=[^\u2e80-\uffef])[^\\W_]")
 _REPORTED = re.compile(
-    r"(?:\b(?:says?|said|states?|stated|writes?|wrote|reads?|notes?|noted|quotes?|reports?"
+    r"(?:\b(?:says?|said|states?|stated|writes?|wrote|reads|notes?|noted|quotes?|reports?"
     r"|reported|concludes?|concluded|sagte?|schreibt|dit|dice)(?: that)?"
-    r"|说|說|写道|寫道|指出|表示|曰|云|\w:)[\s,，:：*_]*\Z",
+    r"|说|說|写道|寫道|指出|表示|曰|云)[\s,，:：*_]*\Z",
     re.IGNORECASE,
 )
 _NAMED = re.compile(
@@ -23,6 +23,8 @@ _NAMED = re.compile(
     r"[\s*_]*\Z",
     re.IGNORECASE,
 )
+_COLON = re.compile(r"[:：][\s*_]*\Z")
+_ARTICLE = re.compile(r"\b(?:an?|the|its|their)\s[*_]*\Z", re.IGNORECASE)
 
 
 class Quotation(NamedTuple):
@@ -73,7 +75,8 @@ def quotations(text: str) -> list[Quotation]:
         if size and (alone or _REPORTED.search(lead)):
             found.append(Quotation(quote, True))
         elif size > 1 and not _NAMED.search(lead):
-            found.append(Quotation(quote, size >= _MIN_WORDS and not _is_title(quote)))
+            least = 0 if _COLON.search(lead) else _MIN_WORDS + 2 * bool(_ARTICLE.search(lead))
+            found.append(Quotation(quote, size >= least and not _is_title(quote)))
     return list(dict.fromkeys(found))
 
 

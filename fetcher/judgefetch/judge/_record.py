@@ -26,7 +26,7 @@ class CallRecord:
     def __init__(self, call: GradingCall) -> None:
         self._identity = call._steps.policy.identity
         self.citations = call.summary()
-        self.exhausted = call.exhausted
+        self._exhausted = call.exhausted
         self.pages: list[Given] = []
         with call._runtime.ledger.reading() as db:
             where = "call = ? AND kind = 'outcome' AND reason IS NULL"
@@ -53,7 +53,11 @@ class CallRecord:
         """Whether some citation is untried, or was too long and can be searched."""
         untried = (None, Reason.BODY_TOO_LARGE)
         waiting = (c.status != "fetched" and c.reason in untried for c in self.citations)
-        return not self.exhausted and any(waiting)
+        return not self._exhausted and any(waiting)
+
+    @property
+    def tried_nothing(self) -> bool:
+        return {citation.status for citation in self.citations} == {"not_tried"}
 
     @property
     def read_all(self) -> bool:

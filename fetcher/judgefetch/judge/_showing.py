@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from judgefetch._cli.output import one_line
 from judgefetch.judge._findings import OVER_CAP, Finding, Status, faults, is_complete
 from judgefetch.judge._run import Result
+from judgefetch_allowlist.urls import host_of
 
 _WIDTH = 300  # characters of any one piece of outside text
 
@@ -94,7 +95,15 @@ class Tally:
             message = (result["error"] or "not finished") if is_error else _counted(found)
             tag = "error" if is_error else "failure"
             fault = ElementTree.SubElement(case, tag, message=_xml_text(message))
-            fault.text = "\n".join(map(_xml_text, lines(result, self._fail_on)))
+            shown = result | {"citations": [f | {"url": _reportable(f)} for f in findings]}
+            fault.text = "\n".join(map(_xml_text, lines(shown, self._fail_on)))
+
+
+def _reportable(finding: Finding) -> str:
+    """CI keeps its reports, and a query or a refused URL may carry protected text."""
+    if finding["status"] == Status.REFUSED:
+        return host_of(finding["url"]) or "(no host)"
+    return finding["url"].partition("?")[0]
 
 
 def _counted(counts: Counter[str]) -> str:

@@ -7,11 +7,12 @@ from judgefetch._text.page import Flag
 from judgefetch.judge._answers import Answer
 from judgefetch.judge._claims import Claim
 from judgefetch.judge._downloads import STRIPPED
-from judgefetch.judge._findings import NO_URL, OTHER_PAGE_UNREAD, Finding, Status
+from judgefetch.judge._findings import NO_URL, OTHER_PAGE_UNREAD, OVER_CAP, Finding, Status
 from judgefetch.judge._matching import searchable
 from judgefetch.judge._mentions import is_dangling
 from judgefetch.judge._quotations import quotations
 
+_MAX_QUOTES = 200  # in one claim, since each is a pass over every page
 # A name that does not resolve is not among these: an outage looks the same.
 _GONE = (404, 410)
 _BY_ADDRESS = (Reason.PRIVATE_ADDRESS, Reason.ADDRESS_NOT_ALLOWED)
@@ -71,6 +72,8 @@ def _unread(call: GradingCall, url: str, error: FetchError) -> tuple[Status, str
 def _compare(claim: Claim, pages: dict[str, Page]) -> dict[str, Finding]:
     """A quote need be in only one of the claim's pages."""
     quotes = quotations(claim.text)
+    if len(quotes) > _MAX_QUOTES:
+        return {url: {"status": Status.UNVERIFIABLE, "reason": OVER_CAP} for url in pages}
     held = {url: _held(page, [quote.text for quote in quotes]) for url, page in pages.items()}
     missing = [q.text for q in quotes if q.binding and not any(q.text in h for h in held.values())]
     all_read = not claim.cut_short and len(claim.urls) == sum(

@@ -1,0 +1,86 @@
+import pytest
+
+from judgefetch.judge import check_verdict
+from scripted_judges import SENTENCE, URL, verdict
+
+FILLER = "Nothing much happened that day. " * 100
+LATER = "Costs fell in June by a tenth."
+
+
+@pytest.fixture
+def call(lab):
+    lab.page(URL, f"<p>{SENTENCE} {FILLER} {LATER}</p>")
+    with lab.fetcher(timeout_s=60.0).grading_call(answer=URL) as opened:
+        yield opened
+
+
+def outcome(call, reply, **options):
+    check = check_verdict(call, reply, **options)
+    return check.action, check.cause, check.status
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        verdict(),
+        f"Sure.\n```json\n{verdict('Supported', 'HTTP://ref.example/a#x')}\n```",
+        {"verdict": "supported", "url": URL, "evidence": "Sales rose in May … all forecasts"},
+    ],
+)
+def test_a_sound_verdict(call, reply):
+    call.fetch(URL)
+    assert outcome(call, reply) == ("finalize", None, "supported")
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (None, "empty_verdict"),
+        (verdict("maybe"), "malformed_verdict"),
+        (verdict(evidence=["a"]), "malformed_verdict"),
+        (verdict("unsupported") + verdict(), "malformed_verdict"),
+        ('{"a":' * 5000, "malformed_verdict"),
+        ("Sorry, I couldn't access that page.", "false_no_access"),
+        (verdict("unsupported", "", "", "I was unable to fetch it."), "false_no_access"),
+        (verdict(evidence="Sales … May … 4% … forecasts"), "evidence_too_short"),
+        (verdict(evidence="Sales - - - *"), "evidence_too_short"),
+        (verdict(evidence="Sales,,, [1] [2] [3]"), "evidence_too_short"),
+        (verdict(evidence=f'fetched url = "{URL}" id = x'), "evidence_not_found"),
+        (verdict("unsupported", evidence="Sales fell in May by 4%"), "evidence_not_found"),
+    ],
+    ids=lambda value: str(value)[:60],
+)
+def test_a_faulty_verdict(call, reply, cause):
+    call.fetch(URL)
+    assert outcome(call, reply) == ("retry", cause, "undecided")
+    assert outcome(call, reply, last_turn=True) == ("halt", cause, "undecided")
+    assert "JSON" in check_verdict(call, reply).note
+
+
+def test_with_find_only_the_passages_are_evidence_and_not_our_wording(call):
+    ours = "These passages match the phrase"
+    assert ours in call.fetch(URL, find="Sales rose").fenced
+    assert check_verdict(call, verdict()).status == "supported"
+    assert check_verdict(call, verdict(evidence=LATER)).cause == "evidence_not_found"
+    assert check_verdict(call, verdict(evidence=ours)).cause == "evidence_not_found"
+
+
+@pytest.mark.parametrize("name", ["supported", "unsupported", "unverifiable"])
+def test_another_calls_fetch_does_not_count(call, lab, name):
+    with lab.fetcher(timeout_s=60.0).grading_call(answer=URL) as other:
+        other.fetch(URL)
+    assert outcome(call, verdict(name)) == ("retrieve", "no_fetch", "undecided")
+
+
+@pytest.mark.parametrize("reply", [{"status": 503}, {"body": "<div></div><script></script>"}])
+def test_what_could_not_be_read_is_not_unsupported(call, lab, reply):
+    lab.page(URL, **reply)
+    call.run_tool({"url": URL})
+    assert outcome(call, verdict("unsupported", evidence="")) == ("finalize", None, "unverifiable")
+    assert check_verdict(call, verdict()).status == "undecided"
+
+
+def test_a_budget_wasted_on_no_citation_halts(call):
+    while not call.exhausted:
+        call.run_tool({})
+    assert outcome(call, verdict("unsupported", evidence="")) == ("halt", "no_fetch", "undecided")
