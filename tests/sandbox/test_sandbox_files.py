@@ -141,7 +141,7 @@ def test_only_named_paths_and_variables_get_in(config, tmp_path_factory):
         "cat shortcut/file": None,
         "test -e /etc/shadow": None,
         "echo $PASSED $GIVEN": "one a=b\n",
-        "grep -s withheld[-]value /proc/[0-9]*/environ /proc/[0-9]*/cmdline | wc -l": "0\n",
+        "grep -ls withheld[-]value /proc/[0-9]*/environ /proc/[0-9]*/cmdline | wc -l": "0\n",
         "ls /proc/self/fd": "0\n1\n2\n3\n",
         "grep CapEff /proc/self/status": "CapEff:\t0000000000000000\n",
         "test -w /proc/sys/kernel/core_pattern": None,
