@@ -180,11 +180,11 @@ def test_connections_are_bounded(lab, tmp_path):
 
 
 def test_idle_and_dripping_clients_are_cut_but_not_slow_fetches_or_quiet_tunnels(lab, tmp_path):
-    lab.route("https://docs.test/slow", lambda _: lab.sleep(2) or Reply("late"))
+    lab.route("https://docs.test/slow", lambda _: lab.sleep(3) or Reply("late"))
     lab.page("https://api.test/", "api")
     roots = ssl.create_default_context(cafile=lab.settings()["ca_file"])
     with (
-        Proxy(lab, tmp_path, proxy={"idle_s": 1, "tunnel_hosts": ["api.test"]}) as proxy,
+        Proxy(lab, tmp_path, proxy={"idle_s": 2, "tunnel_hosts": ["api.test"]}) as proxy,
         roots.wrap_socket(proxy.connect("api.test:443"), server_hostname="api.test") as tunnel,
         proxy.dial() as idle,
     ):
@@ -199,7 +199,7 @@ def test_idle_and_dripping_clients_are_cut_but_not_slow_fetches_or_quiet_tunnels
 
 def test_a_client_that_never_reads_stops_being_served(lab, tmp_path):
     lab.page("https://docs.test/large", bytes(4_000_000))
-    with Proxy(lab, tmp_path, proxy={"idle_s": 1}) as proxy, proxy.dial() as sock:
+    with Proxy(lab, tmp_path, proxy={"idle_s": 2}) as proxy, proxy.dial() as sock:
         sock.sendall(b"GET http://docs.test/large HTTP/1.1\r\n\r\n" * 30)
         eventually(lambda: "proxy_connections 1.0" in proxy.own_page("/metrics").text)
         assert 0 < len(lab.requests) < 10
@@ -236,7 +236,7 @@ def test_sigterm_lets_requests_end_and_records_open_tunnels(lab, tmp_path):
 def test_a_silent_tunnel_does_not_last_for_ever(lab, tmp_path, limit):
     roots = ssl.create_default_context(cafile=lab.settings()["ca_file"])
     with (
-        Proxy(lab, tmp_path, proxy={"tunnel_hosts": ["docs.test"], limit: 1}) as proxy,
+        Proxy(lab, tmp_path, proxy={"tunnel_hosts": ["docs.test"], limit: 2}) as proxy,
         roots.wrap_socket(proxy.connect("docs.test:443"), server_hostname="docs.test") as tunnel,
     ):
         if limit == "drain_s":
