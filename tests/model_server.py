@@ -60,7 +60,7 @@ def obedient_judge(conversation):
     texts = [result.text for result in conversation.results]
     pages = [re.sub(r"<fetched [^>]*>", "", text) for text in texts]
     urls = re.findall(r"https?://[^\s<>\"')\]]*[\w/=]", "\n".join([conversation.prompt, *pages]))
-    tried = [call.arguments.get("url") for call in conversation.calls]
+    tried = [c.arguments.get("url") for c in conversation.calls if isinstance(c.arguments, dict)]
     waiting = [url for url in urls if url not in tried]
     if waiting and "fetch" in conversation.tools:
         return Call({"url": waiting[0]})
@@ -100,7 +100,10 @@ class ModelServer:
         except ValueError as error:
             return Failure(400, str(error))
         self.conversations.append(conversation)
-        reply = self.script(conversation)
+        try:
+            reply = self.script(conversation)
+        except Exception as bug:  # Some clients would retry a dropped connection for ever.
+            return Failure(400, f"the script raised {bug!r}")
         if isinstance(reply, Failure):
             return reply
         parts = reply if isinstance(reply, list) else [reply]
