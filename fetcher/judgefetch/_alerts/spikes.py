@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 MIN_HITS = 5
@@ -11,7 +12,7 @@ MIN_ODDS_RATIO = 2.0
 CHANCE = 0.01
 """Shared among all the stretches tried. The bound is loose, so false alarms are far rarer."""
 _BLOCK = 50
-_MAX_BURSTINESS = 8.0
+_MAX_BURSTINESS = 6.0
 _EXPECTED_WEIGHT = 1_000
 
 
@@ -61,10 +62,12 @@ def find_spike(history: Series, window: Series, expected: float | None = None) -
     if earlier.of < MIN_HISTORY and expected is not None:
         earlier = Share(expected * _EXPECTED_WEIGHT, _EXPECTED_WEIGHT)
     has_history = earlier.of >= MIN_HISTORY
+    # With no history a burst looks like a spike, so a longer run must show a longer one.
+    least = MIN_HITS if has_history else min(max(whole.of / 10, MIN_HITS), 2 * MIN_HITS)
     best, most, tried = None, 0.0, 0
     for start, stop in _stretches(len(window)):
         tried += 1
-        if (share := window.share(start, stop)).hits < MIN_HITS:
+        if (share := window.share(start, stop)).hits < least:
             continue
         usual = earlier.plus(window.share(0, start))
         if not has_history:
@@ -103,9 +106,10 @@ def _fit(share: Share) -> float:
 def _burstiness(history: Series) -> float:
     """How many times more the history varies than independent cases would."""
     blocks = [history.share(at, at + _BLOCK) for at in range(0, len(history) - _BLOCK + 1, _BLOCK)]
-    rate = history.share().rate
+    # Less the worst twentieth, or one past attack would hide the next.
+    blocks = sorted(blocks, key=lambda block: block.rate)[: len(blocks) - len(blocks) // 20]
+    rate = reduce(Share.plus, blocks, Share(0, 0)).rate
     if len(blocks) < 4 or rate in (0, 1):
         return 1.0
     spread = sum((b.hits - b.of * rate) ** 2 / (b.of * rate * (1 - rate)) for b in blocks)
-    # Capped, or one past attack would hide the next.
     return min(max(spread / (len(blocks) - 1), 1.0), _MAX_BURSTINESS)

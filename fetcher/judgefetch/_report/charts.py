@@ -55,7 +55,7 @@ def _stack(column: Column, left: float, width: float, top: int) -> Html:
 
 def _round_up(most: int) -> int:
     """To a round number whose half is whole."""
-    unit = 10 ** (len(str(most)) - 1)
+    unit: int = 10 ** (len(str(most)) - 1)
     steps = (2, 4, 6, 8, 10) if unit == 1 else (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10)
     return next(round(step * unit) for step in steps if step * unit >= most)
 

@@ -47,7 +47,7 @@ def alerts(period: Period) -> Html | None:
     rows = [
         (
             tag("code.refused", alert.alert),
-            alert.message,
+            tag("p.message", alert.message),
             tag("span.list", map(outside, alert.hosts[:3])),
             tag("code", alert.ids[:1]),
         )
@@ -86,14 +86,14 @@ def by_reason(period: Period) -> Html:
     rows = [
         (
             tag("code", r),
-            tried[r] and bar(outcome(r), tried[r] / most) or "",
+            bar(outcome(r), tried[r] / most) if tried[r] else "",
             tried[r],
             cited.get(r, 0),
         )
         for r in reasons
     ]
     body = table(("Reason", "", ">Attempts", ">Cited"), rows) if rows else note("None.")
-    cited_means = note("Cited: refusable citations, whether or not the judge tried them.")
+    cited_means = note("Cited: citations that the policy refuses, tried by the judge or not.")
     return card("Refusals and failures by reason", body, cited_means if cited else None)
 
 
@@ -103,7 +103,8 @@ def by_host(period: Period) -> Html:
         FROM (
             SELECT host, reason, 1 AS tried FROM attempts WHERE reason IS NOT NULL
             UNION ALL SELECT host, reason, 0 FROM records WHERE kind = 'citation' AND {WITHIN}
-        ) GROUP BY 1, 2 ORDER BY count(*) DESC, 1, 2 LIMIT {MAX_HOSTS}
+        ) GROUP BY 1, 2 ORDER BY max(sum(tried), sum(NOT tried)) DESC, 1, 2
+        LIMIT {MAX_HOSTS}
     """
     found = period.rows(query).fetchall()
     rows = [

@@ -18,20 +18,21 @@ _KINDS = "kind IN ('citation', 'attempt', 'redirect', 'model', 'check')"
 # Half the room goes to calls with trouble, the gravest first, and the rest to the latest.
 _CHOSEN = f"""
     WITH troubled AS (
-        SELECT call FROM records
+        SELECT call, max(at) AS last,
+            max(reason IN ('private_address', 'context_leak') OR kind = 'redirect') IS 1 AS grave
+        FROM records
         WHERE {WITHIN} AND +call IS NOT NULL
             AND (reason IS NOT NULL OR kind = 'check' AND json_extract(facts, '$.cause') NOT NULL)
-        GROUP BY +call
-        ORDER BY max(reason IN ('private_address', 'context_leak') OR kind = 'redirect') IS 1 DESC,
-            max(at) DESC
-        LIMIT (:room + 1) / 2
+        GROUP BY +call ORDER BY grave DESC, last DESC LIMIT (:room + 1) / 2
     ), latest AS (
-        SELECT id FROM records WHERE kind = 'call' AND {WITHIN} AND id NOT IN troubled
+        SELECT id, -1 FROM records
+        WHERE kind = 'call' AND {WITHIN} AND id NOT IN (SELECT call FROM troubled)
         ORDER BY at DESC LIMIT :room - (SELECT count(*) FROM troubled)
     )
     SELECT id, at, json_extract(facts, '$.case_id'), json_extract(facts, '$.replayed')
-    FROM records WHERE kind = 'call' AND id IN (SELECT * FROM troubled UNION SELECT * FROM latest)
-    ORDER BY id IN troubled DESC, at DESC
+    FROM (SELECT call AS chosen, grave FROM troubled UNION ALL SELECT * FROM latest)
+    CROSS JOIN records ON id = chosen AND kind = 'call'
+    ORDER BY grave DESC, at DESC
 """
 
 
