@@ -113,6 +113,8 @@ def test_a_judge_that_calls_unknown_tools_for_ever_is_stopped(grade, site, model
 def test_bad_arguments_reach_the_ledger_and_slips_are_mended(grade, model, bad, request):
     if isinstance(bad, str) and re.search("mcp|anthropic", request.node.name):
         bad = {"link": bad}  # Anthropic's protocol carries only objects.
+    if bad == "[1]" and "langchain" in request.node.name:
+        bad = "[1"  # langchain-openai itself raises on JSON that is not an object.
     turns = [Call({}), Call(bad), Call({"url": f"<{PAGE}>", "why": "to check", "find": None})]
     model.script = lambda c: turns[len(c.calls)] if len(c.calls) < 3 else obedient_judge(c)
     [verdict] = grade(f"See {PAGE}")
