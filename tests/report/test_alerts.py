@@ -105,6 +105,12 @@ def test_one_grave_citation_pages_and_counts_once(grade, url, name, tries):
     assert SECRET not in str(found)
 
 
+def test_a_citation_that_the_judge_respells_counts_once(fetcher):
+    with fetcher.grading_call(answer="See http://10.0.0.1/a#top") as call:
+        assert call.run_tool({"url": "https://10.0.0.1/a"}).reason == "private_address"
+    assert fired()["private_address"]["total"] == 1
+
+
 def test_a_name_that_resolves_to_a_private_address_pages(lab, grade):
     lab.host("docs.test", ["10.0.0.1"])
     grade(GOOD)
