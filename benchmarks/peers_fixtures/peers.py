@@ -44,7 +44,7 @@ def _drawbridge_client(hosts):
     # It has one size limit. At the download limit it would pass 2 MB of text; at the text limit it
     # refuses one honest page, which is the smaller loss.
     return drawbridge.SyncClient(
-        allow_domains=[*hosts, "straße.example"],  # It compares names in Unicode.
+        allow_domains=hosts,
         ip_blocklist=[_AZURE],
         allow_ports=[80, 443],
         max_redirects=0,
