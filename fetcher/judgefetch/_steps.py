@@ -77,6 +77,8 @@ class Steps:
         target = self._approved(target, self._admit, attempt, deadline)
         attempt.evidence["url"] = str(target.url)
         document = self._runtime.share(target, lambda: self._read(target, attempt, deadline))
+        if "body" not in attempt.evidence:
+            attempt.facts["shared"] = True  # An earlier attempt of this run made the download.
         return self._present(document, find, attempt)
 
     def _admit(self, url: str) -> Target:

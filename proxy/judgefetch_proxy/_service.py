@@ -10,6 +10,7 @@ from judgefetch._config import Config
 from judgefetch._deadline import Deadline
 from judgefetch._download import download
 from judgefetch._ledger.attempt import Attempt, recorded_attempt
+from judgefetch._ledger.writer import Ledger
 from judgefetch._network.client import Network
 from judgefetch._network.exchange import Exchange
 from judgefetch._network.proxy_status import ProxyStatus
@@ -17,7 +18,6 @@ from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.urls import HTTPS_PORT, Url
 from judgefetch_proxy._messages import Reply, Request
 from judgefetch_proxy._monitor import Monitor
-from judgefetch_proxy._queued_ledger import QueuedLedger
 from judgefetch_proxy._reloading import LivePolicy
 from judgefetch_proxy._rules import parse_authority, require_one_host, require_plain_read, url_of
 
@@ -45,7 +45,7 @@ class Service:
         self.monitor = Monitor()
         self.policy = LivePolicy(config, self.monitor)
         self._network = Network(config, self.policy.current.admit_addresses)
-        self._ledger = QueuedLedger(config.ledger)
+        self._ledger = Ledger(config.ledger)
 
     def fetch(self, request: Request, origin: Url | None) -> Reply:
         """The whole path from a client's request to a socket."""

@@ -7,6 +7,7 @@ The packages above this one add theirs through the `judgefetch.commands` entry-p
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ _COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A page may hold what the locale cannot.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = _parser(arguments[0] if arguments else "").parse_args(arguments)
         status = int(args.run(args))

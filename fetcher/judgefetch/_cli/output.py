@@ -28,6 +28,11 @@ def one_line(text: str) -> str:
     return inert(text).replace("\n", "\\n")
 
 
+def xml_text(text: str) -> str:
+    """As `inert`, and XML 1.0 can hold it."""
+    return inert(text).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
+
+
 def say(line: str) -> None:
     print(one_line(line))
 

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,17 +20,21 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.Lock()
+        self._worked_at = 0.0
         with _registry_lock:
             self._db: sqlite3.Connection | None = connect(path, create=True)
             _ledgers.add(self)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        if not self._lock.acquire(timeout=LOCK_WAIT_S):
-            raise self._audit_failed("it is locked")
+        # A lock is not fair, so a thread waits for as long as those ahead of it get through.
+        while not self._lock.acquire(timeout=LOCK_WAIT_S):
+            if time.monotonic() > self._worked_at + LOCK_WAIT_S:
+                raise self._audit_failed("it is locked")
         try:
             self._db = self._db or connect(self.path, create=True)
             yield self._db
+            self._worked_at = time.monotonic()
         except (sqlite3.Error, InputError) as error:
             raise self._audit_failed(str(error)) from error
         finally:

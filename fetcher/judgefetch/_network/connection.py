@@ -1,4 +1,4 @@
-"""HTTP/1.1 over a socket that is already connected. The only module that knows httpx.
+"""HTTP/1.1 over a socket that is already connected. All that a fetch knows of httpx is here.
 
 It drives httpx's transport layer, httpcore, directly. `httpx.Client` would keep cookies, obey proxy
 variables, resolve names itself and decompress without bound.
@@ -62,7 +62,9 @@ class Connection:
     @property
     def is_reusable(self) -> bool:
         """False also if the server has closed it, or sent bytes that nobody asked for."""
-        return self._http.is_idle() and not self._http.has_expired()
+        # httpcore would parse bytes that came after the last reply as the next one.
+        unasked = self._http._h11_state.trailing_data[0]
+        return self._http.is_idle() and not unasked and not self._http.has_expired()
 
     def close(self) -> None:
         self._stream.close()

@@ -1,4 +1,4 @@
-"""Waiting for the ledger: long behind writers that get through, briefly behind a stuck one."""
+"""Many threads at one ledger."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from judgefetch import ToolRefused
-from judgefetch_proxy._queued_ledger import QueuedLedger
+from judgefetch._ledger import writer
 
 
-def test_a_queue_that_moves_refuses_nobody(tmp_path):
-    ledger = QueuedLedger(tmp_path / "ledger.db", patience=1.5)
+def test_a_queue_that_moves_refuses_nobody(tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "LOCK_WAIT_S", 1.5)
+    ledger = writer.Ledger(tmp_path / "ledger.db")
 
     def write(number):
         with ledger.writing():
@@ -21,7 +22,8 @@ def test_a_queue_that_moves_refuses_nobody(tmp_path):
         assert list(pool.map(write, range(40))) == list(range(40))
 
 
-def test_a_queue_that_is_stuck_refuses(tmp_path):
-    ledger = QueuedLedger(tmp_path / "ledger.db", patience=0.05)
+def test_a_queue_that_is_stuck_refuses(tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "LOCK_WAIT_S", 0.05)
+    ledger = writer.Ledger(tmp_path / "ledger.db")
     with ledger.writing(), pytest.raises(ToolRefused, match="audit_failed"):
         ledger.append()
