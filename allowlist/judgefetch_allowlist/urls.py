@@ -4,7 +4,7 @@ import re
 import string
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import ada_url
 
@@ -14,7 +14,7 @@ MAX_URL_LENGTH = 65_536
 HTTPS_PORT = 443
 
 _PARTS = ("protocol", "username", "password", "hostname", "port", "pathname", "search")
-_LABEL = re.compile(r"[a-z0-9_-]{1,63}")
+_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _TRACKING = re.compile(
@@ -91,7 +91,7 @@ def _split(text: str) -> dict[str, str]:
     if len(text) > MAX_URL_LENGTH:
         raise ToolRefused(Reason.INVALID_URL, f"a URL has at most {MAX_URL_LENGTH:,} characters")
     try:
-        return {name: str(part) for name, part in ada_url.parse_url(text, _PARTS).items()}
+        return cast("dict[str, str]", ada_url.parse_url(text, _PARTS))
     except ValueError:
         raise ToolRefused(Reason.INVALID_URL, "write it as https://host/path") from None
 
@@ -102,20 +102,18 @@ def _valid_host(hostname: str) -> str:
     # A trailing dot names the same host, but matches no certificate.
     host = hostname.removesuffix(".")
     # ada lets through empty and over-long labels, and characters that no DNS name has.
-    if len(host) > 253 or not all(map(_valid_label, host.split("."))):
+    if len(host) > 253 or not _NAME.fullmatch(host) or ("xn--" in host and not _valid_idna(host)):
         raise ToolRefused(Reason.INVALID_URL, "the host is not a valid DNS name")
     return host
 
 
-def _valid_label(label: str) -> bool:
-    if label.startswith("xn--"):
-        import idna  # Its tables are slow to load, and few hosts need them.
+def _valid_idna(host: str) -> bool:
+    import idna  # Its tables are slow to load, and few hosts need them.
 
-        try:
-            idna.ulabel(label)
-        except UnicodeError:
-            return False
-    return _LABEL.fullmatch(label) is not None
+    try:
+        return all(idna.ulabel(label) for label in host.split(".") if label.startswith("xn--"))
+    except UnicodeError:
+        return False
 
 
 def _normalise_escapes(text: str) -> str:

@@ -86,7 +86,8 @@ class Steps:
         if not (self._terms.any_url or target.url in self._cited):
             hint = "the answer does not cite it; pass it in citations= if it came beside the text"
             raise ToolRefused(Reason.URL_NOT_CITED, hint)
-        return self._without_leak(target)
+        # A citation that passed the leak check when the call opened need not be searched for again.
+        return target if target in self._passed else self._without_leak(target)
 
     def _without_leak(self, target: Target) -> Target:
         if not target.exact and self._protected.leaks(target.sent):
@@ -152,6 +153,10 @@ class Steps:
             except ToolRefused as refusal:
                 verdicts[citation] = refusal.reason
         return verdicts
+
+    @cached_property
+    def _passed(self) -> set[Target | Reason]:
+        return set(self.verdicts.values())
 
     @cached_property
     def _cited(self) -> set[Url | str]:

@@ -74,7 +74,9 @@ def to_bytes(evidence: bytes | str) -> bytes:
 
 def is_erased(db: sqlite3.Connection, id: str, call: str | None) -> bool:
     """Whether an `erased` mark covers a record: one with its id, or with its call's."""
-    query = "SELECT 1 FROM records WHERE id IN (?, ?) AND kind = 'erased'"
+    # Two look-ups: for an IN list, SQLite would build a temporary table each time.
+    mark = "SELECT 1 FROM records WHERE id = ? AND kind = 'erased'"
+    query = f"{mark} UNION ALL {mark}"
     return db.execute(query, (id, call)).fetchone() is not None
 
 
@@ -82,10 +84,15 @@ def insert(db: sqlite3.Connection, record: Record) -> None:
     """Inside a write transaction."""
     # A fetch or a model turn may be under way while its call is erased.
     erased = is_erased(db, record.id, record.call)
-    hashes = {
-        role: content_hash(to_bytes(content)) if erased else store(db, to_bytes(content))
-        for role, content in record.evidence.items()
-    }
+    hashes: dict[str, str] = {}
+    seen: list[tuple[bytes, str]] = []
+    for role, evidence in record.evidence.items():
+        content = to_bytes(evidence)
+        # A plain page's text is its body, and comparing is far cheaper than hashing it again.
+        if not (digest := next((digest for same, digest in seen if same == content), None)):
+            digest = content_hash(content) if erased else store(db, content)
+            seen.append((content, digest))
+        hashes[role] = digest
     row = Row(
         record.id,
         record.kind,
