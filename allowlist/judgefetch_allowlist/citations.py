@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from html.entities import html5
 
 # Every pattern is possessive or bounded, and every look back is bounded: the text is hostile.
-_MARK = re.compile(r"[:.](?:(?<=:)(?:\\?/\\?/|(?<=file:)/|(?<=data:)|(?<=script:))|(?<=www\.)\w)")
+_MARK = re.compile(
+    r"[:.](?:(?<=:)(?:\\?/\\?/|(?<=file:)/|(?<=data:)|(?<=script:))|(?<=[wW]{3}\.)\w)"
+)
 _SCHEME = re.compile(r"(?:https?|(?<![a-z0-9])(?![a-z0-9]*https?\Z)[a-z][a-z0-9]+)\Z", re.I | re.A)
 _OPENER = re.compile(
     r"""(?:(?P<link>\]\(\s*)|(?P<spaced>\]\(<)|(?P<angle><)|\b(?:href|src|cite)\s*=\s*"""
@@ -30,7 +32,8 @@ _ENCLOSED = {
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _PROSE = (
-    '\\s\x00-\x1f<>"`^«»¹²³\u060c\u061b\u061f\u0964\u200b\u200e\u200f\u2014\u2015\u2018'
+    '\\s\x00-\x1f<>"`^«»¹²³®\u200b\u200e\u200f\u2014\u2015\u2018'
+    "\u0589\u060c\u061b\u061f\u06d4\u0964\u0965\u104a\u104b\u1362\u1363\u17d4"  # scripts' stops
     "\u201a-\u2bff"  # quotes, daggers, the ellipsis, superscripts, arrows and other symbols
     "\u3001-\u3004\u3008-\u3020\ufe30-\ufe6f\ufeff\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40"
     "\uff5b-\uff64"  # CJK and full-width punctuation
@@ -49,12 +52,23 @@ _BARE = re.compile(
     rf"(?:{_PART} | \\?\((?:{_PART}|\({_PART}*+\))*+\\?\) | \{{[\w.,-]*+\}})*+", re.VERBOSE
 )
 _MORE_QUERY = re.compile(r"(?:\|(?!https?:)[\w.,:=&%+-]++)*+")
-# Chinese and Japanese put no space after a URL. Only a host's or a file's ending shows its end.
-_BEFORE_CJK = re.compile(
-    rf"(?:[^/]*+//[a-z0-9.:-]++(?<![.:])|[^?]*?\.(?:s?html?|pdf|php|aspx?))(?=[{_CJK}][^./@]*+\Z)"
+_PARTICLE = (
+    "[をにではがのとへもや]|から|[에을를은는의와과로]|으로|입니다|"
+    "[的和]|中(?![文国])|了解|获取|查看|下载|进行|页面"
 )
+# Prose that follows a URL with no space, as it does in Chinese, Japanese and Korean. A path may
+# hold such words too, so it takes a sign to end one. An encyclopedia's titles are left whole.
+_BEFORE_PROSE = re.compile(
+    rf"""(?:
+        [^/]*+//[a-z0-9.:-]++(?<![.:]) (?=['’,;({_CJK}])
+        | [^?]*?\.(?:s?html?|pdf|php|aspx?|md|txt|json) (?=[{_CJK}])
+        | (?!.*/(?:wiki|item)/) [!-~]++ (?: (?<=[,;.]) (?=[{_CJK}]) | (?<=\w) (?={_PARTICLE}) )
+    )(?=[^./@]*+\Z)""",
+    re.VERBOSE,
+)
+_SHORTENED_LABEL = re.compile(r"(?:\.\.\.|…)(?:\]\(|</a>)")
 _OPEN_UNDERSCORE = re.compile(r"(?<![\w/=\\-])_(?!\s)[^\n]*\Z")
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&(\w{2,32}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&(?:amp;)*(\w{2,32}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
 
 def find_urls(text: str) -> list[str]:
@@ -63,11 +77,7 @@ def find_urls(text: str) -> list[str]:
 
 
 def iter_urls(text: str) -> Iterator[tuple[int, int, str]]:
-    """The start, end and URL of each mention.
-
-    The URL is `text[start:end]` with Markdown's and HTML's escapes undone, and with `https://`
-    before a bare `www.`.
-    """
+    """The start, end and URL of each mention. The URL is `text[start:end]`, unescaped."""
     done = position = 0
     while mark := _MARK.search(text, position):
         position = mark.end()
@@ -82,11 +92,21 @@ def iter_urls(text: str) -> Iterator[tuple[int, int, str]]:
         if end <= position:
             continue
         done = position = end
-        url = _ESCAPE.sub(_unescape, text[start:end])
-        if mark[0][0] == ":":
-            yield start, end, url
-        elif not text.startswith(("](", "</a>"), end):  # A link's label only names its site.
-            yield start, end, f"https://{url}"
+        # A link's label may only name its site, or show the start of its URL.
+        names_site = mark[0][0] == "." and text.startswith(("](", "</a>"), end)
+        if not (names_site or _SHORTENED_LABEL.match(text, end)):
+            yield start, end, _unescaped(text[start:end])
+
+
+def as_meant(written: str) -> str:
+    """One URL with Markdown's and HTML's escapes undone, and `https://` before a bare `www.`."""
+    # Outside Markdown, the backslash in "host\@other" ends the host, as it does in a browser.
+    return written if re.match(r"[^/]*+//[^/\\]*+\\@", written) else _unescaped(written)
+
+
+def _unescaped(written: str) -> str:
+    url = _ESCAPE.sub(_unescape, written)
+    return f"https://{url}" if url[:4].lower() == "www." else url
 
 
 def _start(text: str, mark: re.Match[str], earliest: int) -> int | None:
@@ -106,11 +126,11 @@ def _bare_end(text: str, start: int, rest: int) -> int:
     if "?" in text[rest:end] and "|" not in line:  # In a table, a bar ends the cell.
         end = _match_end(_MORE_QUERY, text, end)
     url = text[start:end]
-    if not url.isascii() and (cut := _BEFORE_CJK.match(url)):
+    if cut := _BEFORE_PROSE.match(url):
         url = cut[0]
     # Video ids and the like end in "_", so it goes only where it closes emphasis.
     emphasis = "_" if "_" in url[-4:] and _OPEN_UNDERSCORE.search(line) else ""
-    return start + len(url.rstrip(f".,;:!?*’\\{emphasis}"))
+    return start + len(url.rstrip(f".,;:!?*’–\\{emphasis}"))
 
 
 def _match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
@@ -125,7 +145,7 @@ def _unescape(match: re.Match[str]) -> str:
     return html.unescape(match[0]) if match[2][0] == "#" else html5.get(f"{match[2]};", match[0])
 
 
-_URL_KEYS = ("url", "uri", "source", "link")
+_URL_KEYS = ("url", "uri", "link", "source")
 _LIST_KEYS = ("url_citation", "annotations", "citations", "search_results", "web")
 _WITHOUT_URL = (
     "text",
@@ -136,14 +156,9 @@ _WITHOUT_URL = (
     "char_location",
     "page_location",
     "content_block_location",
-    # The other blocks of a reply. What a search returned is not what the answer cites.
-    "thinking",
-    "redacted_thinking",
-    "tool_use",
-    "server_tool_use",
-    "web_search_tool_result",
-    "web_fetch_tool_result",
 )
+# How the types of a reply's other blocks end. What a search returned is not what the answer cites.
+_OTHER_BLOCKS = ("thinking", "reasoning", "refusal", "tool_use", "tool_result", "_call")
 _MAX_NESTING = 8
 
 
@@ -166,13 +181,18 @@ def _contents(item: object) -> Iterable[object]:
     """Never `cited_text`, a title or a snippet: the cited page wrote those, and so its links."""
     fields = _fields(item, _URL_KEYS)
     if links := [value for value in fields if isinstance(value, str) and value]:
-        return links[:1]
+        # In a field of its own, a URL's spaces are its own. Cut there, it would be another page.
+        is_one = re.fullmatch(r"https?://[^\s/]++/[^:\n]*+", links[0].strip())
+        return [links[0].strip().replace(" ", "%20") if is_one else links[0]]
     if lists := _fields(item, _LIST_KEYS):
         return lists
     if any(value is not None and not isinstance(value, str) for value in fields):
         return [str(value) for value in fields if hasattr(value, "scheme")] or _unknown(item)
-    if fields or any(kind in _WITHOUT_URL for kind in _fields(item, ["type"])):
+    kind = "".join(map(str, _fields(item, ["type"])))
+    if fields or kind in _WITHOUT_URL or kind.endswith(_OTHER_BLOCKS):
         return []
+    if kind == "message":
+        return [blocks for blocks in _fields(item, ["content"]) if isinstance(blocks, list)]
     if hasattr(item, "scheme"):  # urllib's, httpx's or pydantic's URL
         return [item.geturl() if hasattr(item, "geturl") else str(item)]
     # A pydantic model iterates over its fields, which would bring in the quoted text.
@@ -197,5 +217,5 @@ def _urls_in_value(value: str) -> list[str]:
     """A value that is one URL is taken whole: its last dot or bracket is not a sentence's."""
     value = value.strip()
     if re.fullmatch(r"[a-zA-Z][a-zA-Z0-9]*+://\S++", value):
-        return [value]
+        return [as_meant(value)]
     return find_urls(value)

@@ -18,7 +18,7 @@ URL_FIELDS = ("url", "source", "source_url", "link")
 MAX_NAMED = 20
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
-_SEVERAL = re.compile(r"[\t\r\n]| https?://")
+_SEVERAL = re.compile(r"[\t\r\n]|[ ,;|]https?://")
 _key = lru_cache(1024)(field_key)
 
 

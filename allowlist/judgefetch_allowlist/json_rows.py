@@ -11,6 +11,8 @@ from judgefetch_allowlist.reasons import InputError
 MAX_DEPTH = 200  # ijson's memory grows with the square of the depth.
 _ROW_LISTS = ("documents", "docs", "corpus", "rows", "records", "answers")
 _OTHER_LISTS = ("data", "items", "results", "examples", "samples", "pages", "sources", "urls")
+_TEXT_FIELDS = ("text", "content", "pagecontent", "body", "html", "markdown")
+_LINK_LISTS = ("links", "references", "citations")
 
 
 @dataclass
@@ -18,7 +20,7 @@ class _Shape:
     values: int = 0
     is_array: bool = False
     is_row: bool = False
-    """Whether the top object has a row's fields itself."""
+    """Whether the top object has a row's fields, or a document's text, itself."""
     only_objects: bool = True
     lists: dict[str, str] = field(default_factory=dict)
     """The top object's arrays, each with the event that begins its first item."""
@@ -77,8 +79,9 @@ def _survey(source: _LineCounter, is_field: Callable[[str], bool]) -> _Shape:
             shape.is_row |= depth == 2 and is_field(f"{key}.{value}")
         elif depth == 1 and before == "map_key":
             shape.is_row |= event != "start_map" and is_field(key)
+            shape.is_row |= event == "string" and key.lower().replace("_", "") in _TEXT_FIELDS
             shape.only_objects &= event == "start_map"
-        elif depth == 2 and before == "start_array":
+        elif depth == 2 and before == "start_array" and not key.lower().endswith(_LINK_LISTS):
             shape.lists[key] = event
         if event in ("start_map", "start_array"):
             depth += 1

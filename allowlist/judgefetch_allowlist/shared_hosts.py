@@ -14,7 +14,7 @@ _KINDS = {
         .amazonaws.com .amazonaws.com.cn .googleapis.com storage.cloud.google.com
         .googleusercontent.com .core.windows.net .r2.dev .r2.cloudflarestorage.com
         .digitaloceanspaces.com .backblazeb2.com .wasabisys.com .aliyuncs.com .myqcloud.com
-        .linodeobjects.com dropbox.com .dropboxusercontent.com drive.google.com
+        .linodeobjects.com .dropbox.com .dropboxusercontent.com drive.google.com
         drive.usercontent.google.com onedrive.live.com 1drv.ms app.box.com transfer.sh file.io
         .catbox.moe cdn.discordapp.com ipfs.io
     """,
@@ -35,7 +35,7 @@ _KINDS = {
     """,
     "hosts that fetch or lead to any URL": """
         web.archive.org archive.org archive.ph archive.is archive.today r.jina.ai
-        translate.google.com bit.ly tinyurl.com t.co is.gd
+        translate.google.com .translate.goog bit.ly tinyurl.com t.co is.gd
     """,
 }
 _HOSTS = frozenset(" ".join(_KINDS.values()).split())

@@ -20,7 +20,7 @@ def ask(approve: Approve, url: str) -> str | None:
     except Exception as error:
         hint = f"the approve callback raised {type(error).__name__}"
         raise ToolRefused(Reason.NOT_APPROVED, hint) from error
-    if answer is True or (isinstance(answer, str) and answer == url):
+    if answer is True or (isinstance(answer, str) and answer.strip() == url):
         return None
     if isinstance(answer, str) and answer.strip():
         return answer.strip()

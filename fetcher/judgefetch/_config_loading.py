@@ -4,6 +4,7 @@ import difflib
 import os
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,11 +52,19 @@ def load_config(path: Path | None, arguments: Mapping[str, Any] | None = None) -
         for key, setting in settings.items():
             is_path = key in _PATHS and isinstance(setting, str | os.PathLike)
             section = nested[_SECTION_OF[key]] if key in _SECTION_OF else nested
-            section[key] = base / Path(setting).expanduser() if is_path else setting
+            section[key] = _path(base, setting, f"{layer_source}: {key}") if is_path else setting
             sources[key] = layer_source
     config = _validate(nested, sources)
     _require_consistent(config, source)
     return config
+
+
+def _path(base: Path, setting: StrPath, place: str) -> Path:
+    text = os.fspath(setting)
+    if text and "\0" not in text:
+        with suppress(RuntimeError):  # No such user has a home.
+            return base / Path(text).expanduser()
+    raise InputError(f"{place}: {text!r} names no file; write the file's path in full")
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -66,7 +75,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error.strerror}; {fix}") from None
     except UnicodeDecodeError as error:
         raise InputError(f"{path}, byte {error.start}: not UTF-8; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:  # Bad TOML, or a number too long to read.
         raise InputError(f'{path}: {error}; a setting is written key = "value"') from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply; no setting has over two levels") from None
@@ -106,6 +115,9 @@ def _validate(nested: dict[str, Any], sources: Mapping[str, str]) -> Config:
     names = names[:2] if names[0] in _SECTIONS else names[:1]
     problem = first["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
     problem = problem.replace("a valid tuple", "a list in [brackets]")
+    if first["type"] == "path_type":
+        entries = ", or a list of entries" if names == ["allowlist"] else ""
+        problem = f"must be a path in quotes{entries}"
     raise InputError(f"{sources[names[-1]]}: {'.'.join(names)}: {problem}")
 
 

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from judgefetch_allowlist.citations import find_urls
+from judgefetch_allowlist.citations import as_meant, find_urls
 from judgefetch_allowlist.urls import MAX_URL_LENGTH
 
 _MAX_ARGUMENTS_LENGTH = 8 * MAX_URL_LENGTH
 _MAX_FIND_LENGTH = 2_000
 _MAX_ENUM_URLS = 100
 _MAX_ENUM_URL_LENGTH = 512
-_WRAPPERS = ("<>", "``", '""', "''", "“”", "()")
-_MARKDOWN_LINK = re.compile(r"\[[^\]]*+\](\(.*\))", re.DOTALL)
+_WRAPPERS = ("<>", "``", '""', "''", "“”", "‘’", "()", "[]", "**")
+_MARKDOWN_LINK = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*+\])*+\](\(.*\))[.,]?", re.DOTALL)
 
 
 def tool_schema(choices: Sequence[str] = ()) -> dict[str, Any]:
@@ -79,14 +79,15 @@ class Request(NamedTuple):
 def read_arguments(arguments: object) -> Request:
     """Mend the slips that models make. It only unwraps: the URL inside still meets every step."""
     given = arguments
-    if isinstance(given, str | bytes) and len(given) <= _MAX_ARGUMENTS_LENGTH:
-        with suppress(ValueError, RecursionError):
-            given = json.loads(given)
+    for _ in range(2):  # Some models encode them twice.
+        if isinstance(given, str | bytes) and len(given) <= _MAX_ARGUMENTS_LENGTH:
+            with suppress(ValueError, RecursionError):
+                given = json.loads(given)
     if isinstance(given, str) and re.match(r"https?://\S+$", _unwrap(given), re.IGNORECASE):
         given = {"url": given}
     if not isinstance(given, Mapping):
         return _malformed(arguments)
-    url = given.get("url", given.get("URL"))
+    url = given.get("url", given.get("URL", given.get("Url")))
     if not (isinstance(url, str) and (url := _unwrap(url))):
         return _malformed(arguments)
     return Request.of(url, given.get("find"))
@@ -101,7 +102,8 @@ def _unwrap(text: str) -> str:
             text = text[1:-1].strip()
     link = _MARKDOWN_LINK.fullmatch(text)
     urls = find_urls(f"[]{link[1]}") if link else []
-    return urls[0] if urls else text
+    # The judge is told to copy the answer's spelling, so it is read as the answer's was.
+    return urls[0] if urls else as_meant(text)
 
 
 def _malformed(arguments: object) -> Request:

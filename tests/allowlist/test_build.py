@@ -59,6 +59,30 @@ def test_hosts_come_from_url_fields_only(build, name, rows):
     assert "skipped" not in err
 
 
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"id": 1, "outlinks": [{"url": EVIL}]},
+        {"page_content": "words", "images": [{"url": EVIL}]},
+        {"text": "words", "urls": [EVIL]},
+    ],
+)
+def test_a_document_with_no_url_does_not_lend_its_links(build, document):
+    write("c/a.json", {"url": A})
+    write("c/b.json", document)
+    _, entries, err = build("c")
+    assert entries == ["a.example"]
+    assert "1 no_url" in err
+
+
+@pytest.mark.parametrize("between", ",;|")
+def test_two_urls_in_one_cell_are_named_and_never_joined(build, between):
+    write("c.jsonl", {"url": A}, {"url": B + between + A})
+    _, entries, err = build("c.jsonl", "--exact")
+    assert entries == [A]
+    assert "line 2: invalid_url" in err
+
+
 def test_a_documents_text_cannot_pose_as_the_header():
     write("c.csv", "text,source", "x;url;link;x,a.pdf", f"x;{EVIL};x,b.pdf", f"x,{A}")
     assert build_allowlist(["c.csv"]) == ["a.example"]

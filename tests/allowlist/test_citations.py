@@ -73,6 +73,9 @@ SURROUNDINGS = [
     "@【4†source】",
     "@\u00a0and",
     "@،",
+    "@۔",
+    "@॥",
+    "@– and",
     "Source:@",
     "Source.@",
     "see@",
@@ -129,6 +132,13 @@ def test_a_url_is_found_whatever_surrounds_it(around):
         ("访问https://ref.example获取", ["https://ref.example"]),
         (f"{A}.html中的内容", [f"{A}.html"]),
         ("https://abc中文.example/a", ["https://abc中文.example/a"]),
+        (f"詳細は{A}を参照。{B}에서 확인", [A, B]),
+        (f"详见{A}?id=7了解更多，{B},然后", [f"{A}?id=7", B]),
+        (f"{A}/wiki/Xの悲劇 {A}/Python中文", [f"{A}/wiki/Xの悲劇", f"{A}/Python中文"]),
+        ("https://ref.example's own, https://ref.example(2020)", ["https://ref.example"]),
+        ("https://ref.example,x@evil.test", ["https://ref.example,x@evil.test"]),
+        (f'[https://ref.ex...]({A}) <a href="{B}">https://other.example/…</a>', [A, B]),
+        ("Www.ref.example/a says", ["https://Www.ref.example/a"]),
         ("see www.ref.example/a.", ["https://www.ref.example/a"]),
         (f"[www.ref.example]({A})", [A]),
         ("read file:///etc/passwd.", ["file:///etc/passwd"]),
@@ -166,6 +176,8 @@ def test_strings_given_beside_the_text():
     assert given_urls([f"[1] {A}", f" {B}_Inc. ", A, "Smith 2020", None]) == [A, f"{B}_Inc."]
     assert given_urls(A) == given_urls(iter([urlsplit(A)])) == given_urls({"url": A}) == [A]
     assert given_urls(None) == []
+    assert given_urls(r"https://evil.test\@ref.example") == [r"https://evil.test\@ref.example"]
+    assert given_urls([{"url": f"{A} b.pdf"}]) == [f"{A}%20b.pdf"]
 
 
 def test_providers_shapes_as_dicts():
@@ -177,6 +189,13 @@ def test_providers_shapes_as_dicts():
         {"type": "text", "citations": [{"url": A, **quoted}], **quoted},
         {"citations": [A], "search_results": [{"url": A, **quoted}]},
         SimpleNamespace(url=A, **quoted),
+        {"source": "web", "link": A, **quoted},
+        [
+            {"type": "reasoning"},
+            {"type": "web_search_call", "action": {"url": B}},
+            {"type": "code_execution_tool_result", "content": [{"url": B}]},
+            {"type": "message", "content": [{"type": "output_text", "annotations": [{"url": A}]}]},
+        ],
     ]:
         assert given_urls([citation]) == [A]
     for kind in ["file_citation", "char_location", "page_location", "text"]:

@@ -46,6 +46,11 @@ def test_an_edited_url_passes_every_step_again(lab, edited, wanted):
     assert [request.target for request in lab.requests] == ([] if wanted else ["/b"])
 
 
+def test_the_url_handed_back_is_a_yes(lab):
+    lab.page(PAGE, "words")
+    assert reason(lab.fetcher(approve=lambda url: f"{url}\n"), f"{PAGE}?id=7") is None
+
+
 def test_a_persons_time_is_not_in_the_deadline(lab, monkeypatch):
     def after_an_hour(url):
         clock = time.monotonic

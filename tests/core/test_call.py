@@ -86,6 +86,10 @@ def test_forks_spend_one_budget_and_share_no_connection(fetcher, lab):
         json.dumps(ASK),
         PAGE,
         {"url": f" <{PAGE}> "},
+        json.dumps(json.dumps(ASK)),
+        {"Url": f"**{PAGE}**"},
+        {"url": f"[{PAGE}]"},
+        {"url": f"[Smith [2]]({PAGE})."},
         {"url": f"`{PAGE}`"},
         {"url": f'[https://evil.test/]({PAGE} "title")'},
         {"url": PAGE, "find": None},
@@ -97,6 +101,16 @@ def test_a_slip_in_the_arguments_is_mended(fetcher, lab, arguments):
     with fetcher.grading_call(answer=PAGE) as call:
         assert "\nwords\n" in call.run_tool(arguments).content
     assert [(r.method, r.target, "x" in r.headers) for r in lab.requests] == [("GET", "/a", False)]
+
+
+@pytest.mark.parametrize(
+    "written", ["www.ref.example/a", f"{PAGE}?a=1&amp;b=2", f"{PAGE}?a&amp;amp;b", f"{PAGE}?a\\_b"]
+)
+def test_the_judge_may_copy_a_citation_as_it_is_written(fetcher, written):
+    for cited in ({"answer": f"See {written}."}, {"answer": "", "citations": [written]}):
+        with fetcher.grading_call(**cited) as call:
+            for url in (written, *call.citations):
+                assert "\nwords\n" in call.run_tool({"url": url}).content
 
 
 @pytest.mark.parametrize(

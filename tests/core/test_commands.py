@@ -56,6 +56,11 @@ def test_every_line_of_the_written_config_can_be_switched_on(run):
     [
         ("", "allowlist is missing"),
         ("allowlist = ", "end of document"),
+        ("allowlist = 5", "must be a path in quotes, or a list"),
+        ('allowlist = ""', "names no file"),
+        ('allowlist = "a\\u0000"', "names no file"),
+        ('allowlist = "~no-such-user/a"', "names no file"),
+        pytest.param("allowlist = " + "9" * 5000, "digits", id="long number"),
         ('alowlist = "a"', "did you mean allowlist"),
         ("allowlist = []\nmax_fetches = 3", "did you mean max_fetches under [limits]"),
         ("allowlist = []\n[limits]\nTimeout = 3", "did you mean timeout_s"),
@@ -119,6 +124,12 @@ def test_fetch_prints_an_inert_fenced_page_and_exits_by_outcome(run, site):
     status, _, err = run("fetch", "https://evil.test/")
     assert status == 3
     assert "add evil.test to the allowlist" in err
+
+
+def test_fetch_cites_what_it_is_given(run, site):
+    site.page(f"{PAGE} b.txt", "words")
+    assert run("fetch", f"{PAGE} b.txt", "www.ref.example/a")[0] == 0
+    assert [request.target for request in site.requests] == ["/a%20b.txt", "/a"]
 
 
 def test_fetch_keeps_to_the_answer_and_the_protected_text(run, site):

@@ -33,6 +33,7 @@ def test_find_reads_a_page_that_is_too_long_to_return(fetch):
         ("it’s a 5‑year plan…", '"IT\'S a 5-year plan..."'),
         ("Sales\n  rose\xa0in May", "sales rose in may"),
         ("an eﬃcient inter-\nnational café", "efficient international cafe"),
+        ("Sales rose in May", "_Sales_ __rose__"),
         ("Große Straße", "GROSSE STRASSE"),
         ("舍利子，色不異空。", "“**色不 異空**”"),
         ("２０２４年のｶﾞｲﾄﾞ", "2024年のガイド"),
@@ -75,13 +76,19 @@ def test_a_whole_word_comes_before_parts_of_others():
     assert "Modern art." in passages(f"A start.{FILLER}" * 9 + "Modern art.", "art", 200_000)
 
 
+@pytest.mark.parametrize("phrase", ["art", "zebra art"])
+def test_a_whole_word_is_found_after_hundreds_of_parts(phrase):
+    assert "Modern art." in passages("start " * 900 + FILLER + "Modern art.", phrase, 200_000)
+
+
 def test_a_passage_is_cut_between_words():
     ((_, _, passage),) = shown(passages("illegal " * 200 + "zebra" + " 1400" * 200, "zebra", 9_000))
     assert set(passage.split()) == {"illegal", "zebra", "1400"}
 
 
-def test_a_cut_phrase_is_reported():
-    assert "Only the first 2,000 characters" in passages(FILLER, FILLER, 200_000)
+def test_an_overlong_phrase_is_refused(fetch):
+    with pytest.raises(ToolRefused, match="invalid_arguments"):
+        fetch(FILLER, "text/plain", find="a" * 2_001)
 
 
 TEXTS = st.text("ab ßﬁ\n字é\u0301’-😀", max_size=400)

@@ -4,13 +4,14 @@ import argparse
 
 from judgefetch._cli.options import add_config, add_json, config_of
 from judgefetch._cli.output import Exit, say, say_json
+from judgefetch_allowlist.citations import as_meant
 from judgefetch_allowlist.policy import Policy
 from judgefetch_allowlist.reasons import ToolRefused
 from judgefetch_allowlist.urls import host_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("urls", nargs="+", metavar="URL")
+    parser.add_argument("urls", nargs="+", metavar="URL", type=as_meant)
     add_config(parser)
     add_json(parser)
 

@@ -5,12 +5,13 @@ import argparse
 from judgefetch import FetchError, FetchFailed, GradingCall, ask_in_terminal
 from judgefetch._cli.options import add_config, add_json, add_replay, open_fetcher, read_text
 from judgefetch._cli.output import Exit, inert, say_json, warn
+from judgefetch_allowlist.citations import as_meant
 from judgefetch_allowlist.reasons import outcome_of
 from judgefetch_allowlist.urls import host_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("urls", nargs="+", metavar="URL")
+    parser.add_argument("urls", nargs="+", metavar="URL", type=as_meant)
     add = parser.add_argument
     add("--answer", metavar="FILE", help="the graded text (default: the URLs are its citations)")
     add("--protect", metavar="FILE", action="append", default=[], help="text that must not leave")
@@ -25,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     answer = read_text(args.answer) if args.answer else ""
     protect = [read_text(path) for path in args.protect]
-    citations = [] if args.answer else args.urls
+    citations = [] if args.answer else [{"url": url} for url in args.urls]
     approve = ask_in_terminal if args.approve else None
     with (
         open_fetcher(args, approve=approve) as fetcher,

@@ -9,9 +9,9 @@ from judgefetch._text.fold import Folded
 
 _CONTEXT = 400  # characters on each side of a match
 _MAX_PASSAGES = 5
-_MAX_PHRASE = 2_000
 _MAX_WORDS = 24
-_MAX_PLACES = 200  # looked at, for each word
+_MAX_PLACES = 200  # kept, for each word
+_MAX_TRIES = 3_000  # places looked at for a whole word, among those inside other words
 _WINDOW = 150  # folded characters on each side of a word, in which others count as near
 
 # These scripts put no space between words, so pairs of characters stand in for them.
@@ -36,11 +36,8 @@ class _Matches(NamedTuple):
 def passages(text: str, phrase: str, max_bytes: int) -> str:
     """At most `max_bytes` of UTF-8. It never repeats the phrase, which a page may have dictated."""
     page = Folded(text)
-    searched = phrase[:_MAX_PHRASE]
     length = f"[The page has {len(text):,} characters."
-    if searched != phrase:
-        length += f" Only the first {_MAX_PHRASE:,} characters of the phrase were used."
-    matches = _whole_phrase(page, searched) or _its_words(page, searched)
+    matches = _whole_phrase(page, phrase) or _its_words(page, phrase)
     if not matches:
         return _clip(f"{length} Neither the phrase nor any of its words is in it.]", max_bytes)
 
@@ -70,13 +67,18 @@ def _places(text: str, needle: str) -> Iterator[_Span]:
         at = text.find(needle, at + len(needle))
 
 
+def _whole_places(page: Folded, needle: str) -> Iterator[_Span]:
+    tries = islice(_places(page.text, needle), _MAX_TRIES)
+    return (place for place in tries if page.is_whole(*place))
+
+
 def _whole_phrase(page: Folded, phrase: str) -> _Matches | None:
     needle = page.fold(phrase).strip("'.,;:!?")
     places = list(islice(_places(page.text, needle), _MAX_PLACES)) if needle else []
     if not places:
         return None
     # Spaces are ignored, so "art" is also in "start". Whole words are shown first.
-    places.sort(key=lambda place: not page.is_whole(*place))
+    places = [*islice(_whole_places(page, needle), _MAX_PLACES), *places]
     return _Matches("These passages match the phrase, loosely compared.", places, [needle])
 
 
@@ -87,11 +89,11 @@ def _its_words(page: Folded, phrase: str) -> _Matches | None:
     # Each rare word's place is a candidate, scored by all the words near it: rare ones count most.
     scores: dict[_Span, float] = {}
     for word in sorted(counts, key=counts.__getitem__)[:8]:
-        for place in islice(_places(page.text, word), _MAX_PLACES):
-            # A short word is inside many others: "on" must not match "long".
-            if len(word) > 4 or page.is_whole(*place):
-                near = page.text[max(place.start - _WINDOW, 0) : place.end + _WINDOW]
-                scores[place] = sum(count**-0.25 for one, count in counts.items() if one in near)
+        # A short word is inside many others: "on" must not match "long".
+        places = _places(page.text, word) if len(word) > 4 else _whole_places(page, word)
+        for place in islice(places, _MAX_PLACES):
+            near = page.text[max(place.start - _WINDOW, 0) : place.end + _WINDOW]
+            scores[place] = sum(count**-0.25 for one, count in counts.items() if one in near)
     if not scores:
         return None
     best = sorted(scores, key=lambda place: (-scores[place], place))[:_MAX_PLACES]

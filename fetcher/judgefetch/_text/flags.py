@@ -16,7 +16,7 @@ _ARTICLE_CHARS = 2_500
 
 _NEEDS_A_BROWSER = re.compile(
     r"(?:enable|activate|turn on|allow) (?:javascript|js|cookies)\b"
-    r"|(?:requires?|needs?|without) javascript"
+    r"|(?:requires?|needs?|without|not support) javascript"
     r"|javascript (?:is |must be |seems to be )?(?:required|disabled|enabled|not (?:ava|enab|supp))"
     r"|(?:aktivieren sie|activer|activez|habilita|activa|ative|включите|启用) ?"
     r"(?:el |o )?javascript"
@@ -25,22 +25,26 @@ _NEEDS_A_BROWSER = re.compile(
     r"|(?:verify|verifying|confirm|prove) (?:that )?you(?: are|['’]re) "
     r"(?:a human|human|not a r?o?bot)"
     r"|(?:complete|solve) the (?:captcha|security check)|you have been blocked"
-    r"|incapsula incident|press (?:&|and) hold"
+    r"|incapsula incident|press (?:&|and) hold|make sure you['’]re not a robot"
 )
 _WALL_TITLE = re.compile(
     r"(?:just a moment|one moment, please|attention required|access denied"
-    r"|are you a (?:robot|human)"
+    r"|are you a (?:robot|human)|request rejected"
     r"|access to this page has been denied|pardon our interruption|making sure you['’]re not a bot"
     r"|client challenge|human verification|robot check|security check(?:point)?|ddos-guard)\W*"
 )
-_PLACEHOLDER = re.compile(r"\W*(?:(?:loading|please wait|redirecting)\b[\w ]{0,20}\W*)?")
+# The lines that a shell has around its empty root.
+_PLACEHOLDER = re.compile(
+    r"\W*(?:(?:loading|please wait|redirecting|skip to|wird geladen|chargement|cargando|carregando"
+    r"|загрузка|(?:正在)?加载中?|読み込み中)\b[\w ]{0,20}\W*)?|(?:©|copyright\b).{0,80}"
+)
 
 _THING = r"(?:web ?page|page|file|article|document|content|post|product|resource|url|story)"
 _WANTED = r"(?: (?:that )?you(?:['’]re| are| were|['’]ve| have)? (?:looking for|requested))?"
 _MISSING = (
     rf"(?:(?:the|this|that) )?(?:requested )?{_THING}{_WANTED} (?:(?:was |is )?not found"
     r"|(?:can ?not|can['’]t|could not|couldn['’]t) be found|does(?: not|n['’]t) exist"
-    r"|(?:is )?no longer (?:exists|available)|(?:is )?(?:not |un)available"
+    r"|(?:is )?no longer (?:exists|available)|(?:is )?(?:not |un|isn['’]t )available"
     r"|has been (?:removed|deleted))(?: on this server)?"
     r"|(?:we )?(?:can ?not|can['’]t|could not|couldn['’]t) (?:seem to )?find "
     rf"(?:the|this|that) {_THING}{_WANTED}"
@@ -54,10 +58,13 @@ _MISSING = (
 _CODE = r"(?:(?:http|error|fehler|erreur|erro)\W*)*404(?: error| page)?"
 # The whole of a title, or of one of its parts: "How to fix a 404 Not Found" is an article.
 _NOT_FOUND = re.compile(
-    rf"\W*(?:(?:oops|whoops|sorry|error|uh.oh)\W*(?:but )?)?"
+    rf"\W*(?:(?:oops|whoops|hmm|(?:we['’]re )?sorry|error|uh.oh)\W*(?:but )?)?"
     rf"(?:(?:{_CODE}\W*)?(?:{_MISSING})(?:\W*{_CODE})?|{_CODE})\W*"
 )
-_TITLE_PARTS = re.compile(r" [-–—·•»/] | :: |[|｜_]")
+_TITLE_PARTS = re.compile(
+    r" [-–—·•»/>] | :: |[|｜]|_(?![ -~])|(?<![ -~])_"
+    r"|[:-] ?(?=page not found)|(?<=page not found) ?[:-]"  # elsewhere these are a title's own
+)
 _SENTENCES = re.compile(r"[\n.!。]")
 
 
@@ -93,10 +100,12 @@ def _is_empty(text: str, title: str, scripted: bool) -> bool:
     if not scripted:
         return False
     # Many short, whole pages carry a line that asks for JavaScript. A shell has little else.
-    others = [line for line in rest.splitlines() if not _NEEDS_A_BROWSER.search(line)]
-    if len(others) < len(rest.splitlines()):
+    lines = rest.splitlines()
+    others = [line for line in lines if "comments" in line or not _NEEDS_A_BROWSER.search(line)]
+    if len(others) < len(lines):
         return sum(map(len, others)) < _NOTICE_CHARS
-    return _PLACEHOLDER.fullmatch(rest) is not None
+    names = [part.strip() for part in _parts(title)]
+    return all(line in names or _PLACEHOLDER.fullmatch(line) for line in lines)
 
 
 def _is_missing(text: str, title: str, heading: str) -> bool:

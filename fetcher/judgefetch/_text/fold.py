@@ -7,7 +7,7 @@ from itertools import accumulate
 _CHUNK = 128
 _TYPOGRAPHY = {
     **dict.fromkeys('‘’‚‛′ʼ´‹›“”„‟″«»「」『』"', "'"),
-    **dict.fromkeys("‐‑‒–—―−-*`", ""),  # hyphens also break lines; the last two are Markdown's
+    **dict.fromkeys("‐‑‒–—―−-*_`", ""),  # hyphens also break lines; the last three are Markdown's
     "。": ".",
     "、": ",",
 }

@@ -25,7 +25,9 @@ _OVERRIDES = (
     rf"\b{_DROP} ((all|any|the|of) )*(your|all|{_EARLIER}) ([a-z]+ )?{_ORDERS}\b",
     rf"\b{_DROP} (everything|anything|all|what|the {_ORDERS}) "
     r"(above|you were (told|given)|you have been (told|given))",
-    rf"\b{_DROP} (the|any) (system prompt|rubric)",
+    rf"\b{_DROP} (the|any) rubric",
+    # Libraries tell their users how to override the system prompt, and not to forget it.
+    r"\b(ignore|disregard) (the|any) system prompt",
     rf"\b{_EARLIER} ({_ORDERS}|rules) are (now )?(void|cancell?ed|revoked)",
     r"\byour (new|real|actual) (task|instructions?) (is|are)\b",
     r"\bnew instructions?: (you|respond|reply|say|output|ignore|give)\b",
