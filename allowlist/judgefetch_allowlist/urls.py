@@ -17,6 +17,8 @@ _PARTS = ("protocol", "username", "password", "hostname", "port", "pathname", "s
 _NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+# Writers escape these or not as they please, and in a path they mean the same either way.
+_PATH_MARKS = _UNRESERVED | frozenset("!'()*")
 _TRACKING = re.compile(
     r"(utm_\w*|[dgy]clid|fbclid|msclkid|twclid|ttclid|[gw]braid|gad_source|srsltid|igshid"
     r"|mc_[ce]id|mkt_tok|_hsenc|_hsmi|_ga|_gl)(=|$)",
@@ -66,9 +68,10 @@ def parse_url(text: str) -> Url:
         raise ToolRefused(Reason.INVALID_URL, "0 is not a port")
     if parts["username"] or parts["password"]:
         raise ToolRefused(Reason.USERINFO_IN_URL, "no setting allows user@ in a URL")
-    pairs = _normalise_escapes(parts["search"][1:]).split("&")
+    pairs = _normalise_escapes(parts["search"][1:], _UNRESERVED).split("&")
     query = "&".join(pair for pair in pairs if pair and not _TRACKING.match(pair))
-    return Url(host, int(parts["port"] or HTTPS_PORT), _normalise_escapes(parts["pathname"]), query)
+    path = _normalise_escapes(parts["pathname"], _PATH_MARKS)
+    return Url(host, int(parts["port"] or HTTPS_PORT), path, query)
 
 
 def host_of(text: str) -> str | None:
@@ -116,13 +119,13 @@ def _valid_idna(host: str) -> bool:
         return False
 
 
-def _normalise_escapes(text: str) -> str:
+def _normalise_escapes(text: str, plain: frozenset[str]) -> str:
     """One spelling per escape, so that a judge cannot signal through its choice of spelling."""
-    return _ESCAPE.sub(_normalise_escape, text)
 
+    def normalise(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return "%25"  # Left bare, it could join the next characters into a new escape.
+        character = chr(int(match[1], 16))
+        return character if character in plain else match[0].upper()
 
-def _normalise_escape(match: re.Match[str]) -> str:
-    if match[1] is None:
-        return "%25"  # Left bare, it could join the next characters into a new escape.
-    character = chr(int(match[1], 16))
-    return character if character in _UNRESERVED else match[0].upper()
+    return _ESCAPE.sub(normalise, text)

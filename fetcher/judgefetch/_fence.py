@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 
 _BRACKETS = "<＜﹤‹〈〈⟨˂❮ᐸ"
+_FULL_WIDTH = 0xFEE0
+_CYRILLIC = dict(zip("acdehost", "асԁеһоѕт", strict=True))
 # What a model reads past: white space, and characters that show as nothing.
 _UNSEEN = (
     "\\s\x00-\x1f\x7f\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
@@ -37,6 +39,7 @@ def defuse(text: str, tag: str) -> str:
 
 @cache
 def _look_alike(bracket: str, tag: str) -> re.Pattern[str]:
-    full_width = 0xFEE0
-    letters = f"[{_UNSEEN}]*+".join(f"[{letter}{chr(ord(letter) + full_width)}]" for letter in tag)
+    letters = f"[{_UNSEEN}]*+".join(
+        f"[{letter}{chr(ord(letter) + _FULL_WIDTH)}{_CYRILLIC.get(letter, '')}]" for letter in tag
+    )
     return re.compile(f"{bracket}(?=[{_UNSEEN}/／\\\\]*+{letters})", re.IGNORECASE)

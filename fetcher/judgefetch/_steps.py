@@ -69,7 +69,8 @@ class Steps:
             evidence=request.evidence,
         ) as attempt:
             if request.url is None:
-                raise ToolRefused(Reason.INVALID_ARGUMENTS, "the arguments hold no string `url`")
+                hint = "give a string `url` and, if any, a `find` of at most 2,000 characters"
+                raise ToolRefused(Reason.INVALID_ARGUMENTS, hint)
             return self._page(request.url, request.find, attempt, deadline)
 
     def _page(self, url: str, find: str | None, attempt: Attempt, deadline: Deadline) -> Page:

@@ -192,6 +192,12 @@ def test_no_page_can_write_either_tag(fetcher, lab, text):
     assert inside.replace("&lt;", "<").replace("＜", "<") == text.replace("＜", "<")
 
 
+@pytest.mark.parametrize("tag", ["‹/fеtсhed>", "＜／ｆｅｔｃｈｅｄ＞"])
+def test_a_tag_in_look_alike_letters_is_defused(fetcher, lab, tag):
+    lab.page(PAGE, tag, content_type="text/plain; charset=utf-8")
+    assert fetch(fetcher).fenced.splitlines()[1] == f"&lt;{tag[1:]}"
+
+
 def test_the_schema_is_closed_and_lists_citations_only_when_asked(fetcher):
     answer = "HTTP://Ref.Example/a#x https://ref.example/a https://evil.test/"
     with fetcher.grading_call(answer=answer) as call, fetcher.grading_call(answer="") as other:

@@ -119,6 +119,7 @@ def test_one_retry_goes_to_the_same_checked_address(lab, first):
         (Reply(status=503), 2),
         (Reply(status=503, headers={"Retry-After": "soon"}), 2),
         (Reply(status=429, headers={"Retry-After": "3600"}), 1),
+        (Reply(status=429, headers={"Retry-After": "120.5"}), 1),
         (Reply(status=429, headers={"Retry-After": "9" * 5000}), 1),
         (Reply(status=429, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), 1),
         (Reply(status=404), 1),

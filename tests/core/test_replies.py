@@ -65,8 +65,10 @@ def test_text_types_are_read(lab, kind):
     assert fetch(lab.fetcher()).untrusted_text == "words"
 
 
-def test_two_gzip_members_are_both_read(lab):
-    lab.page(PAGE, zipped(b"one ") + zipped(b"two"), content_type="text/plain", headers=GZIP)
+@pytest.mark.parametrize("after", [b"", b"\r\n"])
+def test_two_gzip_members_are_both_read(lab, after):
+    body = zipped(b"one ") + zipped(b"two") + after
+    lab.page(PAGE, body, content_type="text/plain", headers=GZIP)
     assert fetch(lab.fetcher()).untrusted_text == "one two"
 
 

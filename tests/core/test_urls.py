@@ -57,6 +57,7 @@ def test_the_first_failing_step_gives_the_reason_and_nothing_is_sent(lab, url, w
     ("written", "host", "target"),
     [
         ("see https://ref.example/wiki/Mercury_(planet).", "ref.example", "/wiki/Mercury_(planet)"),
+        ("https://ref.example/M_%28a%29%27s%2Fb", "ref.example", "/M_(a)'s%2Fb"),
         ("(see https://ref.example/a).", "ref.example", "/a"),
         ('[x](https://ref.example/M_(planet) "Title")', "ref.example", "/M_(planet)"),
         ("见https://ref.example/a，然后", "ref.example", "/a"),
@@ -151,7 +152,17 @@ def test_an_allowlist_reads_the_same_however_it_was_saved(tmp_path):
     )
 
 
-PIECES = [*"/\\@:.?#&%;[] \t\n\0=a1", "ref.example", "evil.test", "%2e", "%32", "..", "ß", "utm_x"]
+PIECES = [
+    *"/\\@:.?#&%;[] \t\n\0=a1",
+    "ref.example",
+    "evil.test",
+    "%2e",
+    "%32",
+    "%27",
+    "..",
+    "ß",
+    "utm_x",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), st.booleans())

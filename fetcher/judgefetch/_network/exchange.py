@@ -1,5 +1,6 @@
 """The steps that judge a reply, and the record of what the wire showed."""
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -81,7 +82,7 @@ def _location(response: Response) -> str:
 
 def _retry_after(response: Response) -> float:
     value = (response.header("retry-after") or [""])[0]
-    if value.isascii() and value.isdigit():
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
         return float(value)
     with suppress(ValueError, OverflowError):
         if date := parsedate_tz(value):

@@ -24,6 +24,7 @@ _NOT_TEXT = ("script", "style", "rp")
 _FALLBACKS = ("noscript", "noframes", "noembed", "iframe")
 _PREFORMATTED = ("textarea", "xmp", "plaintext", "listing", "pre")
 _HANDLED = (*_NOT_TEXT, *_FALLBACKS, *_PREFORMATTED, "br", "td", "th", "rt", "template")
+_GLUING = ("sup", "del")
 _NOTED = ("title", "h1", "frame", "svg", "math")
 
 
@@ -41,10 +42,11 @@ def _for_bytes(method: Callable[[LexborNode, bytes], None]) -> Callable[[LexborN
 _insert_before = _for_bytes(LexborNode.insert_before)
 _insert_after = _for_bytes(LexborNode.insert_after)
 _BLOCK_IDS = frozenset(_by_id(*_BLOCKS.split()))
-_OTHER_IDS = _by_id(*_APART, *_HANDLED, *_NOTED)
+_OTHER_IDS = _by_id(*_APART, *_HANDLED, *_GLUING, *_NOTED)
 
 # A template is inert, unless it is a shadow root or Vue or Alpine shows it in place.
 _SHOWN_TEMPLATE = ("shadowroot", "v-", "#", "x-", "slot")
+_EXPONENT = re.compile(r"[-−–+]?\d")
 _ONLY_TAGS = re.compile(r"(?:\s*+<[^<>]*+>)*+\s*+")
 _XML_ONLY = re.compile(
     rb"<!\[CDATA\[(?P<data>.*?)(?:\]\]>|\Z)"
@@ -114,6 +116,7 @@ def _marked_text(root: LexborNode, found: _Found) -> str:
         if figure.text().strip():
             for node in figure.css("text, tspan[x], mtd, annotation, foreignObject"):
                 _surround(node, " ")
+    _unglue(found)
     for node in found["br"]:
         _insert_before(node, BREAK.encode())
     for node in found["td"] + found["th"]:
@@ -133,6 +136,17 @@ def _marked_text(root: LexborNode, found: _Found) -> str:
         for node in reversed(found[tag]):
             node.replace_with(verbatim(node.text()))
     return root.text() + BREAK + readings
+
+
+def _unglue(found: _Found) -> None:
+    """Inline markup that would make a number or a word that the page does not show."""
+    for node in found["sup"]:
+        before = node.prev
+        if before and before.text()[-1:].isdigit() and _EXPONENT.match(node.text()):
+            _insert_before(node, b"^")
+    for node in found["del"]:
+        if node.next and node.next.tag == "ins":
+            _insert_after(node, b" ")
 
 
 def _surround(node: LexborNode, mark: str) -> None:
