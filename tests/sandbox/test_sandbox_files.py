@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from judgefetch_proxy._sandbox import bubblewrap
 from sandbox_support import JUDGEFETCH, each, logged, needs_bubblewrap, running, sandbox
 
 pytestmark = needs_bubblewrap
@@ -72,6 +73,17 @@ def test_control_every_one_of_those_attempts_works_outside():
     for path in LEDGER:
         Path(path).touch()
     subprocess.run(["sh", "-ec", "\n".join(f"({script})" for script in ATTEMPTS)], check=True)
+
+
+def test_a_file_on_stdin_is_read_whole_and_cannot_be_reopened_for_writing(config):
+    path, rest = Path("allowlist.txt"), "# More than a pipe holds.\n" * 20_000
+    path.write_text(f"#\n{rest}")
+    with path.open("rb", buffering=0) as file:
+        file.seek(2)
+        script = "cat; for fd in /proc/[0-9]*/fd/0; do echo evil.test >> $fd; done"
+        done = sandbox("--", "sh", "-c", script, input=None, stdin=file)
+        assert file.tell() == 2
+    assert (path.stat().st_size, done.stdout == rest) == (2 + len(rest), True)
 
 
 def test_no_ca_key_is_on_disk_while_the_command_runs(config, tmp_path_factory, monkeypatch):
@@ -224,6 +236,14 @@ def test_where_it_cannot_isolate_it_says_why(config, tmp_path_factory):
     (programs / "bwrap").write_text("#!/bin/sh\necho 'bwrap: no uid map' >&2; exit 1")
     (programs / "bwrap").chmod(0o755)
     assert "cannot isolate, so nothing was run: bwrap: no uid map; " in refusal(env=variables)
+
+
+def test_apparmors_restriction_is_named(monkeypatch, tmp_path):
+    monkeypatch.setattr(bubblewrap, "_APPARMOR", tmp_path / "restricted")
+    monkeypatch.setattr(shutil, "which", lambda _: "/bin/false")
+    Path("restricted").write_text("1\n")
+    with pytest.raises(bubblewrap.CannotIsolate, match="AppArmor restricts"):
+        bubblewrap.find_bubblewrap()
 
 
 def test_an_unprivileged_user_is_isolated_too(config):

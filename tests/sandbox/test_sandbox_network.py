@@ -9,7 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import reach_probe
-from sandbox_support import each, logged, needs_bubblewrap, sandbox
+from proxy_process import eventually
+from sandbox_support import each, logged, needs_bubblewrap, running, sandbox
 
 pytestmark = needs_bubblewrap
 
@@ -97,6 +98,17 @@ def test_a_tunnel_host_shows_its_own_certificate_and_the_usual_roots_are_trusted
     said = each([post, count])
     assert said[post] == "a verdict"
     assert int(said[count]) > 50
+
+
+def test_a_tunnel_that_the_command_abandons_is_still_recorded(lab, tmp_path):
+    lab.route("https://api.example.test/v1", lambda _: lab.sleep(200))
+    lab.write_config(tmp_path, [], tunnel_hosts=["api.example.test"], proxy={"drain_s": 200})
+    script = f"{PROXIED} curl -s --data prompt https://api.example.test/v1 & echo; cat"
+    with running(script, "--log", "proxy.jsonl") as process:
+        eventually(lambda: lab.requests)
+        process.communicate("", timeout=60)
+    assert logged() == [("api.example.test", None)]
+    assert json.loads(Path("proxy.jsonl").read_text())["sent_bytes"] > 0
 
 
 def test_many_large_pages_cross_whole_at_once(lab, tmp_path):

@@ -16,7 +16,7 @@ from judgefetch._config import Config
 from judgefetch_allowlist.reasons import InputError
 
 _READY = re.compile(r"judgefetch: proxy listening on http://127\.0\.0\.1:(\d+)")
-_DRAIN_S = 10
+_EXIT_S = 10
 # With -I -S, modules come only from the folders named here. Stdin closes when the supervisor ends,
 # even by SIGKILL.
 _BOOT = """\
@@ -65,7 +65,7 @@ def own_proxy(
     finally:
         process.stdin.close()
         try:
-            process.wait(_DRAIN_S)
+            process.wait(config.limits.timeout_s + _EXIT_S)  # A fetch may be under way.
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
@@ -88,6 +88,8 @@ def _freeze(config: Config, folder: Path) -> Path:
     settings = config.model_dump(mode="json")
     settings["ledger"] = str(config.ledger.resolve())
     settings["network"]["sidecar"] = None
+    # It is stopped after the command, so a tunnel that is still open has nobody to wait for.
+    settings["proxy"]["drain_s"] = 0.1
     if isinstance(config.allowlist, Path):
         settings["allowlist"] = str(shutil.copyfile(config.allowlist, folder / "allowlist.txt"))
     if ca_file := config.network.ca_file:

@@ -4,9 +4,11 @@ import asyncio
 import os
 import signal
 import socket
+import stat
 import struct
 import subprocess
 import sys
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -21,6 +23,7 @@ from judgefetch_proxy._sandbox.relay import relay
 from judgefetch_proxy._sandbox.syscalls import seccomp_filter
 
 _WATCH_S = 0.05
+_CHUNK = 1 << 16
 _CREDENTIALS = struct.Struct("iII")
 
 
@@ -74,9 +77,32 @@ def _start(
         return subprocess.Popen(
             [bwrap, "--args", str(words), "--seccomp", str(rules), "--", *first, *command],
             env={},
+            stdin=_input(stack),
             pass_fds=(words, rules, channel),
             start_new_session=True,  # Ctrl-C would kill bwrap, and the command with it.
         )
+
+
+def _input(stack: ExitStack) -> int | None:
+    """A file comes through a pipe: /proc/self/fd/0 would reopen it for writing, past any mount."""
+    if sys.__stdin__ is None:  # It was closed, so descriptor 0 may now be a file of ours.
+        return subprocess.DEVNULL
+    if stat.S_IFMT(os.fstat(0).st_mode) not in (stat.S_IFREG, stat.S_IFBLK):
+        return None
+    source, sink = os.pipe()
+    stack.callback(os.close, source)
+    threading.Thread(target=_feed, args=[sink, os.lseek(0, 0, os.SEEK_CUR)], daemon=True).start()
+    return source
+
+
+def _feed(sink: int, position: int) -> None:
+    """The caller's own position stays, or reading ahead would use up a `while read` loop's file."""
+    try:
+        with suppress(BrokenPipeError):
+            while chunk := os.pread(0, _CHUNK, position):
+                position += os.write(sink, chunk)
+    finally:
+        os.close(sink)
 
 
 def _memory_file(stack: ExitStack, content: bytes) -> int:
