@@ -101,7 +101,7 @@ class ClientConnection(LiveConnectionHandler):
     async def handle_hook(self, hook: commands.StartHook) -> None:
         if isinstance(hook, BlockingWorkHook):
             # A client that asks without reading must not pile up replies in our memory.
-            await super().drain_writers()
+            await super().drain_writers()  # type: ignore[no-untyped-call]
             hook.result = await self._work(hook.work)
         elif isinstance(hook, TlsStartClientHook):
             assert self.tls_as is not None
@@ -113,7 +113,7 @@ class ClientConnection(LiveConnectionHandler):
 
     async def drain_writers(self) -> None:
         """mitmproxy calls this between reads. It would queue input without bound during a hook."""
-        await super().drain_writers()
+        await super().drain_writers()  # type: ignore[no-untyped-call]
         await self._settled.wait()
 
     async def open_connection(self, command: commands.OpenConnection) -> None:

@@ -43,7 +43,7 @@ class Session(Protocol):
 
 
 @dataclass
-class BlockingWorkHook(commands.StartHook):
+class BlockingWorkHook(commands.StartHook):  # type: ignore[no-untyped-call]
     """The layer waits, and nothing more is read from the client, while a thread does the work."""
 
     work: Callable[[], Any]

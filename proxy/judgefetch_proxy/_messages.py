@@ -36,7 +36,7 @@ class Request:
         """True also if a body follows, which must never be read as a further request."""
         lengths = set(self.headers.get_all("content-length"))
         has_body = "transfer-encoding" in self.headers or bool(lengths - {"0"})
-        return has_body or http1.connection_close(self.version, self.headers)
+        return has_body or http1.connection_close(self.version, self.headers)  # type: ignore[no-untyped-call]
 
 
 class RequestReader:

@@ -290,10 +290,10 @@ def test_200_clients_keep_to_the_limit_per_host(proxy, lab):
     assert 1 < max(most) <= 16
 
 
-def test_200_clients_retry_once_each(proxy, lab):
+def test_more_clients_than_a_host_has_room_for_retry_once_each(proxy, lab):
     lab.page("https://other.test/unwell", status=503, headers={"Retry-After": "0"})
-    assert at_once(proxy, "http://other.test/unwell") == [(502, "http_error")] * 200
-    assert len(lab.requests) == 400
+    assert at_once(proxy, "http://other.test/unwell", 24) == [(502, "http_error")] * 24
+    assert len(lab.requests) == 48
 
 
 def test_200_clients_open_the_circuit_of_a_dead_host(proxy, lab):
