@@ -35,7 +35,7 @@ async def judge(answer: str, call: GradingCall, client: Client) -> str | None:
     ]
     messages, last = [{"role": "user", "content": answer}], False
     while not last:
-        last = call.exhausted
+        last = call.exhausted or len(messages) > 20  # With a full disk, no attempt is counted.
         reply = await model.messages.create(
             model="claude-sonnet-5",
             max_tokens=4096,

@@ -167,6 +167,14 @@ def test_a_server_with_other_settings_refuses_the_token(site, narrower):
     assert (status, "one config" in err) == (2, True)
 
 
+@pytest.mark.parametrize(
+    "override", [{"upstream_proxy": "http://127.0.0.1:1"}, {"max_text_bytes": 9}]
+)
+def test_no_server_is_started_that_would_lose_an_override(site, override):
+    with Fetcher.from_config(**override) as fetcher, pytest.raises(InputError, match="settings"):
+        stdio_parameters(fetcher.grading_call(answer=PAGE))
+
+
 def test_no_token_is_issued_that_would_skip_approval_or_a_replay(fetcher, site):
     with pytest.raises(InputError, match="approve"):
         issue_token(site.fetcher(approve=lambda url: False).grading_call(answer=PAGE))
@@ -193,6 +201,8 @@ def test_with_no_harness_the_budget_is_per_minute_and_outlives_the_server(site):
             db.execute("UPDATE records SET at = ?", [at])
 
     with http_server("--no-harness") as url:
+        mistaken = post(url, open_call()["token"], {"url": f"{PAGE}/uncited"})
+        assert (mistaken.status_code, "--no-harness" in mistaken.text) == (401, True)
         date_attempts(time.time() + 300)  # However slow this machine is, the minute is not over.
         tools, second = visit(Client(url), PAGE)
         assert (len(tools), why(second)) == (1, ["budget_exhausted"])

@@ -112,12 +112,25 @@ def test_a_verdict_tool_outlasts_the_budget_and_ends_the_loop(judge, model, api)
     assert reasons() == [None] * 3
 
 
+def test_a_custom_tool_of_the_harness_is_not_taken_for_an_unknown_one(call, model):
+    tools = [{"type": "custom", "custom": {"name": "Verdict"}}]
+    model.answer = lambda path, body: {
+        "choices": [{"message": {"tool_calls": [tools[0] | {"id": "1"}]}}]
+    }
+    with OpenAI() as client:
+        reply = openai.run_chat(call, client, model="judge", messages=MESSAGES, tools=tools)
+    assert (reply.choices[0].message.tool_calls[0].custom.name, reasons()) == ("Verdict", [])
+
+
 @pytest.mark.parametrize(
     ("unsafe", "message"),
     [
         ({"tools": [{"type": "web_fetch_20250910", "name": "web_fetch"}]}, "unguarded"),
         ({"mcp_servers": [{"name": "other"}]}, "unguarded"),
         ({"web_search_options": {}}, "unguarded"),
+        ({"extra_body": {"mcp_servers": [{"name": "other"}]}}, "unguarded"),
+        ({"extra_body": {"tools": [{"type": "web_search"}]}}, "unguarded"),
+        ({"truncation": "auto"}, "drop pages"),
         ({"tools": [{"name": "fetch"}]}, "already has"),
         ({"stream": True}, "whole replies"),
     ],
@@ -166,20 +179,22 @@ def counts_fetches_and_decides(conversation):
     return Call({"passed": True}, name)
 
 
-def test_langchain_keeps_other_tools_and_structured_output(call, model):
+def run_langchain(call, tools, *middleware, **more):
     from langchain.agents import create_agent
-    from langchain.agents.structured_output import ToolStrategy
+    from langchain_openai import ChatOpenAI
 
     from judgefetch.adapters.langchain import FetchMiddleware
 
+    middleware = [FetchMiddleware(call), *middleware]
+    agent = create_agent(ChatOpenAI(model="judge"), tools, middleware=middleware, **more)
+    return asyncio.run(agent.ainvoke({"messages": MESSAGES}))
+
+
+def test_langchain_keeps_other_tools_and_structured_output(call, model):
+    from langchain.agents.structured_output import ToolStrategy
+
     model.script = counts_fetches_and_decides
-    agent = create_agent(
-        "openai:judge",
-        [count_words],
-        middleware=[FetchMiddleware(call)],
-        response_format=ToolStrategy(Verdict),
-    )
-    state = asyncio.run(agent.ainvoke({"messages": MESSAGES}))
+    state = run_langchain(call, [count_words], response_format=ToolStrategy(Verdict))
     assert state["structured_response"] == Verdict(passed=True)
     assert model.conversations[-1].results[0].text == "2"
     assert reasons() == [None] * 3
@@ -197,6 +212,53 @@ def test_pydantic_ai_keeps_other_tools_and_structured_output(call, model, provid
     assert result.output == Verdict(passed=True)
     assert model.conversations[-1].results[0].text == "2"
     assert reasons() == [None] * 3
+
+
+@pytest.mark.parametrize("hosted", [{"type": "web_search"}, {"google_search": {}}])
+def test_langchain_refuses_a_tool_that_the_provider_runs(call, model, hosted):
+    with pytest.raises(ValueError, match="unguarded"):
+        run_langchain(call, [hosted])
+    assert not model.conversations
+
+
+def test_pydantic_ai_refuses_a_tool_that_the_provider_runs(call, model):
+    from pydantic_ai import Agent
+    from pydantic_ai.capabilities import WebFetch
+
+    from judgefetch.adapters.pydantic_ai import FetchCapability
+
+    with pytest.raises(ValueError, match="unguarded"):
+        Agent("anthropic:judge").run_sync(PAGE, capabilities=[FetchCapability(call), WebFetch()])
+    assert not model.conversations
+
+
+def test_langchain_ends_a_loop_whose_fetches_other_middleware_vetoes(call, model):
+    from langchain.agents.middleware import ToolCallLimitMiddleware
+
+    model.script = lambda c: Call({"url": PAGE}) if len(c.calls) < 9 else "not stopped"
+    with pytest.raises(NoVerdict):
+        run_langchain(call, [], ToolCallLimitMiddleware(run_limit=1))
+    assert (len(model.conversations), reasons()) == (4, [None])
+
+
+def test_langchain_records_a_malformed_call_to_an_unknown_tool(call, model):
+    model.script = lambda c: "PASS" if c.calls else Call('{"url": "https://docs', "browse")
+    assert run_langchain(call, [])["messages"][-1].text == "PASS"
+    assert reasons() == ["invalid_arguments"]
+
+
+@pytest.mark.parametrize(
+    ("stop", "message"), [("model_length", "max_text_bytes"), ("content_filter", "filter")]
+)
+def test_inspect_does_not_pass_off_a_providers_error_as_a_verdict(call, stop, message):
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+
+    from judgefetch.adapters.inspect import arun_judge
+
+    error = ModelOutput.from_content("mockllm/model", "The provider's error.", stop)
+    error.usage = ModelUsage()  # Or the mock would download a tokenizer to count with.
+    with pytest.raises(NoVerdict, match=message):
+        asyncio.run(arun_judge(call, get_model("mockllm/model", custom_outputs=[error]), PAGE))
 
 
 def test_inspects_approver_is_obeyed_and_its_vetoes_end_the_loop(call, model, site):

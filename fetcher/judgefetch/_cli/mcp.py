@@ -7,6 +7,7 @@ import argparse
 import os
 import socket
 from collections.abc import Callable
+from functools import partial
 from ipaddress import ip_address
 
 from judgefetch import Fetcher, GradingCall, InputError, ToolRefused
@@ -88,7 +89,7 @@ def _end(fetcher: Fetcher, args: argparse.Namespace) -> None:
 
 
 def _serve(fetcher: Fetcher, args: argparse.Namespace) -> None:
-    resume = (lambda _: standing_call(fetcher)) if args.no_harness else Tokens(fetcher).resume
+    resume = partial(standing_call, fetcher) if args.no_harness else Tokens(fetcher).resume
     (_serve_http if args.http else _serve_stdio)(resume, args)
 
 
@@ -98,8 +99,6 @@ def _serve_stdio(resume: Callable[[str], GradingCall], args: argparse.Namespace)
     if args.listen or args.allow_host:
         raise InputError("--listen and --allow-host need --http")
     token = args.token or os.environ.get(TOKEN_VARIABLE, "")
-    if token and args.no_harness:
-        raise InputError(f"--no-harness would ignore the citations of ${TOKEN_VARIABLE}; drop one")
     if not (token or args.no_harness):
         raise InputError(
             f"set ${TOKEN_VARIABLE} or --token to a token from `judgefetch mcp open`; "

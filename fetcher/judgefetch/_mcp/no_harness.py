@@ -7,13 +7,16 @@ from judgefetch._fetcher import Fetcher
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.records import Record
 from judgefetch._steps import Steps, Terms
+from judgefetch_allowlist.reasons import InputError
 
 # One for each ledger, so that a restarted or second server spends the same budget.
 _CALL = "call_no_harness"
 
 
-def standing_call(fetcher: Fetcher) -> GradingCall:
+def standing_call(fetcher: Fetcher, token: str) -> GradingCall:
     """Made for each request, with a new nonce: here a model could send an old one out in a URL."""
+    if token:  # Its harness would believe that its citations and protected text still hold.
+        raise InputError("--no-harness would ignore this token's citations; drop one of the two")
     runtime, limits = fetcher._runtime, fetcher._runtime.config.limits
     budget = Budget(_CALL, limits.max_fetches, window_s=60)
     terms = Terms(budget, secrets.token_hex(16), (), (), limits.max_text_bytes, any_url=True)

@@ -8,10 +8,9 @@ from typing import Any, ClassVar
 
 from judgefetch._call import GradingCall
 from judgefetch._threads import in_thread
-from judgefetch.adapters._shapes import NAME
+from judgefetch.adapters._shapes import NAME, hosted, name_of, refuse_ways_out
 from judgefetch.adapters._turns import LAST_TURN, Turns
 
-# The provider runs these on its own network, where none of our steps apply.
 _OTHER_WAYS_OUT = ("mcp_servers", "web_search_options")
 
 
@@ -25,7 +24,7 @@ class Loop[Reply](ABC):
         self.call = call
         self._turns = Turns(call)
         self._own_tools = list(request.get("tools") or ())
-        self._own_names = {tool.get("function", tool).get("name") for tool in self._own_tools}
+        self._own_names = {name_of(tool) for tool in self._own_tools}
         self._check(request)
         if isinstance(history := request[self.history_key], str):
             history = [{"role": "user", "content": history}]
@@ -89,7 +88,8 @@ class Loop[Reply](ABC):
             raise ValueError("the judge's loop reads whole replies; drop stream= and background=")
         if NAME in self._own_names:
             raise ValueError(f"tools= already has a tool named {NAME}; the adapter adds its own")
-        types = [tool.get("type") for tool in self._own_tools]
-        hosted = [kind for kind in types if kind not in (None, "function", "custom")]
-        if hosted := hosted + [key for key in _OTHER_WAYS_OUT if request.get(key) is not None]:
-            raise ValueError(f"{hosted[0]} would give the judge an unguarded way out; remove it")
+        sent = request | dict(request.get("extra_body") or {})  # The SDKs merge it over the rest.
+        if sent.get("truncation") == "auto":
+            raise ValueError('truncation="auto" would drop pages without a word; remove it')
+        others = [key for key in _OTHER_WAYS_OUT if sent.get(key) is not None]
+        refuse_ways_out(hosted([*self._own_tools, *(sent.get("tools") or ())]) + others)

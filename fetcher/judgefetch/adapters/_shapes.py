@@ -1,5 +1,6 @@
 """The tool's schema and arguments, in the forms that several libraries share."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from judgefetch._call import GradingCall
@@ -19,6 +20,27 @@ def strict_function(call: GradingCall) -> dict[str, Any]:
             field["anyOf"] = [{"type": field.pop("type")}, {"type": "null"}]
     schema["required"] = list(schema["properties"])
     return {**tool, "parameters": schema, "strict": True}
+
+
+def name_of(tool: Mapping[str, Any]) -> str | None:
+    """Chat Completions nests a tool's definition under its type."""
+    name: str | None = (tool.get("function") or tool.get("custom") or tool).get("name")
+    return name
+
+
+def hosted(tools: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Those that are not the harness's own functions. Gemini's have neither type nor name."""
+    return [
+        tool.get("type") or ", ".join(tool)
+        for tool in tools
+        if tool.get("type") not in (None, "function", "custom") or name_of(tool) is None
+    ]
+
+
+def refuse_ways_out(ways: list[str]) -> None:
+    """The provider runs these on its own network, where none of our steps apply."""
+    if ways:
+        raise ValueError(f"{ways[0]} would give the judge an unguarded way out; remove it")
 
 
 def boxed(arguments: object) -> dict[str, Any]:

@@ -6,7 +6,7 @@ LAST_TURN = "No fetches are left. Give your verdict with what you have read."
 
 
 class NoVerdict(Exception):
-    """The judge was stopped: it called a tool again after `fetch` had been withdrawn."""
+    """The judge gave no verdict, as when it calls a tool again after `fetch` was withdrawn."""
 
 
 class Turns:

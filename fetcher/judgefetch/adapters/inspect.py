@@ -7,7 +7,7 @@ from judgefetch._call import GradingCall
 from judgefetch._extras import needs_extra
 from judgefetch._threads import in_thread
 from judgefetch.adapters._shapes import NAME, run_named, strict_function
-from judgefetch.adapters._turns import LAST_TURN, Turns
+from judgefetch.adapters._turns import LAST_TURN, NoVerdict, Turns
 
 with needs_extra("inspect"):
     from inspect_ai.model import (
@@ -24,6 +24,12 @@ with needs_extra("inspect"):
     from inspect_ai.tool import ToolCall, ToolCallError, ToolDef, ToolError, ToolInfo, ToolParams
 
 __all__ = ["arun_judge", "atool_result", "tool"]
+
+# Inspect gives these errors of the provider as the model's text, to be scored as a verdict.
+_NOT_VERDICTS = {
+    "model_length": "the judge's context is full; lower limits.max_text_bytes",
+    "content_filter": "the provider's content filter stopped the judge",
+}
 
 
 async def arun_judge(
@@ -46,6 +52,8 @@ async def arun_judge(
         output = await model.generate(messages, tools, choice, config)
         request = {"model": model.name, "messages": messages, "tools": tools, "tool_choice": choice}
         await in_thread(partial(call.record_model, request | {"config": config}, output))
+        if not output.empty and output.stop_reason in _NOT_VERDICTS:
+            raise NoVerdict(f"{_NOT_VERDICTS[output.stop_reason]}: {call.id}")
         if output.empty or not output.message.tool_calls:
             return output
         turns.tool_called()

@@ -6,7 +6,15 @@ from typing import Any
 from judgefetch._call import GradingCall
 from judgefetch._extras import needs_extra
 from judgefetch._threads import in_thread
-from judgefetch.adapters._shapes import NAME, boxed, run_named, strict_function
+from judgefetch.adapters._shapes import (
+    NAME,
+    boxed,
+    hosted,
+    name_of,
+    refuse_ways_out,
+    run_named,
+    strict_function,
+)
 from judgefetch.adapters._turns import LAST_TURN, Turns
 
 with needs_extra("langchain"):
@@ -16,7 +24,13 @@ with needs_extra("langchain"):
         ModelResponse,
         ToolCallRequest,
     )
-    from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+    from langchain_core.messages import (
+        AIMessage,
+        HumanMessage,
+        InvalidToolCall,
+        SystemMessage,
+        ToolMessage,
+    )
     from langchain_core.messages.tool import tool_call
     from langchain_core.tools import StructuredTool
     from langgraph.types import Command
@@ -46,13 +60,13 @@ class FetchMiddleware(AgentMiddleware):
     def wrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
     ) -> ModelResponse:
-        return _with_malformed_calls(handler(self._prepared(request)))
+        return self._heard(request, handler(self._prepared(request)))
 
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
     ) -> ModelResponse:
         prepared = await in_thread(lambda: self._prepared(request))
-        return _with_malformed_calls(await handler(prepared))
+        return self._heard(request, await handler(prepared))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
@@ -67,6 +81,7 @@ class FetchMiddleware(AgentMiddleware):
         return await in_thread(lambda: self._answer(request, theirs))
 
     def _prepared(self, request: ModelRequest) -> ModelRequest:
+        refuse_ways_out(hosted(tool for tool in request.tools if isinstance(tool, dict)))
         system = request.system_message.content if request.system_message else ""
         text = self._call.instructions
         part = {"type": "text", "text": text}
@@ -77,6 +92,19 @@ class FetchMiddleware(AgentMiddleware):
             return request.override(system_message=instructed, tools=others, messages=messages)
         # Offered as a dict, since a tool object has no way to say `strict`.
         return request.override(system_message=instructed, tools=[*others, self._offered])
+
+    def _heard(self, request: ModelRequest, response: ModelResponse) -> ModelResponse:
+        for message in (each for each in response.result if isinstance(each, AIMessage)):
+            # LangChain sets aside a call whose arguments are not JSON, and ends with no verdict.
+            for bad in [each for each in message.invalid_tool_calls if _is_ours(each, request)]:
+                message.invalid_tool_calls.remove(bad)
+                message.tool_calls.append(
+                    tool_call(name=bad["name"] or "", args=boxed(bad["args"]), id=bad["id"])
+                )
+            # Counted here, since a call that other middleware vetoes never reaches the tool.
+            if any(asked["name"] == NAME for asked in message.tool_calls):
+                self._turns.tool_called()
+        return response
 
     def _answer(self, request: ToolCallRequest, theirs: _Answer | None) -> _Answer:
         # An unregistered tool is unknown only if no other middleware has supplied it.
@@ -92,13 +120,7 @@ class FetchMiddleware(AgentMiddleware):
         )
 
 
-def _with_malformed_calls(response: ModelResponse) -> ModelResponse:
-    """LangChain sets aside a call whose arguments are not JSON, and ends with no verdict."""
-    for message in response.result:
-        if isinstance(message, AIMessage):
-            for bad in [each for each in message.invalid_tool_calls if each["name"] == NAME]:
-                message.invalid_tool_calls.remove(bad)
-                message.tool_calls.append(
-                    tool_call(name=NAME, args=boxed(bad["args"]), id=bad["id"])
-                )
-    return response
+def _is_ours(asked: InvalidToolCall, request: ModelRequest) -> bool:
+    """A call to `fetch` or to no known tool. Structured output's tool is not in the request."""
+    known = [name_of(tool) if isinstance(tool, dict) else tool.name for tool in request.tools]
+    return asked["name"] == NAME or (asked["name"] not in known and not request.response_format)

@@ -4,9 +4,10 @@ import os
 import sys
 
 from judgefetch._call import GradingCall
-from judgefetch._config_loading import StrPath, config_path
+from judgefetch._config_loading import StrPath, config_path, load_config
 from judgefetch._extras import needs_extra
 from judgefetch._mcp.tokens import TOKEN_VARIABLE, issue_token
+from judgefetch_allowlist.reasons import InputError
 
 with needs_extra("mcp"):
     from mcp import StdioServerParameters
@@ -16,12 +17,16 @@ __all__ = ["issue_token", "stdio_parameters"]
 
 def stdio_parameters(call: GradingCall, config: StrPath | None = None) -> StdioServerParameters:
     """How to start a server for this call. `config` is found as `Fetcher.from_config` finds it."""
+    path, settings = config_path(config).absolute(), call._runtime.config
+    served = load_config(path, {"sidecar": settings.network.sidecar})
+    # A token does not fix the route: a server without the harness's proxy would dial directly.
+    if (served.digest(), served.network) != (settings.digest(), settings.network):
+        raise InputError(f"{path} has other settings than this call's Fetcher; make them agree")
     # The SDK hands a child few variables, and it must not lose the sidecar or the ledger.
     env = {name: value for name, value in os.environ.items() if name.startswith("JUDGEFETCH_")}
-    settings = call._runtime.config
     env["JUDGEFETCH_LEDGER"] = str(settings.ledger.absolute())
     if settings.network.sidecar:
         env["JUDGEFETCH_SIDECAR"] = settings.network.sidecar
     env[TOKEN_VARIABLE] = issue_token(call)  # Every user of the machine can read an argument.
-    args = ["-P", "-m", "judgefetch", "mcp", "--config", str(config_path(config).absolute())]
+    args = ["-P", "-m", "judgefetch", "mcp", "--config", str(path)]
     return StdioServerParameters(command=sys.executable, args=args, env=env)

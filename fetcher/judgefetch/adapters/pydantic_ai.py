@@ -7,7 +7,7 @@ from typing import Any
 from judgefetch._call import GradingCall
 from judgefetch._extras import needs_extra
 from judgefetch._threads import in_thread
-from judgefetch.adapters._shapes import NAME, run_named, strict_function
+from judgefetch.adapters._shapes import NAME, refuse_ways_out, run_named, strict_function
 from judgefetch.adapters._turns import LAST_TURN, Turns
 
 with needs_extra("pydantic-ai"):
@@ -41,10 +41,12 @@ class FetchCapability(AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
+        offer = request_context.model_request_parameters
+        # pydantic-ai adds the search of the agent's own tools by itself.
+        refuse_ways_out([tool.kind for tool in offer.native_tools if tool.kind != "tool_search"])
         if not await in_thread(self._turns.begin):
             return request_context
         # It is hidden from this request only, so that a call to it is still refused and recorded.
-        offer = request_context.model_request_parameters
         others = [tool for tool in offer.function_tools if tool.name != NAME]
         return replace(
             request_context,
