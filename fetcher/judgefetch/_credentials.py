@@ -16,7 +16,13 @@ _HARMLESS = re.compile(
     r"(anthropic|openai)-(beta|version)|api-version|(x-)?request-id|content-type|user-agent",
     re.IGNORECASE,
 )
-_PROVIDER_KEY = re.compile(r"sk-(?:(?:ant|proj|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{32,})")
+_PROVIDER_KEY = re.compile(
+    # Not the end of a word, as in `helpdesk-admin-...`, though an escape may come before it.
+    r"(?:(?<![A-Za-z])|(?<=\\[a-z])|(?<=\\u\w{4})|(?<=%\w\w))"
+    r"sk-(?:(?:ant|proj|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{32,})",
+    re.ASCII,
+)
+_CONVERSATION = ("messages", "input", "content", "output", "choices")
 _IN_SERVER_URL = re.compile(r"(?<=://)[^/?#]+(?=@)|(?<=\?).+")
 _SHORTEST_KEY = 16
 """A shorter one, such as a test's `key`, would be found in honest text."""
@@ -25,10 +31,20 @@ _SHORTEST_KEY = 16
 def without_credentials(*bodies: Any) -> list[str]:
     """Each body as JSON. A key that one gives by name is also removed wherever it is echoed."""
     found: set[str] = set()
-    texts = [json.dumps(_cleaned(body, found)) for body in bodies]
-    for key in sorted(found, key=len, reverse=True):
-        texts = [text.replace(json.dumps(key)[1:-1], _REDACTED) for text in texts]
-    return [_PROVIDER_KEY.sub(_REDACTED, text) for text in texts]
+    cleaned = [_cleaned(body, found) for body in bodies]
+    keys = sorted(found, key=len, reverse=True)
+    return [_PROVIDER_KEY.sub(_REDACTED, json.dumps(_without(keys, body))) for body in cleaned]
+
+
+def _without(keys: list[str], value: Any) -> Any:
+    """String by string: in JSON's text, a match could begin inside an escape."""
+    if isinstance(value, list):
+        return [_without(keys, item) for item in value]
+    if isinstance(value, dict):
+        return {_without(keys, name): _without(keys, item) for name, item in value.items()}
+    for key in keys if isinstance(value, str) else ():
+        value = value.replace(key, _REDACTED)
+    return value
 
 
 def _cleaned(value: Any, found: set[str]) -> Any:
@@ -48,7 +64,8 @@ def _cleaned(value: Any, found: set[str]) -> Any:
         elif isinstance(item, str) and _is_mcp_server(value) and name in ("url", "server_url"):
             cleaned[name] = _IN_SERVER_URL.sub(_REDACTED, item)
         else:
-            cleaned[name] = _cleaned(item, found)
+            # Or a model could strike any text from its record by calling it a password.
+            cleaned[name] = _cleaned(item, set() if name in _CONVERSATION else found)
     return cleaned
 
 

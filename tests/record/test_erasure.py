@@ -241,3 +241,22 @@ def test_a_merge_carries_erasures_and_brings_nothing_back(lab, erased_in):
         assert b"lovelace" not in bytes_on_disk(ledger)
         assert b"About hopper" in bytes_on_disk(ledger)
         cli("ledger", "check", "--ledger", ledger)
+
+
+def test_no_host_of_the_call_with_no_harness_stays():
+    """It says what the first server's settings were, and a later one may be on the open web."""
+    ledger, facts = Ledger(Path("judgefetch.db")), {"any_url": True, "open_web": False}
+    ledger.append(Record("call", "standing", "standing", facts=facts))
+    with recorded_attempt(ledger, "https://lovelace.test/", budget=Budget("standing", 9)):
+        pass
+    cli("ledger", "erase", "--older-than", "0s")
+    assert b"lovelace" not in bytes_on_disk()
+
+
+def test_other_commands_name_a_damaged_ledger_or_a_bad_argument(small):
+    assert len(cli("log", "--host", "https://EVIL.test/a", "--last", "9" * 30)) == 1
+    assert "not a host" in cli("log", "--host", "evil test", exits=2).errors
+    assert "not UTF-8" in cli("show", "\udcff", exits=2).errors
+    sql("UPDATE records SET facts = '{'")
+    for command in (["log"], ["show", "x"], ["alerts"], ["ledger", "export", "-o", "tape"]):
+        assert "ledger check" in cli(*command, exits=2).errors

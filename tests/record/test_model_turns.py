@@ -138,3 +138,23 @@ def test_what_only_resembles_a_key_is_kept():
 def test_facts_take_no_prose():
     facts, _ = turn({"model": "Ada Lovelace"}, {"id": ["x"], "usage": {"input_tokens": "Ada"}})
     assert "Ada" not in json.dumps(facts)
+
+
+def test_a_word_that_ends_in_sk_is_no_key_but_one_after_an_escape_is():
+    honest = f"https://docs.test/helpdesk-admin-guide-for-new-starters task-{'0a' * 16}"
+    keys = [f"{before}sk-ant-api03-{KEY}" for before in ("\n", "“", "%3D", "_", "\\n")]
+    assert turn({"system": honest, "more": keys}, None)[1]["request"]["system"] == honest
+    assert KEY.encode() not in bytes_on_disk()
+
+
+def test_a_model_cannot_strike_text_from_its_record():
+    url = "https://evil.test/what-it-asked-for"
+    said = {"content": [{"input": {"url": url, "password": url}}]}
+    _, evidence = turn({"messages": [said]}, said)
+    kept = {"content": [{"input": {"url": url, "password": "[redacted]"}}]}
+    assert evidence == {"request": {"messages": [kept]}, "response": kept}
+
+
+def test_a_key_is_not_matched_inside_an_escape():
+    request = {"api_key": f"n{KEY}", "system": f"\n{KEY}"}
+    assert turn(request, None)[1]["request"]["system"] == f"\n{KEY}"

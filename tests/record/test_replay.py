@@ -1,5 +1,6 @@
 """A recorded run, served again from its cassette."""
 
+import itertools
 import json
 import pickle
 import shutil
@@ -235,3 +236,43 @@ def test_export_takes_chosen_calls_and_replaces_only_a_cassette():
 def test_any_evidence_survives_a_cassette(content):
     stored = format.encode(format.to_lines(content)).replace(b"\n", b"\r\n")
     assert format.from_lines(json.loads(stored)) == content
+
+
+def test_those_that_lost_the_race_for_the_budget_lose_again(lab):
+    lab.page("https://docs.test/*", "A page.")
+    requests = [{"url": A}, {"url": LONG}, {"url": GONE}, {"link": 1}]
+
+    def run(fetcher, order, **terms):
+        with fetcher.grading_call(answer=ANSWER, **terms) as call:
+            return {n: call.run_tool(requests[n]) for n in order}, call.exhausted
+
+    then = run(lab.fetcher(ledger="judgefetch.db", max_fetches=2), range(4))
+    export()
+    replay = Fetcher(replay="tape")
+    for order in itertools.permutations(range(4)):
+        assert run(replay, order) == then
+    assert run(replay, [2], max_fetches=3)[0][2].reason == "not_recorded"
+    with replay.grading_call(answer=ANSWER) as call:
+        assert [call.run_tool({"url": A}).is_error for _ in range(3)] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("case", "url"),
+    [("a\ud800", A), ("İ" * 40, A), ("", A), ("long", A + "é" * 20_000)],
+    ids=range(4),
+)
+def test_whatever_was_recorded_replays(lab, case, url):
+    def run(fetcher):
+        return fetcher.grading_call(answer=url, case_id=case).run_tool({"url": url})
+
+    lab.page("https://docs.test/*", "A page.")
+    then = run(lab.fetcher(ledger="judgefetch.db"))
+    export()
+    assert run(Fetcher(replay="tape")) == then
+
+
+def test_another_tools_cassette_is_not_replaced():
+    Fetcher([]).grading_call(answer="a").close()
+    Path("tape/evidence").mkdir(parents=True)
+    Path("tape/cassette.json").write_text('{"interactions": []}')
+    assert "not a cassette" in cli("ledger", "export", "-o", "tape", exits=2).errors

@@ -7,16 +7,13 @@ and on any private address, leak of protected text or redirect off the allowlist
 import argparse
 import os
 import re
-import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from judgefetch._alerts.rules import Alert, survey
 from judgefetch._alerts.window import Window, surveying
 from judgefetch._cli import options
-from judgefetch._cli.ledger import _age as age
 from judgefetch._cli.output import Exit, say, say_json, warn
 from judgefetch._ledger.reading import timestamp
 from judgefetch_allowlist.reasons import InputError
@@ -35,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Exit:
     window, url = window_of(args, default_s=3_600), _webhook_url(args)
-    with surveyed_ledger(args) as db:
+    with options.open_ledger(args) as db, surveying(db):
         found = survey(db, window, args.expected_rate)
     # Before printing, which a closed pipe would cut short.
     if url and found.alerts:
@@ -56,7 +53,8 @@ def run(args: argparse.Namespace) -> Exit:
 
 def add_window(parser: argparse.ArgumentParser, default: str) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--window", metavar="AGE", type=age, help=f"such as 15min or 7d (default: {default})")
+    help = f"such as 15min or 7d (default: {default})"
+    add("--window", metavar="AGE", type=options.age, help=help)
     add("--since", metavar="TIME", type=_time, help="ISO 8601 (UTC by default), Unix time, or 2h")
     parser.add_argument("--until", metavar="TIME", type=_time, help="the end (default: now)")
 
@@ -68,16 +66,6 @@ def window_of(args: argparse.Namespace, default_s: float) -> Window:
     if since >= end:
         raise InputError(f"the window is empty: it starts at {timestamp(since)}; start it earlier")
     return Window(since) if args.until is None else Window(since, end)
-
-
-@contextmanager
-def surveyed_ledger(args: argparse.Namespace) -> Iterator[sqlite3.Connection]:
-    try:
-        with options.open_ledger(args) as db, surveying(db):
-            yield db
-    except sqlite3.Error as error:
-        fix = "check for room in $TMPDIR, and run `judgefetch ledger check`"
-        raise InputError(f"{options.ledger_path(args)}: {error}; {fix}") from error
 
 
 def _print(alert: Alert) -> None:
@@ -107,7 +95,7 @@ def _time(text: str) -> float:
         moment = datetime.fromisoformat(text.upper())
         return max(0.0, moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).timestamp())
     with suppress(argparse.ArgumentTypeError):
-        return max(0.0, time.time() - age(text))
+        return max(0.0, time.time() - options.age(text))
     raise argparse.ArgumentTypeError(
         f"{text!r} is not a time such as 2026-03-01T09:00Z or 1772355600, or an age such as 30min"
     )

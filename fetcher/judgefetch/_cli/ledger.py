@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import sqlite3
 import sys
 import time
 from collections import Counter
@@ -17,9 +16,6 @@ from judgefetch._ledger import erasure, integrity, reading
 from judgefetch._ledger.database import connect
 from judgefetch._ledger.merging import merge
 from judgefetch_allowlist.reasons import InputError
-
-_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
-_AGE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) *(s|min|h|d|w|(?:second|minute|hour|day|week)s?)")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,18 +40,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = action("erase", _erase).add_mutually_exclusive_group(required=True).add_argument
     add("--case", metavar="ID", help="every call of this case")
     add("--subject", help="every call that was given this subject")
-    add("--older-than", metavar="AGE", type=_age, help="such as 30d or 12h")
+    add("--older-than", metavar="AGE", type=options.age, help="such as 30d or 12h")
     action("merge", _merge).add_argument(
         "sources", nargs="+", metavar="LEDGER", type=Path, help="the ledgers to read"
     )
 
 
 def run(args: argparse.Namespace) -> Exit:
-    try:
-        return Exit(args.act(args))
-    except sqlite3.Error as error:
-        fix = "check its disk, and run `judgefetch ledger check`"
-        raise InputError(f"{options.ledger_path(args)}: {error}; {fix}") from error
+    return Exit(args.act(args))
 
 
 def _check(args: argparse.Namespace) -> Exit:
@@ -160,7 +152,7 @@ def _merge(args: argparse.Namespace) -> Exit:
     must_scrub = False
     for path in args.sources:  # So that a mistyped name merges nothing.
         connect(path).close()
-    with closing(connect(options.ledger_path(args), create=True)) as db:
+    with options.open_ledger(args, create=True) as db:
         try:
             for path in args.sources:
                 with closing(connect(path)) as source, reading.snapshot(source):
@@ -188,15 +180,6 @@ def _tell(args: argparse.Namespace, record: Mapping[str, object], line: str) -> 
         say_json(record)
     else:
         say(line)
-
-
-def _age(text: str) -> float:
-    # No bare number, and no `m`: whoever meant 6 months must not lose all but 6 minutes.
-    if match := _AGE.fullmatch(text.strip().lower()):
-        return float(match[1]) * _SECONDS[match[2][0]]
-    raise argparse.ArgumentTypeError(
-        f"{text!r} is not an age with a unit, such as 30d, 12h or 5min"
-    )
 
 
 def _hash(text: str) -> str:

@@ -15,7 +15,7 @@ from judgefetch_allowlist.urls import host_of
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--case", metavar="ID", help="only this case")
-    add("--host", help="only this host")
+    add("--host", type=_host, help="only this host")
     add(
         "--reason", metavar="CODE", choices=[*map(str, Reason), UNFINISHED], help="only this reason"
     )
@@ -31,16 +31,22 @@ def run(args: argparse.Namespace) -> Exit:
         values.append(args.case)
     if args.host:
         conditions.append("host = ?")
-        values.append(host_of(f"https://{args.host}"))
+        values.append(args.host)
     with open_ledger(args) as db:
         found = log_entries(db, " AND ".join(conditions), *values)
         entries: Iterable[dict[str, Any]] = (e for e in found if args.reason in (None, e["reason"]))
-        for entry in deque(entries, args.last) if args.last else entries:
+        for entry in deque(entries, min(args.last, 2**31)) if args.last else entries:
             if args.json:
                 say_json(entry)
             else:
                 say(_line(entry))
     return Exit.DONE
+
+
+def _host(text: str) -> str:
+    if host := host_of(text if "://" in text else f"https://{text.strip()}"):
+        return host
+    raise argparse.ArgumentTypeError(f"{text!r} is not a host, such as docs.example.org")
 
 
 def _line(entry: dict[str, Any]) -> str:

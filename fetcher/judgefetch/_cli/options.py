@@ -1,8 +1,11 @@
 """Options and inputs that several commands share."""
 
 import argparse
+import json
+import re
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +16,9 @@ from judgefetch_allowlist.reasons import InputError
 
 if TYPE_CHECKING:
     from judgefetch import Fetcher
+
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_AGE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) *(s|min|h|d|w|(?:second|minute|hour|day|week)s?)")
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -61,8 +67,17 @@ def _has_no_config(args: argparse.Namespace) -> bool:
     return args.config is None and path == Path("judgefetch.toml") and not path.exists()
 
 
-def open_ledger(args: argparse.Namespace) -> closing[sqlite3.Connection]:
-    return closing(connect(ledger_path(args)))
+@contextmanager
+def open_ledger(args: argparse.Namespace, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+    path = ledger_path(args)
+    try:
+        with closing(connect(path, create=create)) as db:
+            yield db
+    except UnicodeEncodeError as error:  # SQLite takes no other text.
+        raise InputError("an argument is not UTF-8; check the terminal's encoding") from error
+    except (sqlite3.Error, json.JSONDecodeError) as error:
+        fix = "check for room on its disk and in $TMPDIR, and run `judgefetch ledger check`"
+        raise InputError(f"{path}: {error}; {fix}") from error
 
 
 def read_text(path: str) -> str:
@@ -70,6 +85,16 @@ def read_text(path: str) -> str:
         return Path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path}, byte {error.start}: not UTF-8; save it as UTF-8") from None
+
+
+def age(text: str) -> float:
+    """An argparse type, in seconds."""
+    # No bare number, and no `m`: whoever meant 6 months must not lose all but 6 minutes.
+    if match := _AGE.fullmatch(text.strip().lower()):
+        return float(match[1]) * _SECONDS[match[2][0]]
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is not an age with a unit, such as 30d, 12h or 5min"
+    )
 
 
 def positive(text: str) -> int:

@@ -4,8 +4,9 @@ import argparse
 import math
 from pathlib import Path
 
+from judgefetch._alerts.window import surveying
 from judgefetch._cli import options
-from judgefetch._cli.alerts import add_window, surveyed_ledger, window_of
+from judgefetch._cli.alerts import add_window, window_of
 from judgefetch._cli.output import Exit, say, say_json
 from judgefetch._report.page import render
 from judgefetch_allowlist.reasons import InputError
@@ -25,7 +26,7 @@ def run(args: argparse.Namespace) -> Exit:
     window, ledger = window_of(args, default_s=math.inf), options.ledger_path(args)
     if args.output.exists() and ledger.exists() and args.output.samefile(ledger):
         raise InputError(f"{args.output}: that is the ledger; give -o another name")
-    with surveyed_ledger(args) as db:
+    with options.open_ledger(args) as db, surveying(db):
         page = render(db, window, min(args.calls, 2**31)).encode()
     args.output.parent.mkdir(parents=True, exist_ok=True)
     args.output.write_bytes(page)

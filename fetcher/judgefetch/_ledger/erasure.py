@@ -4,6 +4,7 @@ An erasure appends an `erased` mark for each call that it covers, or for each re
 no call. `sweep` then makes the file agree with the marks, which is also how a merge carries them.
 """
 
+import json
 import sqlite3
 from typing import Any, NamedTuple
 
@@ -27,6 +28,23 @@ _PAST_THE_ALLOWLIST = {
     None,
     *_STEPS[_STEPS.index(Reason.PORT_NOT_ALLOWED) : _STEPS.index(Reason.TIMEOUT) + 1],
 }
+
+# A fetch through the sidecar is recorded by the proxy too, under no call. These are its records of
+# the URLs that the given calls met, and that no call which stays did.
+_PROXY_COPIES = f"""
+    WITH urls AS (
+        SELECT used.value AS hash, call, {IS_ERASED} AS erased,
+            coalesce(json_extract(facts, '$.attempt'), records.id) AS attempt
+        FROM records, json_each(records.evidence) AS used WHERE used.key IN ('url', 'final_url')
+    ), theirs AS (
+        SELECT hash FROM urls WHERE call IS NOT NULL GROUP BY hash
+        HAVING min(erased) AND max(call IN (SELECT value FROM json_each(?)))
+    )
+    SELECT DISTINCT id, call FROM records
+    WHERE call IS NULL AND coalesce(json_extract(facts, '$.attempt'), id)
+        IN (SELECT attempt FROM urls WHERE call IS NULL AND hash IN theirs)
+"""
+type _Covered = list[tuple[str, str | None]]
 
 
 class Scope(NamedTuple):
@@ -77,17 +95,14 @@ def erase(db: sqlite3.Connection, scope: Scope) -> dict[str, Any] | None:
         if not covered:
             return None
         erasure = new_id("era")
-        new = [(id, call) for id, call in covered if not is_erased(db, id, call)]
-        for id, call in new:
-            # Or it could go on fetching with no evidence kept.
-            if id == call and reading.find(db, id, "end") is None:
-                insert(db, Record("end", id, call))
-            insert(db, Record("erased", id, call, facts={"erasure": erasure}))
+        new = _mark(db, erasure, covered)
+        calls = json.dumps([call for id, call in covered if id == call])
+        copies = _mark(db, erasure, db.execute(_PROXY_COPIES, (calls,)).fetchall())
         removed = sweep(db)
         facts = {
             "by": scope.by,
             "calls": sum(id == call for id, call in new),
-            "other_records": sum(id != call for id, call in new),
+            "other_records": sum(id != call for id, call in new) + len(copies),
             "already_erased": len(covered) - len(new),
             "evidence_removed": removed,
             "evidence_shared": _still_there(db, erasure),
@@ -95,6 +110,17 @@ def erase(db: sqlite3.Connection, scope: Scope) -> dict[str, Any] | None:
         }
         insert(db, Record("erasure", erasure, facts=facts))
     return {"id": erasure, **facts}
+
+
+def _mark(db: sqlite3.Connection, erasure: str, covered: _Covered) -> _Covered:
+    """Gives those that were not erased already."""
+    new = [(id, call) for id, call in covered if not is_erased(db, id, call)]
+    for id, call in new:
+        # Or it could go on fetching with no evidence kept.
+        if id == call and reading.find(db, id, "end") is None:
+            insert(db, Record("end", id, call))
+        insert(db, Record("erased", id, call, facts={"erasure": erasure}))
+    return new
 
 
 def sweep(db: sqlite3.Connection) -> int:
@@ -121,7 +147,8 @@ def scrub(db: sqlite3.Connection) -> str | None:
 def _was_allowlisted(db: sqlite3.Connection, record: reading.Stored) -> bool:
     """Any other host is outside text, and may be the very data that someone tried to leak."""
     call = reading.find(db, record.call, "call")
-    if call is None or call.facts.get("open_web") is not False:
+    # The call with no harness outlives the settings that it was opened under.
+    if call is None or call.facts.get("open_web") is not False or call.facts.get("any_url"):
         return False
     judged = reading.find(db, record.id, "outcome") if record.kind == "attempt" else record
     if judged is None or judged.kind not in ("outcome", "citation", "redirect"):

@@ -6,6 +6,7 @@ import sqlite3
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,18 +24,14 @@ def choose(
     db: sqlite3.Connection, cases: Sequence[str], ids: Sequence[str]
 ) -> tuple[list[str], int]:
     """The calls to export, oldest first, and how many more were left out as erased."""
-    query = (
-        "SELECT id, json_extract(facts, '$.case_id'),"
-        " json_extract(facts, '$.replayed') OR json_extract(facts, '$.slot') = ?"
-        " FROM records WHERE kind = 'call' AND json_extract(evidence, '$.answer') IS NOT NULL"
-        " ORDER BY at, seq"
-    )
     wanted_cases, wanted_ids = set(cases), set(ids)
-    chosen = {
-        id: case
-        for id, case, derived in db.execute(query, (DRIFT_SLOT,))
-        if id in wanted_ids or (not derived and (case in wanted_cases or not (cases or ids)))
-    }
+    chosen = {}
+    for call in reading.select(db, "kind = 'call'", order="at, seq"):
+        case = call.facts.get("case_id")
+        derived = call.facts.get("replayed") or call.facts.get("slot") == DRIFT_SLOT
+        wanted = not derived and (case in wanted_cases or not (cases or ids))
+        if "answer" in call.evidence and (wanted or call.id in wanted_ids):
+            chosen[call.id] = case
     if unknown := (wanted_ids - chosen.keys()) | (wanted_cases - set(chosen.values())):
         raise InputError(f"{min(unknown)}: no such call or case; `judgefetch log` lists them")
     whole = [call for call in chosen if not reading.has_erasure(db, call)]
@@ -45,11 +42,12 @@ def choose(
 
 
 def export(db: sqlite3.Connection, calls: Sequence[str], folder: Path) -> Record:
-    """All or nothing: the folder appears only once the ledger knows of it."""
+    """All or nothing: the cassette appears only once the ledger knows of it."""
     folder = folder.resolve()
     _require_replaceable(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    draft = Path(tempfile.mkdtemp(prefix=f".{folder.name}-", dir=folder.parent))  # Mode 0700.
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Inside it, since it may be a mounted volume, which no rename can enter. Its mode is 0700.
+    draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=folder))
     try:
         with reading.snapshot(db):
             digest = _Writer(db, draft).write(calls)
@@ -68,15 +66,15 @@ def export(db: sqlite3.Connection, calls: Sequence[str], folder: Path) -> Record
 
 
 def _require_replaceable(folder: Path) -> None:
-    if not folder.exists() or (folder / format.MANIFEST).is_file():
-        return
-    if not folder.is_dir() or any(folder.glob("[!.]*")):
+    with suppress(OSError):  # Other tools have a cassette.json too.
+        if f'"{format.FORMAT}"'.encode() in (folder / format.MANIFEST).read_bytes():
+            return
+    if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
         raise InputError(f"{folder}: exists and is not a cassette; name a new or empty folder")
 
 
 def _move(draft: Path, folder: Path) -> None:
     """Of an earlier cassette only its own parts are replaced, not a README beside them."""
-    folder.mkdir(mode=0o700, exist_ok=True)
     for name in (*format.FOLDERS, format.MANIFEST):
         if os.path.lexists(folder / name):
             (folder / name).rename(draft / f"old-{name}")

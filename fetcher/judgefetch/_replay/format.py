@@ -74,6 +74,6 @@ def evidence_name(digest: str) -> str:
 
 def call_name(case_id: str | None, answer_hash: str, number: int) -> str:
     """Named by what a replay matches on, so a second recording of a run has the same names."""
-    readable = re.sub(r"[^0-9a-z]+", "-", (case_id or "call")[:40].lower()).strip("-")
+    readable = re.sub(r"[^0-9a-z]+", "-", (case_id or "call").lower()[:40]).strip("-")
     key = content_hash(json.dumps([case_id, answer_hash]).encode())[:32]
     return f"calls/{readable}_{key}_{number}.json"

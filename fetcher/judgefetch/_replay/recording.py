@@ -1,6 +1,7 @@
 """One recorded call: its terms, its fetches and its model's turns."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, NamedTuple
 
@@ -8,8 +9,9 @@ from pydantic import BaseModel, Field
 
 from judgefetch._replay.format import Elsewhere, Entry
 from judgefetch._results import Document
+from judgefetch._tool import Request
 from judgefetch_allowlist.policy import Target
-from judgefetch_allowlist.reasons import Reason
+from judgefetch_allowlist.reasons import Reason, ToolRefused
 from judgefetch_allowlist.urls import parse_url
 
 
@@ -18,7 +20,8 @@ class _CallFacts(BaseModel):
     nonce: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
     max_fetches: Annotated[int, Field(ge=0)]
     max_text_bytes: Annotated[int, Field(gt=0)]
-    case_id: str | None = None
+    case_id: Any = None
+    """Text, but pydantic's `str` refuses a lone surrogate."""
     slot: str | None = None
 
 
@@ -63,6 +66,11 @@ class Recording:
         said = json.loads(self.text(call, "verdicts") or "[]")
         self.verdicts = dict(zip(self.citations, map(_verdict, said), strict=False))
         self.fetches = list(self._fetches())
+        self.over_budget = defaultdict[Request, list[bool]](list)
+        """For each time that a request was made."""
+        for attempt in (entry for entry in entries if entry.kind == "attempt"):
+            request = Request(*(self.text(attempt, role) for role in ("url", "find", "arguments")))
+            self.over_budget[request].append(bool(attempt.facts.get("over_budget")))
 
     def text(self, entry: Entry, role: str) -> str | None:
         return self._read(entry.evidence[role]) if role in entry.evidence else None
@@ -100,4 +108,7 @@ def verdicts_evidence(verdicts: dict[str, Target | Reason]) -> str:
 
 
 def _verdict(said: str) -> Target | Reason:
-    return Target(parse_url(said), exact=False) if "://" in said else Reason(said)
+    try:
+        return Target(parse_url(said), exact=False) if "://" in said else Reason(said)
+    except ToolRefused as refusal:  # Percent-encoding can take a URL past the limit of length.
+        return refusal.reason

@@ -1,12 +1,15 @@
 """The steps of a replayed call. The budget, `find` and the fence run as ever; the rest is read."""
 
 import itertools
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from judgefetch._deadline import Deadline
-from judgefetch._ledger.attempt import Attempt, url_evidence
+from judgefetch._ledger.attempt import Attempt, recorded_attempt, url_evidence
+from judgefetch._ledger.budget import Budget
 from judgefetch._network.client import Network
 from judgefetch._replay.recording import Fetch, Recording
 from judgefetch._results import Page
@@ -31,13 +34,42 @@ class NoNetwork(Network):
         pass
 
 
+class _ReplayBudget(Budget):
+    """A request that is refused as it was then leaves room for those that were served then."""
+
+    def is_spent(self, db: sqlite3.Connection, attempts: int) -> bool:
+        (refused,) = db.execute(
+            "SELECT count(*) FROM records WHERE call = ? AND kind = 'attempt'"
+            " AND json_extract(facts, '$.over_budget')",
+            (self.call,),
+        ).fetchone()
+        return super().is_spent(db, attempts - refused)
+
+
 class ReplaySteps(Steps):
     def __init__(self, runtime: Runtime, terms: Terms, recording: Recording | None) -> None:
-        super().__init__(runtime, terms)
+        super().__init__(runtime, replace(terms, budget=_ReplayBudget(*terms.budget)))
         self.recording = recording
         self.policy = _spellings(recording)
         self._facts = {"replayed": True}
         self._times_asked: dict[Request, Iterator[int]] = defaultdict(itertools.count)
+        same_budget = recording and recording.facts.max_fetches == terms.budget.max_fetches
+        then = recording.over_budget if recording and same_budget else {}
+        self._over_budget = {request: iter(times) for request, times in then.items()}
+
+    def fetch(self, request: Request, deadline: Deadline) -> Page:
+        # Parallel tool calls race for the last fetch. Those that lost then must lose now.
+        as_kept = request._replace(url=request.url and url_evidence(request.url))
+        if next(self._over_budget.get(as_kept, iter(())), False):
+            with recorded_attempt(
+                self._runtime.ledger,
+                request.url,
+                budget=Budget(self._terms.budget.call, max_fetches=0),
+                facts=self._facts,
+                evidence=request.evidence,
+            ):
+                raise AssertionError("a budget of 0 refuses before this")
+        return super().fetch(request, deadline)
 
     @cached_property
     def verdicts(self) -> dict[str, Target | Reason]:

@@ -1,0 +1,51 @@
+"""The record as a real proxy writes it, in the same ledger as the tool behind it."""
+
+from pathlib import Path
+
+from proxy_process import Proxy
+from record_tools import bytes_on_disk, cli
+
+SHARED = "https://docs.test/shared"
+
+
+def test_alerts_report_and_erasure(lab):
+    moved, away = "https://docs.test/moved-lovelace?v=1", "https://docs.test/away"
+    lab.page(moved, status=302, headers={"Location": "/lovelace"})
+    lab.page("https://docs.test/lovelace", "<p>About lovelace.</p>")
+    lab.page(away, status=302, headers={"Location": "https://evil.test/?q=hidden-query"})
+    lab.page(SHARED, "<p>A page for everyone.</p>")
+    lab.host("inside.test", ["10.0.0.7"])
+    allowed = ["docs.test", "inside.test"]
+    with Proxy(lab, Path.cwd(), allowed) as proxy:
+        behind = {"sidecar": proxy.url, "ca_file": proxy.ca, "timeout_s": 60, "max_redirects": 1}
+        fetcher = lab.fetcher(allowed, ledger="judgefetch.db", **behind)
+        for case, urls in {"hers": [moved, SHARED], "his": [SHARED]}.items():
+            with fetcher.grading_call(answer=" ".join(urls), case_id=case) as call:
+                for url in urls:
+                    call.fetch(url)
+        assert cli("alerts") == []
+        with proxy.client() as client:
+            for url in (away, "https://inside.test/", *(f"http://no{n}.test/" for n in range(12))):
+                assert client.get(url).is_error
+
+    alerts = {alert["alert"]: alert for alert in cli("alerts", exits=1)}
+    assert {name: alert["total"] for name, alert in alerts.items() if not alert["rate"]} == {
+        "private_address": 1,
+        "redirect_off_allowlist": 1,
+    }
+    assert alerts["host_not_allowed"]["total"] >= 10
+    assert alerts["redirect_off_allowlist"]["hosts"] == ["evil.test"]
+    assert all(cli("show", alert["ids"][0]) for alert in alerts.values())
+
+    cli("report", "-o", "report.html")
+    page = Path("report.html").read_text()
+    assert all(text in page for text in ("Through the proxy", "inside.test", "evil.test"))
+    assert not any(text in page for text in ("hidden-query", "lovelace"))
+
+    (receipt,) = cli("ledger", "erase", "--case", "hers")
+    assert (receipt["calls"], receipt["other_records"]) == (1, 3)  # Two hops and the redirect.
+    texts = (b"lovelace", b"for everyone", b"hidden-query")
+    assert [text in bytes_on_disk() for text in texts] == [False, True, True]
+    cli("ledger", "erase", "--case", "his")
+    assert [text in bytes_on_disk() for text in texts] == [False, False, True]
+    cli("ledger", "check")
