@@ -4,7 +4,7 @@ import inspect
 import json
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -76,6 +76,7 @@ class Fetcher:
         subject: str | None = None,
         max_fetches: int | None = None,
         _slot: str | None = None,
+        _narrowed_to: Collection[str] | None = None,
     ) -> GradingCall:
         """Open a call for one answer. Only its citations can be fetched.
 
@@ -106,7 +107,7 @@ class Fetcher:
         else:
             recording = self._cassette.match(case, answer, terms.citations, _slot)
             if recording:
-                terms = _as_recorded(terms, recording, max_fetches)
+                terms = _as_recorded(terms, recording, max_fetches, _narrowed_to)
                 facts["replay_of"] = recording.id
                 subject = recording.subject if subject is None else subject
             steps, findings = ReplaySteps(self._runtime, terms, recording), []
@@ -199,14 +200,17 @@ class Fetcher:
             }
 
 
-def _as_recorded(terms: Terms, recording: Recording, max_fetches: int | None) -> Terms:
+def _as_recorded(
+    terms: Terms, recording: Recording, max_fetches: int | None, narrowed_to: Collection[str] | None
+) -> Terms:
+    """A narrowed replay has only those of the recorded citations, and its own limit on text."""
     then = recording.facts
     return replace(
         terms,
         budget=Budget(terms.budget.call, then.max_fetches if max_fetches is None else max_fetches),
         nonce=then.nonce,
-        citations=recording.citations,
-        max_text_bytes=then.max_text_bytes,
+        citations=tuple(u for u in recording.citations if narrowed_to is None or u in narrowed_to),
+        max_text_bytes=then.max_text_bytes if narrowed_to is None else terms.max_text_bytes,
     )
 
 

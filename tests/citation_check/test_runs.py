@@ -73,6 +73,27 @@ def test_only_what_is_unchanged_is_resumed(judge, model, first_row, options, tur
     assert (ran.statuses, len(model.conversations)) == (["supported"] * 3, turns)
 
 
+def test_erasure_reaches_an_unfinished_run_and_its_row_is_run_again(judge, cli, model, lab):
+    private = "Ms Quillfeather was treated in May"
+    lab.page(f"{URL}/private", f"<p>{private}</p>")
+    rows = [{"id": "q0", "answer": f"She was treated ({URL}/private)."}, *ROWS[1:]]
+    first = in_turn({"url": f"{URL}/private"}, verdict(url=f"{URL}/private", evidence=private))
+
+    def script(conversation):
+        return (first if "treated" in conversation.prompt else honest)(conversation)
+
+    def files_with_it():
+        return [p for p in Path().glob("judgefetch.db*") if b"Quillfeather" in p.read_bytes()]
+
+    assert judge(lambda c: Failure(400) if "Fact 2" in c.prompt else script(c), *rows).code == 4
+    assert files_with_it() and list(Path().glob("*.run-*"))
+    assert cli("ledger", "erase", "--case", "q0").code == 0
+    assert (files_with_it(), cli("ledger", "check").code) == ([], 0)
+    model.conversations.clear()
+    assert judge(script, *rows).statuses == ["supported"] * 3
+    assert len(model.conversations) == 4  # q0 and q2
+
+
 def test_a_replay_freezes_the_pages(verify, cli, lab):
     exact = "https://ref.example/view?id=7"
     urls = [URL, "https://ref.example/gone", f"{URL}x?id=7", exact, "https://other.example/"]
@@ -116,3 +137,6 @@ def test_a_new_model_reads_frozen_pages_under_a_judges_limits(verify, judge, cli
     ran = judge(script, row, options=["--replay", "tape"], max_text_bytes=2000)
     assert (ran.statuses, lab.requests) == (["supported", "dead"], [])
     assert model.conversations[-1].results[0].text.startswith("body_too_large")
+    opening = cli("show", ran.citations[0]["judge_call_id"], "--json").results[0]
+    assert opening["facts"]["max_text_bytes"] == 2000
+    assert opening["evidence"]["citations"] == f'["{URL}"]'

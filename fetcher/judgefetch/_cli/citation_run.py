@@ -93,7 +93,7 @@ def _journal(
 ) -> Iterator[Journal]:
     job = args.answers.resolve()
     settings = VERSION, settings, fetcher._provenance
-    journal = Journal(fetcher._runtime.config.ledger, job, settings, restart=args.restart)
+    journal = Journal(fetcher._runtime.ledger, job, settings, restart=args.restart)
     if journal.resumed:
         warn("resuming an interrupted run; --restart begins afresh")
     for other in [] if journal.resumed else sorted(journal.others):

@@ -1,7 +1,8 @@
 """What an unfinished run has already paid for.
 
-It is an SQLite file, so a killed process leaves whole entries or none. An entry's key is a hash of
-all that went into it: after a change to a row, its old entries are simply not found.
+The text is evidence in the ledger, where erasure reaches it. This file only maps keys to records,
+and its lock keeps a second run out. A key is a hash of all that went into the entry: after a change
+to a row, or its erasure, its old entries are simply not found.
 """
 
 import glob
@@ -9,10 +10,14 @@ import hashlib
 import json
 import sqlite3
 import threading
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
-from judgefetch_allowlist.reasons import InputError
+from judgefetch._ledger import reading
+from judgefetch._ledger.records import Record, new_id
+from judgefetch._ledger.writer import Ledger
+from judgefetch.judge._findings import Finding
+from judgefetch_allowlist.reasons import InputError, ToolRefused
 
 
 def digest(*values: object) -> str:
@@ -20,19 +25,20 @@ def digest(*values: object) -> str:
 
 
 class Journal:
-    def __init__(self, ledger: Path, job: object, settings: object, *, restart: bool) -> None:
-        stem = f"{ledger.name}.run-{digest(job)[:8]}"
-        self.path = ledger.with_name(f"{stem}-{digest(settings)[:8]}")
-        self.others = set(ledger.parent.glob(f"{glob.escape(stem)}-{'?' * 8}")) - {self.path}
+    def __init__(self, ledger: Ledger, job: object, settings: object, *, restart: bool) -> None:
+        self._ledger = ledger
+        stem = f"{ledger.path.name}.run-{digest(job)[:8]}"
+        self.path = ledger.path.with_name(f"{stem}-{digest(settings)[:8]}")
+        self.others = set(self.path.parent.glob(f"{glob.escape(stem)}-{'?' * 8}")) - {self.path}
         """Unfinished runs of the same job under other settings."""
         self._lock = threading.Lock()
-        self.path.touch(0o600)  # It holds passages and verdicts, as the ledger does.
+        self.path.touch(0o600)
         self._db = sqlite3.connect(self.path, 0, isolation_level=None, check_same_thread=False)
         try:
             self._db.executescript(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
                 "PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE;"
-                "CREATE TABLE IF NOT EXISTS done (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
+                "CREATE TABLE IF NOT EXISTS done (key TEXT PRIMARY KEY, record TEXT NOT NULL);"
                 f"{'DELETE FROM done;' if restart else ''} COMMIT"
             )
             self.resumed = not self._is_empty()
@@ -41,14 +47,22 @@ class Journal:
             fix = "if the same run is under way, wait for it; if not, delete this file"
             raise InputError(f"{self.path}: {error}; {fix}") from None
 
-    def get(self, key: str) -> Any:
-        with self._lock:
-            row = self._db.execute("SELECT value FROM done WHERE key = ?", (key,)).fetchone()
-        return json.loads(row[0]) if row else None
+    def findings(self, key: str) -> Any:
+        return self._evidence(key, "result", "findings")
 
-    def put(self, key: str, value: object) -> None:
+    def response(self, key: str) -> Any:
+        return self._evidence(key, "model", "response")
+
+    def keep_findings(self, key: str, findings: list[Finding]) -> None:
+        evidence = {"findings": json.dumps(findings)}
+        record = Record("result", new_id("res"), findings[0]["call_id"], evidence=evidence)
+        with suppress(ToolRefused):  # The findings stand; a resumed run would only redo them.
+            self._ledger.append(record)
+            self.keep(key, record.id)
+
+    def keep(self, key: str, record_id: str) -> None:
         with self._lock:
-            self._db.execute("REPLACE INTO done VALUES (?, ?)", (key, json.dumps(value)))
+            self._db.execute("REPLACE INTO done VALUES (?, ?)", (key, record_id))
 
     def close(self, *, keep: bool) -> None:
         with self._lock:
@@ -56,6 +70,14 @@ class Journal:
             self._db.close()
         if not keep:
             self.path.unlink(missing_ok=True)
+
+    def _evidence(self, key: str, kind: str, role: str) -> Any:
+        with self._lock:
+            row = self._db.execute("SELECT record FROM done WHERE key = ?", (key,)).fetchone()
+        if row:
+            with suppress(ToolRefused), self._ledger.reading() as db:
+                return json.loads(reading.text(db, reading.find(db, row[0], kind), role) or "null")
+        return None
 
     def _is_empty(self) -> bool:
         return self._db.execute("SELECT 1 FROM done").fetchone() is None

@@ -51,18 +51,12 @@ class Judge:
             finding.update(verdict | {"judge_call_id": call.id})
 
     def _open(self, answer: Answer, claim: Claim, readable: Claim) -> GradingCall:
-        limits = self.fetcher._runtime.config.limits
-        spare = max(limits.max_fetches - 1, 0)
+        spare = max(self.fetcher._runtime.config.limits.max_fetches - 1, 0)
         if self.fetcher._cassette is None or self.turns.replayed:
             return open_call(self.fetcher, answer, readable, "judge", spare)
         # This model may ask for a page that the recorded one did not. Code's call read them all,
         # so that call is replayed, under a judge's terms.
-        spare -= len(claim.urls) - len(readable.urls)
-        call = open_call(self.fetcher, answer, claim, "verify", spare)
-        steps = call._steps
-        steps._terms = replace(steps._terms, max_text_bytes=limits.max_text_bytes)
-        steps.verdicts = {url: v for url, v in steps.verdicts.items() if url in readable.urls}
-        return call
+        return open_call(self.fetcher, answer, claim, "verify", spare, readable.urls)
 
     def _converse(self, call: GradingCall, prompt: str, checks: list[Check], job: str) -> None:
         model, system = self.turns.model, system_prompt(call, self.rubric)

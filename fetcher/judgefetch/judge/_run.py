@@ -67,13 +67,13 @@ class Run:
         return started
 
     def _check(self, answer: Answer, claim: Claim, job: str) -> list[Finding]:
-        findings: list[Finding] | None = self.journal.get(job) if self.journal else None
+        findings: list[Finding] | None = self.journal.findings(job) if self.journal else None
         if findings is None:
             findings = verify_claim(self.fetcher, answer, claim)
             if self.judge:
                 self.judge.review(answer, claim, findings, job)
             if self.journal and is_complete(findings):
-                self.journal.put(job, findings)
+                self.journal.keep_findings(job, findings)
         return findings
 
     def _result(self, started: _Started, number: int) -> Result:

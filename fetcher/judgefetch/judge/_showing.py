@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import cast
 from xml.etree import ElementTree
 
-from judgefetch._cli.output import one_line
+from judgefetch._cli.output import one_line, xml_text
 from judgefetch.judge._findings import OVER_CAP, Finding, Status, faults, is_complete
 from judgefetch.judge._run import Result
 from judgefetch_allowlist.urls import host_of
@@ -87,16 +87,16 @@ class Tally:
     def _add_case(self, result: Result, findings: list[Finding]) -> None:
         group = f"judgefetch.{self._command}.pass{result['pass']}"
         case = ElementTree.SubElement(
-            self._suite, "testcase", classname=group, name=_xml_text(str(result["id"]))
+            self._suite, "testcase", classname=group, name=xml_text(str(result["id"]))
         )
         if not result["passed"]:
             found = Counter(finding["status"] for finding in faults(findings, self._fail_on))
             is_error = result["error"] or not is_complete(findings)
             message = (result["error"] or "not finished") if is_error else _counted(found)
             tag = "error" if is_error else "failure"
-            fault = ElementTree.SubElement(case, tag, message=_xml_text(message))
+            fault = ElementTree.SubElement(case, tag, message=xml_text(message))
             shown = result | {"citations": [f | {"url": _reportable(f)} for f in findings]}
-            fault.text = "\n".join(map(_xml_text, lines(shown, self._fail_on)))
+            fault.text = "\n".join(xml_text(one_line(line)) for line in lines(shown, self._fail_on))
 
 
 def _reportable(finding: Finding) -> str:
@@ -108,8 +108,3 @@ def _reportable(finding: Finding) -> str:
 
 def _counted(counts: Counter[str]) -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.most_common())
-
-
-def _xml_text(text: str) -> str:
-    """ElementTree lets through the characters that XML forbids."""
-    return one_line(text).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")

@@ -30,7 +30,7 @@ class Turns:
         text = json.dumps(request, ensure_ascii=False).encode(errors="replace").decode()
         request = json.loads(text)
         key = digest(job, text.replace(call._terms.nonce, ""))  # A resumed call has a new nonce.
-        response = _recorded(call, request) if self.replayed else self._journal.get(key)
+        response = _recorded(call, request) if self.replayed else self._journal.response(key)
         if response is None and (self.stopping.is_set() or self._hopeless):
             raise NoTurn(MODEL_ERROR, self._hopeless or "the run was stopped")
         try:
@@ -38,8 +38,7 @@ class Turns:
             turn = self.model.read(response)
         except Exception as error:  # Also whatever a server that is not quite compatible causes.
             raise self._failed(call, request, response, error) from error
-        self._journal.put(key, response)
-        call.record_model(request, response)
+        self._journal.keep(key, call.record_model(request, response))
         return turn
 
     def _failed(self, call: GradingCall, request: Json, response: object, why: Exception) -> NoTurn:

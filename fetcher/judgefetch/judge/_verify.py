@@ -1,6 +1,6 @@
 """Checking one claim by code alone."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from judgefetch import Fetcher, FetchError, GradingCall, Page, Reason
 from judgefetch._text.page import Flag
@@ -25,7 +25,12 @@ def doubt(flags: Iterable[str]) -> str | None:
 
 
 def open_call(
-    fetcher: Fetcher, answer: Answer, claim: Claim, slot: str, spare_fetches: int = 0
+    fetcher: Fetcher,
+    answer: Answer,
+    claim: Claim,
+    slot: str,
+    spare_fetches: int = 0,
+    narrowed_to: Collection[str] | None = None,
 ) -> GradingCall:
     """A call that can fetch each of the claim's citations, and nothing else."""
     urls = [url for url in claim.urls if not is_dangling(url)]
@@ -34,8 +39,9 @@ def open_call(
         citations=urls,
         protect=answer.source,
         case_id=answer.id,
-        max_fetches=len(urls) + spare_fetches,
+        max_fetches=len(narrowed_to or urls) + spare_fetches,
         _slot=slot,
+        _narrowed_to=narrowed_to,
     )
 
 
