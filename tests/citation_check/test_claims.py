@@ -33,6 +33,9 @@ def claims(text, **listed):
         f"1. Sales rose ({A}).\n2. Costs fell ({B}).",
         f"Sales rose.\nSource: {A}\n\nCosts fell.\n\nSee {B}",
         f"Sales\r\nrose [1].\r\n\r\nCosts fell [2].\r\n\r\n[1]: {A}\r\n[2]: {B}",
+        f"Sales rose [Source 1]. Costs fell [Source 2].\n\nSource 1: {A}\nSource 2: {B}",
+        f"Sales rose [source]({A}). Costs fell [Source]({B}).",
+        f"Sales rose [1].\n\nSources:\n[1] {A}\n[2] {B}\n\n- Costs fell [2].",
     ],
 )
 def test_each_style_of_citing_gives_the_same_claims(text):
@@ -42,6 +45,71 @@ def test_each_style_of_citing_gives_the_same_claims(text):
 @pytest.mark.parametrize("markers", ["[1][2]", "[1, 2]", "[1-2]", "[1] [2]", "【1，2】"])
 def test_several_markers(markers):
     assert claims(f"Dr. Lee saw 4.5% {markers}.", n1=A, n2=B) == [("Dr. Lee saw 4.5%.", (A, B))]
+
+
+@pytest.mark.parametrize(
+    "claim", ["On Jan. 5 it rose", "On p. 5 Lee Jr. Ltd. saw 4%", "Выросли, т. е. на 4%"]
+)
+def test_an_abbreviation_does_not_cut_a_claim_short(claim):
+    assert claims(f"Hello. {claim} [1].", n1=A) == [(f"{claim}.", (A,))]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Sales rose [1]. iPhones fell [2].",
+        "It has vitamin C. [1] Costs fell. [2]",
+        "बढ़ी [1]। गिरी [2]।",
+    ],
+)
+def test_two_sentences_do_not_pool_their_citations(text):
+    assert [urls for _, urls in claims(text, n1=A, n2=B)] == [(A,), (B,)]
+
+
+def binding(text):
+    return [
+        ([q.text for q in quotations(claim) if q.binding], urls) for claim, urls in claims(text)
+    ]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        'Source: {url}\nQuote: "{quote}"',
+        'Quote: "{quote}"\nSource: {url}',
+        '"{quote}"\n\nSource: {url}',
+        "From {url}:\n\n> {quote}",
+        "> {quote}\n> Source: {url}",
+        "> {quote}\n> -- Lee, {url}",
+        "> {quote} — [Lee]({url})",
+        "> {quote} ([Lee]({url}))",
+        'It says “{quote}" ({url}).',
+        "Han sa ”{quote}” ({url}).",
+        "It says '{quote}' ({url}).",
+        'It says "<b>{quote}</b>" ({url}).',
+    ],
+)
+@pytest.mark.parametrize("intro", ["", "Here they are.\n\n"])
+def test_each_quotation_goes_with_its_own_source(intro, form):
+    one, two = "the workers' pay rose", "costs fell by 40%"
+    text = f"{intro}{form.format(url=A, quote=one)}\n\n{form.format(url=B, quote=two)}"
+    assert binding(text) == [([one], (A,)), ([two], (B,))]
+
+
+@pytest.mark.parametrize(
+    ("text", "quotes"),
+    [
+        (f'It ({A}) says:\n- "Pay rose"\n- "So did tax"', ["Pay rose", "So did tax"]),
+        (f'"Costs fell," she said ({A}).', ["Costs fell,"]),
+        (f'According to {A}, "sales rose".', ["sales rose"]),
+        (f'It found "40% growth" ({A}).', ["40% growth"]),
+        (f"It says '40% of sales rose' ({A}).", ["40% of sales rose"]),
+        (f'> Sales rose by "forty" points ({A})', ['Sales rose by "forty" points']),
+        (f"> Note: this is my own view of {A}", []),
+    ],
+)
+def test_what_must_be_in_the_page(text, quotes):
+    assert binding(text) == [(quotes, (A,))]
 
 
 def test_chinese_sentences():
@@ -91,6 +159,7 @@ def test_a_quotation_stays_whole_and_with_its_citation(text):
     "text",
     [
         'There is no "best" way.',
+        'If a law is "just", the state may enforce it.',
         'The so-called "five year growth plan" failed.',
         'It began with a "first pass yield" figure.',
         'Read "The Wealth of Nations" first.',

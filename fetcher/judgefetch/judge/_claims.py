@@ -8,7 +8,8 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from judgefetch.judge._answers import Answer
@@ -22,15 +23,34 @@ _CITED = "\x01"  # stands in for a citation while sentences are found
 
 _OPENS_BLOCK = re.compile(r"\s*+(?:[-*+•]\s|\d{1,3}[.)]\s|#{1,6}\s|(?=[|—]))")
 _BLOCKQUOTE = re.compile(r"\s*+>[>\s]*+")
-_ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "No", "vs", "al", "Fig", "Inc", "approx")
-_AFTERMATH = rf"""["'”’»」』)）*_]{{0,6}}+(?:[ (（]{{0,3}}{_CITED}++[,;)）]{{0,2}}){{0,40}}"""
+_NOT_QUOTED = re.compile(r"—|--|\*\*|\[!|(?:note|tip|warning|important|sources?):", re.IGNORECASE)
+_ATTRIBUTION = re.compile(
+    r"(?:\n|(?<=[.!?]) )[*_]*+(?:—|--|[–―]|[Ss]ources?:|\(?\[[^\[\]]{1,200}+\]\(\S++\Z)"
+    r"| (?:—|--|[–―]) ?[*_]*+(?:\[[^\d]|http|(?:[A-Z][\w.]*+,? ){1,5}\(?(?:\[[^\d]|http))"
+    r"| \((?:[Ss]ource: |\[[^\[\]]{1,200}+\]\(\S++\Z)"
+)
+_ABBREVIATIONS = (
+    *("[A-Za-z]", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "Gen", "Gov", "Sen"),
+    *("Rep", "No", "vs", "cf", "al", "Fig", "Inc", "Ltd", "Co", "Corp", "approx"),
+)
+_CLOSING = r"""["'”’»」』)）*_]{0,6}+"""
+_CITATION = rf"(?:[ (（]{{0,3}}{_CITED}++[,;)）]{{0,2}})"
+_AFTERMATH = rf"{_CLOSING}{_CITATION}{{0,40}}"
 _SENTENCE_END = re.compile(
-    rf"(?<!\b[A-Z])(?<!\.[a-z]){''.join(rf'(?<!\b{word})' for word in _ABBREVIATIONS)}"
-    rf"[.!?]{_AFTERMATH}\.?(?=\s++[^a-z]|\Z)|[。！？]{_AFTERMATH}|{_CITED}\)?[ ]*+\n(?![a-z])"
+    rf"""
+    # A full stop beside a citation ends no abbreviation.
+    (?:(?<={_CITED})|(?<={_CITED}\)))[.!?]{_AFTERMATH}(?=\s|\Z)
+    | [.!?]{_CLOSING}{_CITATION}{{1,40}}+(?<![,;])\.?(?=\s++[^a-z]|\Z)
+    # Elsewhere one before a number may: "Jan. 5". To split there would cut the claim short.
+    | (?=[.!?]){"".join(rf"(?<!\b{word})" for word in _ABBREVIATIONS)}
+      [.!?]{_AFTERMATH}\.?(?=\s++[^a-z\d]|\Z)
+    | [。！？।؟۔]{_AFTERMATH} | {_CITED}\)?[ ]*+\n(?![a-z])""",
+    re.VERBOSE,
 )
 _POINTER = re.compile(
-    r"(?:[\W_]|\b(?:see|also|and|sources?|refs?|references?|citations?|read|more|here|at|via|from"
-    r"|for|details|available|link|url|cf|quelle)\b|来源|出处|参见|详见|见)*+|\s*+(?:—|--).{0,80}",
+    r"(?:[\W_⁰¹²³⁴-⁹]|\b(?:see|also|and|sources?|refs?|references?|citations?|read|more|here|at|via"
+    r"|from|for|details|available|link|url|cf|quelle)\b|来源|出处|参见|详见|见)*+"
+    r"|\s*+(?:—|--).{0,80}",
     re.IGNORECASE,
 )
 
@@ -52,6 +72,8 @@ class _Sentence:
     block: int
     is_pointer: bool
     """It says nothing but where to look."""
+    leads_in: bool
+    """It ends in a colon."""
 
     @property
     def quotes(self) -> bool:
@@ -91,14 +113,22 @@ def _blocks(lines: list[str]) -> Iterator[str]:
         opener = _OPENS_BLOCK.match(rest)
         if block and (opener or not rest.strip() or bool(quote) != quoting):
             text = "\n".join(block)
-            is_bare_quote = quoting and not quoted_spans(text) and not text.startswith(("—", "**"))
-            yield f"“{text}”" if is_bare_quote else text
+            yield _with_marks(text) if quoting else text
             block = []
         quoting = bool(quote)
         if rest.lstrip().startswith("#") and opener:
             yield rest[opener.end() :]
         elif rest.strip():
             block.append(rest[opener.end() if opener else 0 :].strip())
+
+
+def _with_marks(text: str) -> str:
+    """A block quote, with marks around its words and not around who said them."""
+    has_marks = any(start == 0 for start, _ in quoted_spans(text.lstrip("*_")))
+    if has_marks or _NOT_QUOTED.match(text) or any(each.binding for each in quotations(text)):
+        return text
+    end = found.start() if (found := _ATTRIBUTION.search(text)) else len(text)
+    return f"“{text[:end]}”{text[end:]}"
 
 
 def _sentences(block: str, number: int, labelled: Mapping[str, list[str]]) -> Iterator[_Sentence]:
@@ -115,12 +145,15 @@ def _sentences(block: str, number: int, labelled: Mapping[str, list[str]]) -> It
         own.append(block[start:end])
         text = _tidy("".join(chain(*zip(own, [*labels, ""], strict=True))))
         if text or urls:
-            yield _Sentence(text, urls, number, bool(_POINTER.fullmatch("".join(own))))
+            leads_in = own[-1].rstrip("* ").endswith((":", "："))
+            yield _Sentence(text, urls, number, bool(_POINTER.fullmatch("".join(own))), leads_in)
         start = max(start, end)
 
 
 def _sentence_ends(block: str, cited: Iterable[Mention]) -> list[int]:
-    masked = list(block)
+    masked = [
+        "x" if c > "z" and c.islower() else c for c in block
+    ]  # so that [a-z] covers any script
     for start, end, *_ in cited:
         masked[start:end] = _CITED * (end - start)
     # A quotation stays whole. Only its last full stop may end the sentence.
@@ -132,7 +165,7 @@ def _sentence_ends(block: str, cited: Iterable[Mention]) -> list[int]:
 def _tidy(text: str) -> str:
     """Close the holes that citations leave."""
     text = re.sub(r"\([ ,;]{0,20}\)|（[ ，]{0,20}）|<>|\[\]|</a>", "", " ".join(text.split()))
-    return re.sub(r" (?=[,;]|\.(?![.\d]| \.)| |[”。])", "", text).strip()
+    return re.sub(r" (?=[,;]|\.(?![.\d]| \.)| |。|”(?![a-zA-Z]))", "", text).strip()
 
 
 def _claims(sentences: list[_Sentence]) -> Iterator[Claim]:
@@ -141,18 +174,23 @@ def _claims(sentences: list[_Sentence]) -> Iterator[Claim]:
     leads: list[str] = []
     lead = ""
     for sentence in sentences:
+        points_back = sentence.is_pointer and not sentence.leads_in
         if not sentence.urls:
             loose.append(sentence)
-        elif sentence.is_pointer and groups and not loose and not sentence.quotes:
+        elif points_back and groups and not loose and not sentence.quotes:
             groups[-1].append(sentence)
         else:
-            taken = _quoting(loose, sentence.block)
-            if sentence.is_pointer:
-                taken = [each for each in loose if each.block == sentence.block] or loose
-            if groups and taken is not loose:
-                groups[-1] += _following(
-                    [s for s in loose if s.block != sentence.block], groups[-1]
-                )
+            near = [each for each in loose if each.block == sentence.block]
+            earlier = loose[: len(loose) - len(near)]
+            taken = near if points_back else _quoting(near, sentence.block)
+            following = _following(earlier, groups[-1]) if groups else []
+            if points_back and not near:
+                # A source on its own line has all before it, unless sources come first.
+                following = following if groups and groups[-1][-1].is_pointer else []
+                given = set(map(id, following))
+                taken = [each for each in earlier if id(each) not in given]
+            if groups:
+                groups[-1] += following
             groups.append([*taken, sentence])
             leads.append(lead)
             loose = []
@@ -171,7 +209,13 @@ def _quoting(loose: list[_Sentence], block: int) -> list[_Sentence]:
 
 
 def _following(loose: list[_Sentence], group: list[_Sentence]) -> list[_Sentence]:
-    """Quotations later in the claim's paragraph, or in the next one if the claim leads in to it."""
+    """Quotations later in the claim's paragraph, and in the next ones if it leads in to them."""
     last = group[-1]
-    leads_in = last.text.endswith((":", "："))
-    return _quoting(loose, last.block) + (_quoting(loose, last.block + 1) if leads_in else [])
+    taken = _quoting(loose, last.block)
+    if last.leads_in or all(each.is_pointer and not each.quotes for each in group):
+        blocks = groupby((s for s in loose if s.block > last.block), attrgetter("block"))
+        for expected, (number, block) in enumerate(blocks, last.block + 1):
+            if number != expected or not (quoting := _quoting(list(block), number)):
+                break
+            taken += quoting
+    return taken

@@ -4,10 +4,10 @@ import bisect
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, islice
 
-from judgefetch.judge._words import JOIN, MINUS, NUMBER, words
+from judgefetch.judge._words import JOIN, MINUS, NUMBER, without_notes, words
 
 MAX_GAP = 300  # characters that an ellipsis may stand for
 _MAX_PLACES = 1_000  # tried for one quote or word, so that a page of repeats costs no more
@@ -20,8 +20,8 @@ _PASSAGE = re.compile(
     r".{80,400}?(?:\n|[.!?]\s|[。！？])|.{80,400}[^\d\s]\s|.{80,}?(?:[\s，]|\Z)|.+", re.DOTALL
 )
 _NEGATION = re.compile(
-    r"not?|never|nor|neither|none|non|cannot|without|hardly|.*n't|nicht|kein\w*|nie|pas|jamais"
-    r"|nunca|não|не|[不非未无無没沒]"
+    r"not?|never|nor|neither|none|non|cannot|without|hardly|rarely|seldom|.*n't|nicht|kein\w*"
+    r"|nie|pas|jamais|nunca|não|не|[不非未无無没沒]"
 )
 _FIGURE = re.compile(rf"(?<!\S)({MINUS}{JOIN})?({NUMBER})({JOIN}%)?")
 _THOUSANDS = re.compile(r"(?<=\d)[,'](?=\d{3}(?!\d))")
@@ -33,15 +33,17 @@ def pieces(quote: str) -> list[str]:
 
 
 class Searchable:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, keep_notes: bool = False) -> None:
         self._passages: list[str] = _PASSAGE.findall(text)
-        rows = list(map(words, self._passages))
+        read = self._passages if keep_notes else list(map(without_notes, self._passages))
+        self._has_notes = read != self._passages
+        rows = list(map(words, read))
         self._starts = [0, *accumulate(map(len, rows))]
         self._joined = " " + "".join(rows)
         self._spaced = self._joined.replace(JOIN, " ")
 
     def find(self, quote: str) -> str | None:
-        """The passage that holds the quote."""
+        """The passage that holds the quote. It may leave footnote marks out, but not alter them."""
         needles = [f" {row.replace(JOIN, ' ')}" for row in map(words, pieces(quote)) if row]
         if not 0 < len(needles) <= _MAX_PIECES:
             return None
@@ -51,7 +53,7 @@ class Searchable:
             last = self._reach_on(needles[longest + 1 :], end)
             if first is not None and last is not None:
                 return self._passage(self._number(first), self._number(last - 1))
-        return None
+        return self._with_notes.find(quote) if self._has_notes else None
 
     def nearest(self, text: str) -> str | None:
         """The passage that shares most with `text`. Rare words count most."""
@@ -76,6 +78,10 @@ class Searchable:
             for sign, number, percent in islice(figures, _MAX_WORDS)
             if f" {sign and MINUS + ' '}{_THOUSANDS.sub('', number)} " not in page
         ]
+
+    @cached_property
+    def _with_notes(self) -> "Searchable":
+        return Searchable("".join(self._passages), keep_notes=True)
 
     def _places(self, needle: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         """Each span runs from the separator before the match to the one after it."""

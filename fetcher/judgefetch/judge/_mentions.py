@@ -14,6 +14,7 @@ _LINK_START = re.compile(
 )
 _LINK_END = re.compile(r""">?(?:\s++["'][^\n)]{0,200}["'])?\s*+\)|["'][^<>]{0,200}>""")
 _MARKER = re.compile(r"`[^`\n]*+`|\\?[\[【]\^?([^\[\]【】\n]{1,60}?)\\?[\]】](?!\()")
+_NO_WORDS = re.compile(r"[\[\]^\d]+|source(?: \d+)?", re.IGNORECASE)
 _NUMBERS = re.compile(r"([1-9]\d{0,2})(?:\s*[-–]\s*(\d{1,3}))?(?:†.*)?")
 
 
@@ -48,7 +49,7 @@ def _links(text: str) -> Iterator[Mention]:
         label = ""
         if opening and closing:
             start, end = opening.start(), closing.end()
-            label = "" if (opening[1] or "").strip("[]^").isdecimal() else opening[1] or ""
+            label = "" if _NO_WORDS.fullmatch(opening[1] or "") else opening[1] or ""
         if start >= done:
             yield Mention(start, end, [url], label)
             done = end

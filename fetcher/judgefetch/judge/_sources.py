@@ -18,7 +18,8 @@ _TITLE_IN_LINE = re.compile(rf"\b{_TITLES}[:：](?=[* ]{{0,4}}\[1\]:? ?[^\s.,\[]
 _HEADING = re.compile(r" {0,3}(#{1,6})\s")
 _BULLET = r"\s*+(?:[-*+•]\s++)?\**+"
 _LABELLED = re.compile(
-    rf"{_BULLET}(?:\\?[\[【]\^?(\d{{1,3}})\\?[\]】](?![(\[])|\[\^?([^\[\]]{{1,60}})\]:)"
+    rf"{_BULLET}(?:(?:\\?[\[【]\^?|\[?[Ss]ource )(\d{{1,3}})(?:\\?[\]】](?![(\[])|\**:)"
+    r"|\[\^?([^\[\]]{1,60})\]:)"
 )
 _COUNTED = re.compile(rf"{_BULLET}\(?(\d{{1,3}})(?:[.)](?!\d)|、)")
 _ITEM = re.compile(r"\s*+[-*+•|]")
@@ -53,7 +54,8 @@ def part(text: str) -> Parted:
         elif level is not None:
             ends_in_url = urls and not line[urls[-1][1] :].strip(" )>")
             subtitle = line.rstrip().endswith(("**", ":", "："))
-            is_entry = bool(labelled or counted or ends_in_url or subtitle or _ITEM.match(line))
+            item = _ITEM.match(line) and (urls or not _NUMBER.search(line))  # or else it cites
+            is_entry = bool(labelled or counted or ends_in_url or subtitle or item)
         else:
             # "1. Sales rose (URL)" is a claim, unless a marker elsewhere points at it.
             is_entry = bool(urls and (labelled or (counted and counted[1] in markers)))

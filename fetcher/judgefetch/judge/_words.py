@@ -17,29 +17,43 @@ _NEGATING = "不非未无無没沒"
 # `\w` leaves out combining marks, which are the vowels of Indic scripts.
 _MARKS = "".join(c for c in map(chr, range(0x300, 0xE00)) if unicodedata.category(c)[0] == "M")
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])"
-_SIGNS = r"%‰$¢£¥\u20a0-\u20bf+=<>≤≥≠≈±×÷^°&"
-NUMBER = r"(?:(?<![\w.])\.)?\d++(?:[.,:/']\d++)*+"
+_SIGNS = r"%‰$¢£¥\u20a0-\u20bf+=<>≤≥≠≈±×÷^°&↑↓∈∉∞√"
+NUMBER = r"(?:(?<![\w.])\.)?\d++(?:[.,:/'_]\d++)*+"
 
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‛ʼ´′", "'")
     | dict.fromkeys("‐‑‒−﹣", "-")
-    | {"⁄": "/", "，": " ", "：": " ", "™": " "}
+    | {"⁄": "/", "，": " ", "：": " ", "™": " ", "٫": ".", "٬": ",", "İ": "i"}
     | dict.fromkeys("\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\ufe0f`\\", "")
 )
 # Done first, or "10²" would come out as "102", "1½" as "11/2" and "2*3" as "23".
 _APART = re.compile(r"(?<=\d)(?:([⁰¹²³⁴-⁹⁻])|([¼-¾⅐-⅞])|\*(?=\d))")
+_RAISED_POINT = re.compile(r"(?<=\d)·(?=\d)")
+_NOTE = re.compile(
+    r"\[(?:(?:note )?\d{1,3}(?:[,–-] ?\d{1,3}){0,9}|[a-z](?!\]\w)|citation needed|edit)\](?!\()"
+    # Raised numbers, also as page text has them: "sharply.12 Costs". Not "km²" or "Fig.5".
+    r"|(?<=[a-z][.,;])[⁰¹²³⁴-⁹]++|(?<=[a-z]{4})[⁰¹²³⁴-⁹]++"
+    r"|(?<=[a-z]{4}\.)\d{1,3}(?:[,–-]\d{1,3}){0,9}(?= [A-Z]|\s*+\Z|\n)"
+)
+_SCALES = "百千万萬亿億"
+# What goes on with a number after a space, unless that is a year: "In 2020 thousands fled".
+_MORE = rf"(?<!\d{{4}})[ ](?:\d{{3}}(?!\d)|[{_SCALES}]|hundred|thousand|(?:m|b|tr)illi(?:on|ard))"
 _UNREAD = re.compile(
-    r"\[(?:\d{1,3}|sic|citation needed)\](?!\()"  # footnote marks and editors' notes
+    r"[\[(](?:sic|emphasis (?:added|mine|ours))[\])](?!\()"  # editors' notes
     r"|\]\((?:[^\s()]|\([^\s()]{0,200}\)){1,500}+\)"  # a Markdown link's target
     r"|\[(?=[^\W\d]\]\w)|(?<=\[[^\W\d])\](?=\w)"  # "[T]he"
     r"|\*|(?<!\S)>(?= [^\W\d])"
 )
 _TOKEN = re.compile(
-    rf"""(?P<minus>(?<![\w%)-])[-–](?=[$€£¥]?\.?\d)|(?<=[{_UNSPACED}])-(?=\d))
+    rf"""(?P<minus>(?<![\w%)-])[-–](?=[$€£¥]?\.?\d)|(?:(?<=[{_UNSPACED}])|(?<=\de))-(?=\d))
+    | (?<!{_LETTER})(?:[cdjlmst]|qu)'(?={_LETTER})  # French elision: "l'état" is two words
     | (?P<joined>
-        {NUMBER}(?=[-–]\d|-{_LETTER}|{_LETTER}|[%‰^{_NUMERALS}]|[ ]\d{{3}}(?!\d))
-        | {_LETTER}++(?:'{_LETTER}++)*+(?=\d|-(?:\d|{_LETTER}))
-        | [{_NUMERALS}](?=[{_NUMERALS}]) | [{_NEGATING}](?=[{_UNSPACED}]))
+        {NUMBER}(?=[-–]\d|-{_LETTER}|{_LETTER}|[\^{_NUMERALS}]|[ ]?[%‰]|{_MORE})
+        | {_LETTER}++(?:'{_LETTER}++)*+(?=\d|[-_](?:\d|{_LETTER})|-\n|\){_LETTER}|\+\+|\#(?!\w))
+        | non(?=–) | \^(?=\d) | (?<=[{_NUMERALS}])[点點](?=[{_NUMERALS}])
+        | [{_NUMERALS}](?=[点點]?[{_NUMERALS}]) | [{_SCALES}](?=\d)
+        | [{_NEGATING}](?=[{_UNSPACED}]))
+    | (?<={_LETTER})\#(?!\w)
     | {NUMBER} | {_LETTER}++(?:'{_LETTER}++)*+ | [{_UNSPACED}{_SIGNS}]""",
     re.VERBOSE,
 )
@@ -51,11 +65,18 @@ def words(text: str) -> str:
     """Each token is followed by its separator."""
     if not text.isascii() or "*" in text:
         text = _APART.sub(lambda m: f"^{m[1]}" if m[1] else f"-{m[2]}" if m[2] else "×", text)
+        text = _RAISED_POINT.sub(".", text)
+    text = text.replace(" != ", " ≠ ")
     text = unicodedata.normalize("NFKC", text.translate(_PLAIN)).translate(_PLAIN).casefold()
     return "".join(
         MINUS + JOIN if token["minus"] else token[0] + (JOIN if token["joined"] else " ")
         for token in _TOKEN.finditer(_UNREAD.sub("", text))
     )
+
+
+def without_notes(text: str) -> str:
+    """Less its footnote marks."""
+    return _NOTE.sub(" ", text)
 
 
 def length(text: str) -> float:
