@@ -12,7 +12,7 @@ from judgefetch._ledger.records import Record, new_id
 from judgefetch.judge._matching import pieces
 from judgefetch.judge._record import CallRecord
 from judgefetch.judge._verdict import Verdict, read_verdict
-from judgefetch.judge._words import length, words
+from judgefetch.judge._words import length, without_notes, words
 
 MIN_EVIDENCE = 4  # words in a row
 
@@ -116,12 +116,13 @@ def _check(record: CallRecord, reply: str, last_turn: bool) -> Check:
         cause = _fault_in_prose(record, reply)
     elif (found := _fault(record, verdict)) is not None:
         cause = found
-    elif verdict.verdict == "supported":
-        return Check(Action.FINALIZE, None, "supported", *verdict[1:])
     else:
+        said = verdict.url, verdict.evidence, verdict.explanation
+        if verdict.verdict == "supported":
+            return Check(Action.FINALIZE, None, "supported", *said)
         # What could not be read is never unsupported.
         sure = verdict.verdict == "unsupported" and record.read_all
-        return Check(Action.FINALIZE, None, "unsupported" if sure else "unverifiable", *verdict[1:])
+        return Check(Action.FINALIZE, None, "unsupported" if sure else "unverifiable", *said)
     if cause == Cause.QUESTION:
         return Check(Action.ASK_HUMAN, cause, explanation=reply.strip())
     if last_turn or (cause == Cause.NO_FETCH and not record.can_read_more):
@@ -160,6 +161,8 @@ def _blames_access(explanation: str, evidence: str) -> bool:
 def _fault_in_support(record: CallRecord, verdict: Verdict) -> Cause | None:
     if not record.pages and (record.can_read_more or record.tried_nothing):
         return Cause.NO_FETCH
+    if any(page.holds(verdict.as_written) for page in record.pages):
+        return Cause.MALFORMED_VERDICT  # A page wrote it, and the judge only repeats it.
     if not (pages := record.pages_at(verdict.url)):
         return Cause.URL_NOT_FETCHED
     if not _is_substantial(verdict.evidence):
@@ -170,4 +173,4 @@ def _fault_in_support(record: CallRecord, verdict: Verdict) -> Cause | None:
 
 
 def _is_substantial(evidence: str) -> bool:
-    return max(length(words(piece)) for piece in pieces(evidence)) >= MIN_EVIDENCE
+    return max(length(words(without_notes(piece))) for piece in pieces(evidence)) >= MIN_EVIDENCE

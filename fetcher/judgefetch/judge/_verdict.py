@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 _VERDICTS = ("supported", "unsupported", "unverifiable")
 _MAX_OBJECTS = 50
+_NAMED = re.compile(r"""verdict["'*\s]*+:["'*\s]*+(supported|unsupported|unverifiable)\b""", re.I)
+_TAKEN_BACK = re.compile(r"\b(?:unsupported|unverifiable|not supported)\b", re.I)
 
 
 class Verdict(NamedTuple):
@@ -16,22 +18,31 @@ class Verdict(NamedTuple):
     url: str
     evidence: str
     explanation: str
+    as_written: str
 
 
 def read_verdict(reply: str) -> Verdict | None:
     """None also for verdicts that disagree: one of them may be a page's, repeated."""
-    given = [found for found in _objects(reply) if "verdict" in found]
-    names = {str(found["verdict"]).strip().lower() for found in given}
-    if len(names) != 1 or (name := names.pop()) not in _VERDICTS:
+    given = [each for each in _objects(reply) if "verdict" in each[0]]
+    names = {str(found["verdict"]).strip().lower() for found, _ in given}
+    # Also one that does not parse: cut off by the token limit, in prose, or under a repeated key.
+    if names == {"supported"}:
+        names.update(name.lower() for name in _NAMED.findall(reply))
+    if not given or len(names) != 1 or (name := names.pop()) not in _VERDICTS:
         return None
-    fields = [given[-1].get(key) or "" for key in Verdict._fields[1:]]
-    texts = [field.strip() for field in fields if isinstance(field, str)]
-    return Verdict(name, *texts) if len(texts) == len(fields) else None
+    found, span = given[-1]
+    if name == "supported" and _TAKEN_BACK.search(reply, span.stop):
+        return None
+    match [found.get(key) or "" for key in ("url", "evidence", "explanation")]:
+        case [str(url), str(evidence), str(explanation)]:
+            return Verdict(name, url.strip(), evidence.strip(), explanation.strip(), reply[span])
+    return None
 
 
-def _objects(reply: str) -> Iterator[Mapping[str, object]]:
+def _objects(reply: str) -> Iterator[tuple[Mapping[str, object], slice]]:
     """Models put prose and code fences around JSON, and line breaks inside its strings."""
     decoder = json.JSONDecoder(strict=False)
     for brace in islice(re.finditer(r'\{\s*+"', reply), _MAX_OBJECTS):
         with suppress(ValueError, RecursionError):
-            yield decoder.raw_decode(reply, brace.start())[0]
+            found, end = decoder.raw_decode(reply, brace.start())
+            yield found, slice(brace.start(), end)
