@@ -1,19 +1,17 @@
 """Whether a change in results is noise and, if not, whose doing it is."""
 
 import math
-from collections import Counter
 from enum import StrEnum
 from pathlib import Path
 from statistics import fmean, pvariance
 from typing import NamedTuple
 
-from judgefetch_allowlist.reasons import InputError
+from judgefetch.judge._findings import MODEL_ERROR
+from judgefetch_allowlist.reasons import InputError, Reason
 from judgefetch_allowlist.rows import read_rows
 
 _Z = 1.96  # 95%, two-sided
-
-type _Key = tuple[str, int]
-"""An answer's id, and which of the answers with that id it is."""
+_UNFINISHED = (MODEL_ERROR, Reason.AUDIT_FAILED, Reason.INTERNAL_ERROR)
 
 
 class Diagnosis(StrEnum):
@@ -28,7 +26,8 @@ class Diagnosis(StrEnum):
 class Results(NamedTuple):
     path: Path
     cassette: str | None
-    passes: list[dict[_Key, bool]]
+    passes: list[dict[str, float]]
+    """By id. Rows that share one, as epochs do, are not independent: they count as their mean."""
 
     @property
     def suite(self) -> str:
@@ -39,7 +38,7 @@ class Change(NamedTuple):
     suite: str
     answers: int
     left_out: int
-    """Answers that are not in every pass of both runs."""
+    """Answers that are not in both runs."""
     before: float
     after: float
     change: float
@@ -55,8 +54,7 @@ class Change(NamedTuple):
 
 
 def read_results(path: Path) -> Results:
-    passes: dict[int, dict[_Key, bool]] = {}
-    seen: Counter[tuple[int, str]] = Counter()
+    passes: dict[int, dict[str, list[bool]]] = {}
     cassettes = set()
     for place, row in read_rows(path, ["passed"]):
         if not (
@@ -68,14 +66,24 @@ def read_results(path: Path) -> Results:
             raise InputError(
                 f"{place}: not a result; give a file that `verify -o` or `judge -o` wrote"
             )
-        id = str(row["id"])
-        seen[number, id] += 1
-        passes.setdefault(number, {})[id, seen[number, id]] = row["passed"]
+        # An outage of the model says nothing of the pages, nor of the change.
+        if reason := _why_unfinished(row.get("citations")):
+            raise InputError(f"{place}: not finished ({reason}); start that run again to resume it")
+        passes.setdefault(number, {}).setdefault(str(row["id"]), []).append(row["passed"])
         cassettes.add(str(row.get("cassette") or ""))
     if len(cassettes) != 1:
         fault = "it mixes runs" if cassettes else "it holds no results"
         raise InputError(f"{path}: {fault}; give the results of one run")
-    return Results(path, cassettes.pop() or None, list(passes.values()))
+    means = [{id: fmean(rows) for id, rows in one.items()} for one in passes.values()]
+    if any(one.keys() != means[0].keys() for one in means):
+        raise InputError(f"{path}: a pass is cut short; start that run again to resume it")
+    return Results(path, cassettes.pop() or None, means)
+
+
+def _why_unfinished(citations: object) -> object:
+    found = citations if isinstance(citations, list) else []
+    reasons = (each.get("reason") for each in found if isinstance(each, dict))
+    return next((reason for reason in reasons if reason in _UNFINISHED), None)
 
 
 def changes(pairs: list[tuple[Results, Results]]) -> list[Change]:
@@ -99,7 +107,8 @@ def _change(before: Results, after: Results, paired: bool) -> Change:
         )
     old, new = ([fmean(one[key] for one in run.passes) for key in keys] for run in (before, after))
     steps = [b - a for a, b in zip(old, new, strict=True)]
-    variance = pvariance(steps) if paired else pvariance(old) + pvariance(new)
+    # As if nothing had changed. Or else two answers that both flip would have no error at all.
+    variance = fmean(step**2 for step in steps) if paired else 2 * pvariance(old + new)
     rates = [[fmean(one[key] for key in keys) for one in run.passes] for run in (before, after)]
     return Change(
         suite=before.suite,
@@ -110,7 +119,7 @@ def _change(before: Results, after: Results, paired: bool) -> Change:
         change=fmean(steps),
         standard_error=math.sqrt(variance / max(len(keys) - 1, 1)),
         band=max((max(each) - min(each) for each in rates if len(each) > 1), default=None),
-        newly_failing=[key[0] for key, step in zip(keys, steps, strict=True) if step == -1],
+        newly_failing=[key for key, step in zip(keys, steps, strict=True) if step == -1],
         cassette_changed=before.cassette != after.cassette,
     )
 
@@ -124,6 +133,8 @@ def diagnose(found: list[Change]) -> Diagnosis:
     if len(found) == 1:
         # Frozen pages rule out the world. A live run alone rules out nothing.
         return Diagnosis.YOUR_CHANGE if "replay" in down else Diagnosis.UNEXPLAINED
-    if len(down) == 2:
+    # A suite that fell half as far as the other is not steady, though alone it might be chance.
+    worse, better = sorted(change.change for change in found)
+    if len(down) == 2 or better <= worse / 2:
         return Diagnosis.YOUR_CHANGE
     return Diagnosis.WORLD if "live" in down else Diagnosis.FIXTURES
