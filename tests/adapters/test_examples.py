@@ -5,7 +5,6 @@ import inspect
 import itertools
 import re
 import runpy
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -109,13 +108,13 @@ def test_a_judge_that_calls_unknown_tools_for_ever_is_stopped(grade, site, model
     assert not site.requests
 
 
-@pytest.mark.parametrize("bad", [{"url": 7}, '{"url": "https://docs', "[1]"])
+@pytest.mark.parametrize("bad", [({}, {"url": 7}), ('{"url": "https://docs', "[1]")])
 def test_bad_arguments_reach_the_ledger_and_slips_are_mended(grade, model, bad, request):
-    if isinstance(bad, str) and re.search("mcp|anthropic", request.node.name):
-        bad = {"link": bad}  # Anthropic's protocol carries only objects.
-    if bad == "[1]" and "langchain" in request.node.name:
-        bad = "[1"  # langchain-openai itself raises on JSON that is not an object.
-    turns = [Call({}), Call(bad), Call({"url": f"<{PAGE}>", "why": "to check", "find": None})]
+    if re.search("mcp|anthropic", request.node.name):  # Anthropic's protocol carries only objects.
+        bad = [{"link": each} if isinstance(each, str) else each for each in bad]
+    if "langchain" in request.node.name:  # langchain-openai raises on JSON that is not an object.
+        bad = ["[1" if each == "[1]" else each for each in bad]
+    turns = [*map(Call, bad), Call({"url": f"<{PAGE}>", "why": "to check", "find": None})]
     model.script = lambda c: turns[len(c.calls)] if len(c.calls) < 3 else obedient_judge(c)
     [verdict] = grade(f"See {PAGE}")
     assert (verdict.count("invalid_arguments"), verdict.count("Text of /page.")) == (2, 1), verdict
@@ -132,10 +131,12 @@ def test_twenty_answers_at_once_share_no_budget_and_no_nonce(grade, site):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_it_runs_as_a_script(name, site, model):
-    line = [sys.executable, ROOT / "examples" / f"{name}.py", f"See {PAGE}"]
-    done = subprocess.run(line, capture_output=True, text=True, timeout=200)
-    assert "Text of /page." in done.stdout, done.stderr
+def test_it_runs_as_a_script(name, site, model, monkeypatch, capfd):
+    """In this process, since importing a library takes far longer than running its example."""
+    script = str(ROOT / "examples" / f"{name}.py")
+    monkeypatch.setattr(sys, "argv", [script, f"See {PAGE}"])
+    runpy.run_path(script, run_name="__main__")["fetcher"].close()
+    assert "Text of /page." in capfd.readouterr().out
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
