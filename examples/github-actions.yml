@@ -22,7 +22,7 @@ jobs:
           python-version: "3.12"
       - run: pip install -r requirements.txt
 
-      - name: No limit in judgefetch.toml has been loosened
+      - name: The limits in judgefetch.toml stop every hostile case
         run: judgefetch fixtures run --config judgefetch.toml --junit reports/config.xml
 
       # The next two steps are for a fetch function or judge of your own: name it, or remove them.
