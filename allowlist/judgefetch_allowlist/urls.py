@@ -71,6 +71,8 @@ def parse_url(text: str) -> Url:
     pairs = _normalise_escapes(parts["search"][1:], _UNRESERVED).split("&")
     query = "&".join(pair for pair in pairs if pair and not _TRACKING.match(pair))
     path = _normalise_escapes(parts["pathname"], _PATH_MARKS)
+    if len(path) + len(query) > MAX_URL_LENGTH:
+        raise ToolRefused(Reason.INVALID_URL, f"escaped, it is over {MAX_URL_LENGTH:,} characters")
     return Url(host, int(parts["port"] or HTTPS_PORT), path, query)
 
 

@@ -1,4 +1,4 @@
-"""The loopback TLS origin. Every reply differs, so storing evidence once by hash saves nothing."""
+"""The loopback TLS origin. Replies differ but for /same, so storing once by hash saves nothing."""
 
 import asyncio
 import itertools
@@ -41,6 +41,7 @@ async def serve(certificate, folder):
     bodies |= {f"/sized/{size}": (html, made_up_page(size)) for size in (100_000, 1_000_000)}
     bodies |= {"/plain": (plain, prose(50_000).encode()), "/slow": (plain, prose(5_000).encode())}
     bodies["/nested"] = (html, b"<div>" * 400_000)
+    bodies["/same"] = bodies["/plain"]
     numbers = itertools.count()
 
     async def answer(reader, writer):
@@ -50,7 +51,8 @@ async def serve(certificate, folder):
                 if path == "/slow":
                     await asyncio.sleep(0.1)
                 kind, body = bodies[path]
-                body += b" %d" % next(numbers)
+                if path != "/same":
+                    body += b" %d" % next(numbers)
                 head = f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}"
                 writer.write(head.encode() + b"\r\n\r\n" + body)
         except (OSError, asyncio.IncompleteReadError):

@@ -32,7 +32,7 @@ def bare_client(rig):
 
 def plain(rig):
     url, client, fetcher = f"{rig.ours}/plain", bare_client(rig), rig.fetcher()
-    call = open_call(rig, [url])
+    call = open_call(rig, [url, f"{rig.ours}/same"])
 
     def whole_call():
         with fetcher.grading_call(answer=f"See {url}.", protect=[SOURCE]) as new:
@@ -40,11 +40,13 @@ def plain(rig):
 
     contenders = {
         "ours": lambda: call.fetch(url),
+        "same": lambda: call.fetch(f"{rig.ours}/same"),
         "call": whole_call,
         "httpx": lambda: client.get(f"{rig.theirs}/plain").text,
     }
     times = race(contenders, repeat=300)
     report("Warm 50 KB fetch / httpx.Client", times["ours"], times["httpx"], at_most=1.0)
+    report("  of a page that the ledger already holds", times["same"], times["httpx"])
     report("  with a call opened and closed for each", times["call"], times["httpx"])
 
 

@@ -29,8 +29,8 @@ spec:
           ports: [{name: proxy, containerPort: 8080}]
           readinessProbe:
             httpGet: {path: /healthz, port: proxy}
-          livenessProbe:
-            httpGet: {path: /healthz, port: proxy}
+          livenessProbe:  # Not /healthz: a proxy that is full answers 503, and must not be killed.
+            tcpSocket: {port: proxy}
             initialDelaySeconds: 30
             timeoutSeconds: 5
           resources:

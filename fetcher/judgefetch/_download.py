@@ -67,5 +67,7 @@ def _record(attempt: Attempt, target: Target, exchange: Exchange) -> None:
     attempt.facts |= {"address": exchange.address, "status": exchange.status}
     if exchange.retried:
         attempt.facts["retried"] = True
+    if exchange.sidecar_attempt:
+        attempt.facts["sidecar_attempt"] = exchange.sidecar_attempt
     attempt.evidence["final_url"] = str(target.sent)
     attempt.evidence["headers"] = json.dumps(exchange.headers)

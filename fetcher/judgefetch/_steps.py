@@ -1,8 +1,9 @@
 """One fetch, step by step. `Steps.fetch` is the whole path from a tool call to a socket."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from judgefetch._approval import Approve, ask
 from judgefetch._config import Config
@@ -52,12 +53,15 @@ class Terms:
 
 
 class Steps:
-    def __init__(self, runtime: Runtime, terms: Terms) -> None:
+    def __init__(
+        self, runtime: Runtime, terms: Terms, facts: Mapping[str, Any] | None = None
+    ) -> None:
+        """`facts` are recorded with each attempt."""
         self._runtime = runtime
         self.policy = runtime.policy
         self._terms = terms
         self._protected = ProtectedText(terms.protect)
-        self._facts: dict[str, bool] = {}
+        self._facts = facts
 
     def fetch(self, request: Request, deadline: Deadline) -> Page:
         # Spends the budget, and commits the attempt before anything else happens.

@@ -24,6 +24,7 @@ ALLOWLIST = ["ref.example", "alt.example:8443", "https://paste.example/view?id=7
         ("https://ref.example:0/", "invalid_url"),
         ("https://ref.example/\ud800", "invalid_url"),
         pytest.param("https://ref.example/" + "a" * 65_536, "invalid_url", id="too long"),
+        pytest.param("https://ref.example/" + "é" * 20_000, "invalid_url", id="too long escaped"),
         ("file:///etc/passwd", "scheme_not_allowed"),
         ("gopher://user@ref.example/", "scheme_not_allowed"),
         ("https://ref.example@evil.test/", "userinfo_in_url"),

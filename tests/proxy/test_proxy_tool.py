@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -115,6 +115,13 @@ def test_result_record_and_requests_are_the_same_as_alone(
     attempts, findings = recorded(tmp_path / "behind.db")
     assert (attempts, findings) == recorded(tmp_path / "alone.db")
     assert attempts[0][2] == reason
+
+
+def test_the_tools_record_names_the_sidecars(behind, proxy, tmp_path):
+    fetch(behind(), "https://docs.test/")
+    with closing(connect(tmp_path / "behind.db")) as db:
+        (outcome,) = select(db, "kind = 'outcome'")
+    assert outcome.facts["sidecar_attempt"] == proxy.ledger()[-1]["id"]
 
 
 def test_each_hop_is_approved(behind):

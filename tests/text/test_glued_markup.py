@@ -1,6 +1,7 @@
 """Inline markup must not make a number or a word that the page does not show."""
 
 import pytest
+
 from fetching import PAGE, fetch
 
 

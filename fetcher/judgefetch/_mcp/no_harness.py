@@ -30,7 +30,8 @@ def standing_call(fetcher: Fetcher, token: str) -> GradingCall:
         **fetcher._provenance,
     }
     opening = [Record("call", _CALL, _CALL, facts=facts)]
-    return GradingCall(runtime, terms, Steps(runtime, terms), opening)
+    # This call outlives its config, so each attempt says which policy judged it.
+    return GradingCall(runtime, terms, Steps(runtime, terms, fetcher._provenance), opening)
 
 
 def standing_schema(call: GradingCall) -> dict[str, object]:

@@ -31,6 +31,7 @@ class Exchange:
     body: bytes = b""
     retried: bool = False
     flags: tuple[str, ...] = ()
+    sidecar_attempt: str | None = None
 
     def reached(self, address: Address | None) -> None:
         self.address = str(address) if address else None
@@ -50,7 +51,7 @@ def read_relayed(
     told = status_of(response)
     exchange.address, exchange.status = told.address, told.status
     exchange.flags, exchange.retried = tuple(told.flags), told.retried
-    exchange.headers = response.headers
+    exchange.headers, exchange.sidecar_attempt = response.headers, told.attempt
     if told.reason == Reason.REDIRECT_REFUSED:
         exchange.location = _location(response)
         return

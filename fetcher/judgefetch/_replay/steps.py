@@ -48,10 +48,10 @@ class _ReplayBudget(Budget):
 
 class ReplaySteps(Steps):
     def __init__(self, runtime: Runtime, terms: Terms, recording: Recording | None) -> None:
-        super().__init__(runtime, replace(terms, budget=_ReplayBudget(*terms.budget)))
+        terms = replace(terms, budget=_ReplayBudget(*terms.budget))
+        super().__init__(runtime, terms, {"replayed": True})
         self.recording = recording
         self.policy = _spellings(recording)
-        self._facts = {"replayed": True}
         self._times_asked: dict[Request, Iterator[int]] = defaultdict(itertools.count)
         same_budget = recording and recording.facts.max_fetches == terms.budget.max_fetches
         then = recording.over_budget if recording and same_budget else {}
