@@ -31,9 +31,9 @@ def _stay_on_loopback(event, args):
         sock, address = args
         if sock.family in (socket.AF_INET, socket.AF_INET6) and not _is_local(address[0]):
             raise RuntimeError(f"a test tried to reach {address}")
-    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
-        if args[0] is not None and not _is_local(args[0]):
-            raise RuntimeError(f"a test asked the machine's resolver for {args[0]}")
+    is_lookup = event in ("socket.getaddrinfo", "socket.gethostbyname")
+    if is_lookup and args[0] is not None and not _is_local(args[0]):
+        raise RuntimeError(f"a test asked the machine's resolver for {args[0]}")
 
 
 sys.addaudithook(_stay_on_loopback)

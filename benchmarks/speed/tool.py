@@ -74,7 +74,7 @@ def html(rig):
 
 
 def concurrent(rig):
-    url, fetcher, stalls = f"{rig.ours}/slow", rig.fetcher(), []
+    url, fetcher, worst = f"{rig.ours}/slow", rig.fetcher(), []
     client = httpx.AsyncClient(verify=rig.tls, trust_env=False)
 
     async def graded():
@@ -82,10 +82,11 @@ def concurrent(rig):
             await call.afetch(url)
 
     async def watch():
+        worst.append(0.0)
         while True:
             start = time.perf_counter()
             await asyncio.sleep(0.001)
-            stalls.append(time.perf_counter() - start)
+            worst[-1] = max(worst[-1], time.perf_counter() - start)
 
     async def hundred(one, watched=False):
         watcher = asyncio.create_task(watch() if watched else asyncio.sleep(0))
@@ -102,7 +103,7 @@ def concurrent(rig):
     report(
         "100 async calls, throughput / httpx.AsyncClient", times["httpx"], times["ours"], at_least=1
     )
-    report("  longest stall of the event loop / 50 ms", [max(stalls)], [0.05], at_most=1)
+    report("  longest stall of the event loop / 50 ms", worst, [0.05] * len(worst), at_most=1)
 
 
 def refusal(rig):

@@ -1,7 +1,8 @@
 """A grading call: one answer, one budget, one fence."""
 
+import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ from judgefetch._results import CitationOutcome, Page, ToolResult
 from judgefetch._steps import Runtime, Steps, Terms
 from judgefetch._summary import summarise
 from judgefetch._telemetry import CallSpan
-from judgefetch._threads import in_thread
+from judgefetch._threads import in_thread, running_loop, start
 from judgefetch_allowlist.policy import Target
 from judgefetch_allowlist.reasons import FetchError, ToolRefused
 
@@ -26,8 +27,14 @@ class GradingCall:
     """Made by `Fetcher.grading_call`. Safe to use from several threads, tasks and forks."""
 
     def __init__(
-        self, runtime: Runtime, terms: Terms, steps: Steps, opening: Sequence[Record] = ()
+        self,
+        runtime: Runtime,
+        terms: Terms,
+        steps: Steps,
+        facts: Mapping[str, Any] | None = None,
+        opening: Callable[[], Sequence[Record]] | None = None,
     ) -> None:
+        """`opening` makes a new call's first records, and `facts` are theirs."""
         self._runtime = runtime
         self._terms = terms
         self._steps = steps
@@ -35,9 +42,13 @@ class GradingCall:
         self._ended = False
         self._end_is_recorded = False
         self._unrecorded_attempts = 0
-        self._span = CallSpan.start(self.id, opening[0].facts if opening else {})
-        with suppress(ToolRefused):  # Each fetch tries again, and is refused until it works.
-            self._write_opening()
+        self._span = CallSpan.start(self.id, facts or {})
+        self._later: asyncio.Handle | None = None
+        if opening and (loop := running_loop()):
+            # The leak check and the ledger's lock can take long enough to stall other tasks.
+            self._later = loop.call_soon(start, self._try_opening)
+        else:
+            self._try_opening()
 
     @property
     def id(self) -> str:
@@ -118,17 +129,22 @@ class GradingCall:
             self._span.end()
 
     def __enter__(self) -> Self:
+        self._try_opening()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
 
     async def __aenter__(self) -> Self:
+        if self._later:
+            self._later.cancel()
+            await in_thread(self._try_opening)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        self._ended = True  # Also if this task is cancelled before the thread starts.
-        await in_thread(self.close)
+        self._ended = True
+        # Shielded, so that a cancelled task still ends its call for other processes.
+        await asyncio.shield(asyncio.wrap_future(start(self.close)))
 
     def _recorded_turns(self) -> list[ModelTurn]:
         """In a replay, the model's turns in the recorded call, in order."""
@@ -167,10 +183,15 @@ class GradingCall:
         self._unrecorded_attempts += result.attempt_id is None
         raise result
 
+    def _try_opening(self) -> None:
+        with suppress(ToolRefused):  # Each fetch tries again, and is refused until it works.
+            self._write_opening()
+
     def _write_opening(self) -> None:
-        if opening := self._unwritten:
+        if make := self._unwritten:
+            opening = make()
             with self._runtime.ledger.writing() as db:
                 if reading.find(db, self.id, "call") is None:
                     for record in opening:
                         insert(db, record)
-            self._unwritten = ()
+            self._unwritten = None

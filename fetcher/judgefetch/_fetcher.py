@@ -103,16 +103,20 @@ class Fetcher:
         facts = {"case_id": case, "slot": _slot, "own_budget": max_fetches is not None}
         if self._cassette is None:
             steps = Steps(self._runtime, terms)
-            findings = _findings(terms, steps)
         else:
             recording = self._cassette.match(case, answer, terms.citations, _slot)
             if recording:
                 terms = _as_recorded(terms, recording, max_fetches, _narrowed_to)
                 facts["replay_of"] = recording.id
                 subject = recording.subject if subject is None else subject
-            steps, findings = ReplaySteps(self._runtime, terms, recording), []
-        call = _call_record(terms, steps, facts | self._provenance, answer, subject)
-        return GradingCall(self._runtime, terms, steps, [call, *findings])
+            steps = ReplaySteps(self._runtime, terms, recording)
+        facts |= self._provenance
+
+        def opening() -> list[Record]:
+            findings = [] if self._cassette else _findings(terms, steps)
+            return [_call_record(terms, steps, facts, answer, subject), *findings]
+
+        return GradingCall(self._runtime, terms, steps, facts, opening)
 
     def close(self) -> None:
         """Release idle connections and the ledger's file."""

@@ -7,7 +7,7 @@ import asyncio
 import contextvars
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 
 _MAX_THREADS = 256
@@ -15,11 +15,35 @@ _MAX_THREADS = 256
 
 async def in_thread[T](work: Callable[[], T]) -> T:
     """If the caller is cancelled, work that has begun still ends and is recorded."""
-    loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(_executor(os.getpid()), contextvars.copy_context().run, work)
+    # Let the tasks that are ready take their turn first, before a thread competes for the GIL.
+    await asyncio.sleep(0)
+    return await asyncio.wrap_future(start(work))
+
+
+def start[T](work: Callable[[], T]) -> Future[T]:
+    done, context = Future[T](), contextvars.copy_context()
+
+    def run() -> None:
+        if done.set_running_or_notify_cancel():
+            try:
+                done.set_result(context.run(work))
+            except BaseException as error:
+                done.set_exception(error)
+
+    # Submitting may wait for a new thread to start. A hundred such waits would stall the loop.
+    starter, workers = _executors(os.getpid())
+    starter.submit(workers.submit, run)
+    return done
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 @cache
-def _executor(pid: int) -> ThreadPoolExecutor:
-    """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(_MAX_THREADS, "judgefetch")
+def _executors(pid: int) -> tuple[ThreadPoolExecutor, ThreadPoolExecutor]:
+    """A pair for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(1, "judgefetch"), ThreadPoolExecutor(_MAX_THREADS, "judgefetch")

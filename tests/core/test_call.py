@@ -5,7 +5,9 @@ import json
 import os
 import pickle
 import re
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -63,6 +65,30 @@ def test_tasks_spend_one_budget(fetcher):
         return [result.content for result in results if not result.is_error] == [page.fenced] * 2
 
     assert asyncio.run(grade())
+
+
+@pytest.mark.parametrize("way", ["with", "async with", "bare"])
+def test_a_call_opened_in_an_event_loop_is_recorded(lab, way):
+    fetcher = lab.fetcher([], ledger="ledger.db")
+
+    def kinds():
+        with closing(sqlite3.connect("ledger.db")) as db:
+            return [kind for (kind,) in db.execute("SELECT kind FROM records")]
+
+    async def grade():
+        call = fetcher.grading_call(answer=PAGE)
+        if way == "with":
+            with call:
+                return kinds()
+        if way == "async with":
+            async with call:
+                return kinds()
+        async with asyncio.timeout(30):
+            while not kinds():
+                await asyncio.sleep(0.01)
+        return kinds()
+
+    assert asyncio.run(grade()) == ["call", "citation"]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

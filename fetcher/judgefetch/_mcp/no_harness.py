@@ -31,7 +31,8 @@ def standing_call(fetcher: Fetcher, token: str) -> GradingCall:
     }
     opening = [Record("call", _CALL, _CALL, facts=facts)]
     # This call outlives its config, so each attempt says which policy judged it.
-    return GradingCall(runtime, terms, Steps(runtime, terms, fetcher._provenance), opening)
+    steps = Steps(runtime, terms, fetcher._provenance)
+    return GradingCall(runtime, terms, steps, facts, lambda: opening)
 
 
 def standing_schema(call: GradingCall) -> dict[str, object]:

@@ -133,7 +133,7 @@ class Network:
         try:
             yield connection.request("GET", url.request_target, headers, deadline)
         finally:
-            if connection.is_reusable:
+            if connection.is_idle:
                 self._hosts.keep(url.authority, connection)
             else:
                 connection.close()

@@ -60,11 +60,16 @@ class Connection:
         return Response(response.status, received, _chunks(response))
 
     @property
+    def is_idle(self) -> bool:
+        """The last reply was read to its end."""
+        return self._http.is_idle()
+
+    @property
     def is_reusable(self) -> bool:
         """False also if the server has closed it, or sent bytes that nobody asked for."""
         # httpcore would parse bytes that came after the last reply as the next one.
         unasked = self._http._h11_state.trailing_data[0]
-        return self._http.is_idle() and not unasked and not self._http.has_expired()
+        return self.is_idle and not unasked and not self._http.has_expired()
 
     def close(self) -> None:
         self._stream.close()
