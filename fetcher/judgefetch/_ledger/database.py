@@ -49,8 +49,6 @@ def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
             _write_ahead(db)
         # A commit then survives a killed process; only power loss can take the last few.
         db.execute("PRAGMA synchronous = NORMAL")
-        # Each checkpoint waits for the disk. The default makes one for every forty pages fetched.
-        db.execute("PRAGMA wal_autocheckpoint = 4000")
         return db
     except BaseException as error:
         if db is not None:
