@@ -1,7 +1,6 @@
 """The object that a harness holds: settings, connections and the ledger."""
 
 import inspect
-import json
 import os
 import secrets
 from collections.abc import Collection, Iterable
@@ -14,21 +13,20 @@ from judgefetch._call import GradingCall
 from judgefetch._config import Config
 from judgefetch._config_loading import StrPath, config_path, load_config
 from judgefetch._extras import needs_extra
-from judgefetch._ledger.attempt import url_evidence
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.records import Record, new_id
 from judgefetch._ledger.writer import Ledger
 from judgefetch._network.client import Network
 from judgefetch._network.dialling import Dial
+from judgefetch._opening import call_record, findings
 from judgefetch._replay.cassette import Cassette
-from judgefetch._replay.recording import Recording, verdicts_evidence
+from judgefetch._replay.recording import Recording
 from judgefetch._replay.steps import NoNetwork, ReplaySteps
 from judgefetch._steps import Runtime, Steps, Terms
 from judgefetch._version import VERSION
 from judgefetch_allowlist.citations import find_urls, given_urls
 from judgefetch_allowlist.policy import Policy
-from judgefetch_allowlist.reasons import InputError, Reason
-from judgefetch_allowlist.urls import host_of
+from judgefetch_allowlist.reasons import InputError
 
 
 class Fetcher:
@@ -113,8 +111,8 @@ class Fetcher:
         facts |= self._provenance
 
         def opening() -> list[Record]:
-            findings = [] if self._cassette else _findings(terms, steps)
-            return [_call_record(terms, steps, facts, answer, subject), *findings]
+            refused = [] if self._cassette else findings(terms, steps)
+            return [call_record(terms, steps, facts, answer, subject), *refused]
 
         return GradingCall(self._runtime, terms, steps, facts, opening)
 
@@ -216,40 +214,6 @@ def _as_recorded(
         citations=tuple(u for u in recording.citations if narrowed_to is None or u in narrowed_to),
         max_text_bytes=then.max_text_bytes if narrowed_to is None else terms.max_text_bytes,
     )
-
-
-def _call_record(
-    terms: Terms, steps: Steps, facts: dict[str, Any], answer: str, subject: str | None
-) -> Record:
-    facts = facts | {
-        "nonce": terms.nonce,
-        "max_fetches": terms.budget.max_fetches,
-        "max_text_bytes": terms.max_text_bytes,
-    }
-    evidence = {
-        "answer": answer,
-        "citations": json.dumps(terms.citations),
-        "verdicts": verdicts_evidence(steps.verdicts),
-    }
-    if subject is not None:
-        evidence["subject"] = str(subject)
-    return Record("call", terms.budget.call, terms.budget.call, facts=facts, evidence=evidence)
-
-
-def _findings(terms: Terms, steps: Steps) -> list[Record]:
-    """The citations that would be refused. The judge may never try them, and alerts need them."""
-    return [
-        Record(
-            "citation",
-            new_id("url"),
-            terms.budget.call,
-            host_of(citation),
-            verdict,
-            evidence={"url": url_evidence(citation)},
-        )
-        for citation, verdict in steps.verdicts.items()
-        if isinstance(verdict, Reason)
-    ]
 
 
 def _protected(protect: Iterable[str]) -> tuple[str, ...]:

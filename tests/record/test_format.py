@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from judgefetch import Fetcher, InputError
+from judgefetch import Fetcher, FetchError, InputError
 from record_tools import cli, sql
 
 FROZEN = Path(__file__).with_name("format_1")
@@ -40,6 +40,12 @@ def test_the_frozen_cassette_gives_the_frozen_bytes():
         assert call.instructions == then["instructions"]
         for request, content in then["results"]:
             assert call.run_tool(request).content == content
+
+
+def test_the_words_that_a_replay_rebuilds_are_frozen():
+    then = json.loads((FROZEN / "wording.json").read_text())
+    assert Fetcher([]).grading_call(answer="").tool_schema() == then["schema"]
+    assert {reason: str(FetchError(reason)) for reason in then["errors"]} == then["errors"]
 
 
 def test_a_newer_ledger_is_refused(ledger):

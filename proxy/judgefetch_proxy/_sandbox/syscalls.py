@@ -27,12 +27,14 @@ _NUMBER, _ARCH, _FIRST_ARGUMENT = 0, 4, 16
 _ALLOW, _FAIL = 0x7FFF0000, 0x00050000
 
 
-def seccomp_filter() -> bytes:
+def seccomp_filter(*, unix_sockets: bool = True) -> bytes:
     machine = _MACHINES.get(platform.machine())
     if machine is None:
         raise CannotIsolate(f"there is no system-call filter for {platform.machine()}")
     # AF_VSOCK, for one, reaches a virtual machine's host from any network namespace.
-    families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)
+    families = [socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK]
+    if unix_sockets:
+        families.append(socket.AF_UNIX)
     absent = _FAIL | errno.ENOSYS
     steps = [
         _step(_LOAD, _ARCH),
