@@ -3,11 +3,12 @@
 import argparse
 
 import tool
+from parts import parts
 from rig import Rig
 from sidecar import sidecar
 
 WORK = [tool.plain, tool.html, tool.concurrent, tool.refusal, tool.leak, sidecar, tool.start_up]
-WORK += [tool.growth, tool.slow_html]
+WORK += [tool.growth, tool.slow_html, parts]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--pages", default="", metavar="FOLDER", help="saved *.html (default: made up)")
