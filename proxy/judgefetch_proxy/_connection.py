@@ -22,6 +22,7 @@ from judgefetch_allowlist.urls import Url
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._layers import BlockingWorkHook, Requests
 from judgefetch_proxy._service import Service, Tunnel
+from judgefetch_proxy._workers import on_worker
 
 # mitmproxy's idle clock is restarted by every byte of a request that drips, so we keep our own.
 _OPTIONS = Options(tcp_timeout=10**9)
@@ -61,7 +62,7 @@ class ClientConnection(LiveConnectionHandler):
         finally:
             self.cut()
             if self.tunnel:
-                await asyncio.to_thread(self.tunnel.close)
+                await on_worker(self.tunnel.close)
 
     @property
     def is_gone(self) -> bool:
@@ -139,7 +140,7 @@ class ClientConnection(LiveConnectionHandler):
     async def _work[T](self, work: Callable[[], T]) -> T:
         self._working = True
         try:
-            return await asyncio.get_running_loop().run_in_executor(None, work)
+            return await on_worker(work)
         finally:
             self._working, self._active_at = False, time.monotonic()
 

@@ -1,12 +1,12 @@
 """The listening socket and the life of the process: bounds, reloading and draining."""
 
 import asyncio
+import gc
 import os
 import resource
 import signal
 import socket
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from judgefetch._cli.output import warn
@@ -21,6 +21,7 @@ from judgefetch_proxy._service import Service
 _TICK_S = 0.25
 _DRAIN_TICK_S = 0.02
 _BACKLOG = 1024
+_CLOSED_PER_COLLECTION = 32
 _TOO_MANY = Reply(503, b"The proxy has proxy.max_connections open.\n", proxy_status=FULL)
 
 
@@ -28,6 +29,7 @@ def serve(service: Service, authority: Authority) -> None:
     """Returns after SIGTERM or SIGINT, once what was under way has ended and is recorded."""
     _allow_descriptors(4 * service.config.proxy.max_connections + 256)
     with _listen(service.config.proxy.listen) as listener:
+        gc.freeze()  # So that our collections need not walk everything that was imported.
         asyncio.run(_Server(service, authority).run(listener))
 
 
@@ -38,13 +40,12 @@ class _Server:
         self._authority = authority
         self._connections: set[ClientConnection] = set()
         self._signals = 0
+        self._closed = 0
         service.monitor.connections.set_function(lambda: len(self._connections))
 
     async def run(self, listener: socket.socket) -> None:
         loop = asyncio.get_running_loop()
         loop.set_task_factory(asyncio.eager_task_factory)
-        # Made on demand, and one for each client, so that a slow host holds up nobody else.
-        loop.set_default_executor(ThreadPoolExecutor(self._settings.max_connections + 1))
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._signalled)
         server = await asyncio.start_server(self._accept, sock=listener, backlog=_BACKLOG)
@@ -55,6 +56,7 @@ class _Server:
             await asyncio.to_thread(self._service.policy.refresh)
             for connection in [each for each in self._connections if each.is_overdue]:
                 connection.cut()
+            self._free_closed()
         server.close()
         await self._drain()
 
@@ -72,6 +74,13 @@ class _Server:
             await connection.serve()
         finally:
             self._connections.discard(connection)
+            self._closed += 1
+
+    def _free_closed(self) -> None:
+        """mitmproxy's layers form cycles, holding TLS buffers that the collector cannot weigh."""
+        if self._closed >= _CLOSED_PER_COLLECTION:
+            self._closed = 0
+            gc.collect()
 
     async def _drain(self) -> None:
         """A second signal ends the wait."""

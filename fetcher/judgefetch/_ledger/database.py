@@ -41,7 +41,9 @@ def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
             _create_private(path)
         elif not path.exists():
             raise InputError(f"{path}: there is no ledger here; the first fetch makes one")
-        db = sqlite3.connect(path, LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(
+            path, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+        )
         if create and _is_blank(db):
             _lay_out(db)
         _require_known(db, path)
