@@ -33,7 +33,9 @@ class Journal:
         """Unfinished runs of the same job under other settings."""
         self._lock = threading.Lock()
         self.path.touch(0o600)
-        self._db = sqlite3.connect(self.path, 0, isolation_level=None, check_same_thread=False)
+        self._db = sqlite3.connect(
+            self.path, timeout=0, isolation_level=None, check_same_thread=False
+        )
         try:
             self._db.executescript(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
