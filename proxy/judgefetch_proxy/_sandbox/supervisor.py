@@ -9,7 +9,7 @@ import struct
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -72,8 +72,8 @@ def _start(
     first += [str(channel), str(PROXY_PORT)]
     with ExitStack() as stack:
         # Not on the command line, where `ps` would show the values of --env to every user.
-        words = _memory_file(stack, b"".join(os.fsencode(word) + b"\0" for word in options))
-        rules = _memory_file(stack, seccomp_filter())
+        words = _piped(stack, [b"".join(os.fsencode(word) + b"\0" for word in options)])
+        rules = _piped(stack, [seccomp_filter()])
         return subprocess.Popen(
             [bwrap, "--args", str(words), "--seccomp", str(rules), "--", *first, *command],
             env={},
@@ -89,27 +89,27 @@ def _input(stack: ExitStack) -> int | None:
         return subprocess.DEVNULL
     if stat.S_IFMT(os.fstat(0).st_mode) not in (stat.S_IFREG, stat.S_IFBLK):
         return None
+    return _piped(stack, _input_from(os.lseek(0, 0, os.SEEK_CUR)))
+
+
+def _input_from(position: int) -> Iterator[bytes]:
+    """The caller's own position stays, or reading ahead would use up a `while read` loop's file."""
+    while chunk := os.pread(0, _CHUNK, position):
+        position += len(chunk)
+        yield chunk
+
+
+def _piped(stack: ExitStack, chunks: Iterable[bytes]) -> int:
+    """A descriptor to read them from. No disk sees them, and conda's Python has no memfd."""
     source, sink = os.pipe()
     stack.callback(os.close, source)
-    threading.Thread(target=_feed, args=[sink, os.lseek(0, 0, os.SEEK_CUR)], daemon=True).start()
+
+    def feed() -> None:
+        with suppress(BrokenPipeError), os.fdopen(sink, "wb") as pipe:
+            pipe.writelines(chunks)
+
+    threading.Thread(target=feed, daemon=True).start()
     return source
-
-
-def _feed(sink: int, position: int) -> None:
-    """The caller's own position stays, or reading ahead would use up a `while read` loop's file."""
-    try:
-        with suppress(BrokenPipeError):
-            while chunk := os.pread(0, _CHUNK, position):
-                position += os.write(sink, chunk)
-    finally:
-        os.close(sink)
-
-
-def _memory_file(stack: ExitStack, content: bytes) -> int:
-    descriptor = os.memfd_create("judgefetch")
-    stack.callback(os.close, descriptor)
-    os.pwrite(descriptor, content, 0)
-    return descriptor
 
 
 async def _attend(
