@@ -77,6 +77,7 @@ def test_two_gzip_members_are_both_read(lab, after):
     [
         head("Content-Encoding: gzip") + zipped(b"words " * 99)[:-9],
         head("Content-Encoding: gzip") + b"not gzip",
+        head("Content-Encoding: gzip") + b" ",
         head("Content-Encoding: gzip, gzip") + zipped(b"words", 2),
         head("Content-Encoding: gzip", "Content-Encoding: gzip") + zipped(b"words", 2),
         head("Content-Encoding: br") + b"words",
@@ -89,7 +90,7 @@ def test_two_gzip_members_are_both_read(lab, after):
         head("X: " + "a" * 300_000),
         b"\x00\xffnot HTTP\r\n\r\n",
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_broken_reply_is_never_a_page(lab, raw):
     lab.route(PAGE, lambda _: [raw])

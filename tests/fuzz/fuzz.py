@@ -70,7 +70,7 @@ def decompression(data):
     with suppress(FetchError):
         body = gunzip(data, LIMIT, Deadline(10))
         assert len(body) <= LIMIT
-        assert body == gzip.decompress(data)
+        assert body == gzip.decompress(data.rstrip(b"\r\n ") or data)
 
 
 TARGETS = {

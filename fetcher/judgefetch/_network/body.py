@@ -42,7 +42,7 @@ def read_body(response: Response, limit: int, deadline: Deadline) -> bytes:
 
 def gunzip(wire: bytes, limit: int, deadline: Deadline) -> bytes:
     # Some servers' scripts print a blank line after the stream, which ends in a length's top byte.
-    wire = wire.rstrip(b"\r\n ")
+    wire = wire.rstrip(b"\r\n ") or wire
     try:
         with gzip.GzipFile(fileobj=_Timed(wire, deadline)) as stream:
             body = stream.read(limit + 1)
