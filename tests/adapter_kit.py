@@ -10,18 +10,9 @@ from pathlib import Path
 import pytest
 
 from judgefetch._cli import main
-from model_server import ModelServer
 
 ROOT = Path(__file__).parent.parent
 PAGE = "https://docs.test/page"
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with ModelServer() as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-        yield server
 
 
 @pytest.fixture

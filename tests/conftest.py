@@ -8,6 +8,8 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from model_server import ModelServer
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -50,6 +52,14 @@ def _own_folder_and_environment(monkeypatch, tmp_path):
 @pytest.fixture
 def lab(judgefetch_lab):
     return judgefetch_lab
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with ModelServer() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from judgefetch_allowlist.addresses import require_public
+from judgefetch_allowlist.files import read_text
 from judgefetch_allowlist.reasons import InputError, ToolRefused
 from judgefetch_allowlist.urls import HTTPS_PORT, Url, parse_url
 
@@ -33,13 +34,11 @@ class Allowlist:
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            return cls(path.read_text(encoding="utf-8-sig").split("\n"), str(path))
+            return cls(read_text(path).split("\n"), str(path))
         except OSError as error:
             raise InputError(
                 f"{path}: {error.strerror}; make it with `judgefetch allowlist build`"
             ) from None
-        except UnicodeDecodeError as error:
-            raise InputError(f"{path}, byte {error.start}: not UTF-8; save it as UTF-8") from None
 
     @cached_property
     def digest(self) -> str:

@@ -10,6 +10,7 @@ from judgefetch import _tool
 from judgefetch._deadline import Deadline
 from judgefetch._ledger import reading
 from judgefetch._ledger.attempt import budget_exhausted, internal_error
+from judgefetch._ledger.budget import end_call
 from judgefetch._ledger.records import Record, insert
 from judgefetch._model_turn import model_record
 from judgefetch._replay.recording import ModelTurn
@@ -122,8 +123,7 @@ class GradingCall:
         with suppress(ToolRefused):
             self._write_opening()
             with self._runtime.ledger.writing() as db:
-                if reading.find(db, self.id, "end") is None:
-                    insert(db, Record("end", self.id, self.id))
+                end_call(db, self.id)
             self._end_is_recorded = True
         if self._span:
             self._span.end()

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from judgefetch._config import Config, Limits, NetworkSettings, ProxySettings
+from judgefetch_allowlist.files import read_text
 from judgefetch_allowlist.reasons import InputError
 
 type StrPath = str | os.PathLike[str]
@@ -69,12 +70,12 @@ def _path(base: Path, setting: StrPath, place: str) -> Path:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = read_text(path)
     except OSError as error:
         fix = "run `judgefetch init`, or name another config"
         raise InputError(f"{path}: {error.strerror}; {fix}") from None
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}, byte {error.start}: not UTF-8; save it as UTF-8") from None
+    try:
+        return tomllib.loads(text)
     except ValueError as error:  # Bad TOML, or a number too long to read.
         raise InputError(f'{path}: {error}; a setting is written key = "value"') from None
     except RecursionError:

@@ -1,1 +1,1 @@
-from adapter_kit import model, site  # noqa: F401
+from adapter_kit import site  # noqa: F401

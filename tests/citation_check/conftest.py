@@ -5,7 +5,6 @@ from typing import NamedTuple
 import pytest
 
 from judgefetch._cli import main
-from model_server import ModelServer
 
 
 class Ran(NamedTuple):
@@ -58,14 +57,6 @@ def verify(cli, write):
         return cli("verify", "answers.jsonl", *options)
 
     return run
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with ModelServer() as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-        yield server
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from typing import Any
 
 from judgefetch._cli import options
 from judgefetch._cli.output import Exit, say, say_json, warn
-from judgefetch._ledger import erasure, integrity, reading
+from judgefetch._ledger import erasure, integrity, reading, records
 from judgefetch._ledger.database import connect
 from judgefetch._ledger.merging import merge
 from judgefetch_allowlist.reasons import InputError
@@ -54,7 +54,7 @@ def _check(args: argparse.Namespace) -> Exit:
     """Find edited or missing records and evidence, and print the head to keep elsewhere."""
     found = 0
     with options.open_ledger(args) as db, reading.snapshot(db):
-        head, count = integrity.head(db), db.execute("SELECT count(*) FROM records").fetchone()[0]
+        head, count = records.head(db), db.execute("SELECT count(*) FROM records").fetchone()[0]
         for problem in integrity.problems(db, args.head):
             found += 1
             line = ": ".join(filter(None, problem))

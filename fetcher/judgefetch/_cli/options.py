@@ -80,13 +80,6 @@ def open_ledger(args: argparse.Namespace, *, create: bool = False) -> Iterator[s
         raise InputError(f"{path}: {error}; {fix}") from error
 
 
-def read_text(path: str) -> str:
-    try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}, byte {error.start}: not UTF-8; save it as UTF-8") from None
-
-
 def age(text: str) -> float:
     """An argparse type, in seconds."""
     # No bare number, and no `m`: whoever meant 6 months must not lose all but 6 minutes.

@@ -4,6 +4,8 @@ import sqlite3
 import time
 from typing import NamedTuple
 
+from judgefetch._ledger.records import Record, insert
+
 
 class Budget(NamedTuple):
     call: str
@@ -21,8 +23,7 @@ class Budget(NamedTuple):
         return int(latest[0]) if latest else 0
 
     def is_spent(self, db: sqlite3.Connection, attempts: int) -> bool:
-        ended = db.execute("SELECT 1 FROM records WHERE id = ? AND kind = 'end'", (self.call,))
-        if ended.fetchone():
+        if _has_ended(db, self.call):
             return True
         if self.window_s is None or self.max_fetches == 0:
             return attempts >= self.max_fetches
@@ -32,3 +33,14 @@ class Budget(NamedTuple):
             (self.call, self.max_fetches - 1),
         ).fetchone()
         return bool(oldest and oldest[0] > time.time() - self.window_s)
+
+
+def end_call(db: sqlite3.Connection, call: str) -> None:
+    """Inside a write transaction. Twice is the same as once."""
+    if not _has_ended(db, call):
+        insert(db, Record("end", call, call))
+
+
+def _has_ended(db: sqlite3.Connection, call: str) -> bool:
+    ended = db.execute("SELECT 1 FROM records WHERE id = ? AND kind = 'end'", (call,))
+    return ended.fetchone() is not None

@@ -9,6 +9,7 @@ import sqlite3
 from typing import Any, NamedTuple
 
 from judgefetch._ledger import reading
+from judgefetch._ledger.budget import end_call
 from judgefetch._ledger.integrity import IN_USE
 from judgefetch._ledger.records import (
     ERASED_HOST,
@@ -117,8 +118,8 @@ def _mark(db: sqlite3.Connection, erasure: str, covered: _Covered) -> _Covered:
     new = [(id, call) for id, call in covered if not is_erased(db, id, call)]
     for id, call in new:
         # Or it could go on fetching with no evidence kept.
-        if id == call and reading.find(db, id, "end") is None:
-            insert(db, Record("end", id, call))
+        if id == call:
+            end_call(db, id)
         insert(db, Record("erased", id, call, facts={"erasure": erasure}))
     return new
 

@@ -19,11 +19,6 @@ class Problem(NamedTuple):
     detail: str
 
 
-def head(db: sqlite3.Connection) -> str | None:
-    row = db.execute("SELECT link FROM records ORDER BY seq DESC LIMIT 1").fetchone()
-    return row[0] if row else None
-
-
 def problems(db: sqlite3.Connection, kept_head: str | None = None) -> Iterator[Problem]:
     """Call it inside a snapshot. Its memory does not grow with the ledger."""
     try:

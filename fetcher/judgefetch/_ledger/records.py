@@ -106,11 +106,16 @@ def insert(db: sqlite3.Connection, record: Record) -> None:
     insert_row(db, row)
 
 
+def head(db: sqlite3.Connection) -> str | None:
+    """The last record's link."""
+    row = db.execute("SELECT link FROM records ORDER BY seq DESC LIMIT 1").fetchone()
+    return row[0] if row else None
+
+
 def insert_row(db: sqlite3.Connection, row: Row) -> None:
-    head = db.execute("SELECT link FROM records ORDER BY seq DESC LIMIT 1").fetchone()
     db.execute(
         f"INSERT INTO records ({COLUMNS}, link) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (*row, row.link(head[0] if head else "")),
+        (*row, row.link(head(db) or "")),
     )
 
 

@@ -10,9 +10,9 @@ from functools import lru_cache
 from judgefetch._call import GradingCall
 from judgefetch._fetcher import Fetcher
 from judgefetch._ledger import reading
-from judgefetch._ledger.budget import Budget
+from judgefetch._ledger.budget import Budget, end_call
 from judgefetch._ledger.reading import Stored
-from judgefetch._ledger.records import Record, content_hash, insert, new_id
+from judgefetch._ledger.records import Record, content_hash, new_id
 from judgefetch._replay.steps import ReplaySteps
 from judgefetch._steps import Steps, Terms
 from judgefetch_allowlist.reasons import InputError
@@ -78,8 +78,8 @@ class Tokens:
         """End the token's call, and give its id. This needs neither its evidence nor its config."""
         with self._runtime.ledger.writing() as db:
             _, opened = _records(db, token)
-            if opened and reading.find(db, opened.id, "end") is None:
-                insert(db, Record("end", opened.id, opened.id))
+            if opened:
+                end_call(db, opened.id)
         if opened is None:
             raise InputError(_UNKNOWN)
         return opened.id

@@ -6,7 +6,7 @@ must not serve another name on the same address.
 
 import threading
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -35,7 +35,7 @@ class Hosts:
     def __init__(self, max_per_host: int) -> None:
         self._max_per_host = max_per_host
         self._lock = threading.Lock()
-        self._hosts: OrderedDict[str, _Host] = OrderedDict()
+        self._hosts: dict[str, _Host] = {}
         self._idle: dict[Connection, _Host] = {}
         """Oldest first."""
 
