@@ -6,7 +6,7 @@ python benchmarks/alerts_simulation.py [RUNS]
 import random
 import sys
 
-from judgefetch._alerts.spikes import Series, find_spike
+from judgefetch._analysis.alerts.spikes import Series, find_spike
 
 
 def steady(rng, cases, rate):

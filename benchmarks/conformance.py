@@ -13,9 +13,9 @@ import sys
 from ipaddress import ip_network
 from pathlib import Path
 
-from judgefetch_allowlist.addresses import is_public
 from judgefetch_allowlist.reasons import ToolRefused
-from judgefetch_allowlist.urls import parse_url, resolve_reference
+from judgefetch_allowlist.rules.addresses import is_public
+from judgefetch_allowlist.rules.urls import parse_url, resolve_reference
 
 # These are judged by the IPv4 address inside them.
 EMBEDDING = [ip_network(block) for block in ("::ffff:0:0/96", "64:ff9b::/96", "2002::/16")]

@@ -13,7 +13,7 @@ from collections import Counter
 from importlib.metadata import distributions
 from pathlib import Path
 
-from judgefetch._deadline import Deadline
+from judgefetch._base.deadline import Deadline
 from judgefetch._text import read_page
 
 LLM_LIBRARIES = (

@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from judgefetch_allowlist.citations import find_urls, given_urls
-from judgefetch_allowlist.leaks import ProtectedText
-from judgefetch_allowlist.urls import MAX_URL_LENGTH, parse_url
+from judgefetch_allowlist.rules.citations import find_urls, given_urls
+from judgefetch_allowlist.rules.leaks import ProtectedText
+from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH, parse_url
 
 
 def milliseconds(work, *arguments):

@@ -16,7 +16,7 @@ from pathlib import Path
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from judgefetch._deadline import Deadline
+from judgefetch._base.deadline import Deadline
 from judgefetch._text import read_page
 from judgefetch._text.extract import extract
 

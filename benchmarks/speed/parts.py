@@ -8,10 +8,10 @@ from rig import race, report
 from selectolax.lexbor import LexborHTMLParser
 from tool import bare_client
 
-from judgefetch._deadline import Deadline
+from judgefetch._base.deadline import Deadline
+from judgefetch._egress.exchange import Exchange
 from judgefetch._ledger.attempt import recorded_attempt
 from judgefetch._ledger.budget import Budget
-from judgefetch._network.exchange import Exchange
 from judgefetch._text import read_page
 
 

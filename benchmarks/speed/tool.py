@@ -13,9 +13,9 @@ from origin import html_pages, prose
 from rig import race, report
 from selectolax.lexbor import LexborHTMLParser
 
-from judgefetch_allowlist.build import build_allowlist
-from judgefetch_allowlist.leaks import ProtectedText
-from judgefetch_allowlist.urls import parse_url
+from judgefetch_allowlist.corpus.build import build_allowlist
+from judgefetch_allowlist.rules.leaks import ProtectedText
+from judgefetch_allowlist.rules.urls import parse_url
 
 SOURCE = prose(2_000, seed=1)
 USUAL_URL = "https://www.docs.example.org/guides/2024/how-tides-work-and-why-they-matter"

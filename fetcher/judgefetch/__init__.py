@@ -22,19 +22,19 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from judgefetch._approval import ask_in_terminal
-    from judgefetch._call import GradingCall
-    from judgefetch._fetcher import Fetcher
-    from judgefetch._results import CitationOutcome, Page, ToolResult
+    from judgefetch._call.fetcher import Fetcher
+    from judgefetch._call.grading_call import GradingCall
+    from judgefetch._call.results import CitationOutcome, Page, ToolResult
+    from judgefetch._egress.approval import ask_in_terminal
 else:
     # Loaded on first use, so that commands which open no socket start quickly.
     _HOMES = {
-        "CitationOutcome": "_results",
-        "Fetcher": "_fetcher",
-        "GradingCall": "_call",
-        "Page": "_results",
-        "ToolResult": "_results",
-        "ask_in_terminal": "_approval",
+        "CitationOutcome": "_call.results",
+        "Fetcher": "_call.fetcher",
+        "GradingCall": "_call.grading_call",
+        "Page": "_call.results",
+        "ToolResult": "_call.results",
+        "ask_in_terminal": "_egress.approval",
     }
 
     def __getattr__(name):

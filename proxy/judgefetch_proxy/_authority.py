@@ -21,7 +21,7 @@ from mitmproxy import certs
 from OpenSSL import SSL
 
 from judgefetch_allowlist.reasons import InputError
-from judgefetch_allowlist.urls import Url
+from judgefetch_allowlist.rules.urls import Url
 
 type _Key = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
 

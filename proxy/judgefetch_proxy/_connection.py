@@ -16,9 +16,9 @@ from mitmproxy.proxy.layers.tls import TlsFailedClientHook, TlsStartClientHook
 from mitmproxy.proxy.mode_specs import ProxyMode
 from mitmproxy.proxy.server import ConnectionIO, LiveConnectionHandler
 
-from judgefetch._cli.output import warn
+from judgefetch._base.output import warn
 from judgefetch_allowlist.reasons import FetchFailed, Reason
-from judgefetch_allowlist.urls import Url
+from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._layers import BlockingWorkHook, Requests
 from judgefetch_proxy._service import Service, Tunnel

@@ -16,10 +16,10 @@ from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator, Layer
 from mitmproxy.proxy.layers import ClientTLSLayer, TCPLayer
 
+from judgefetch._egress.proxy_status import ProxyStatus
 from judgefetch._ledger.attempt import internal_error
-from judgefetch._network.proxy_status import ProxyStatus
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
-from judgefetch_allowlist.urls import Url
+from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._messages import Reply, Request, RequestReader, connected, not_http
 from judgefetch_proxy._rules import not_tls, tls_name, wrong_tls_name
 from judgefetch_proxy._service import Service, Tunnel

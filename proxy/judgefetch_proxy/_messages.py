@@ -8,9 +8,9 @@ from mitmproxy.http import Headers
 from mitmproxy.net.http import http1
 from mitmproxy.net.http.http1.read import _read_headers
 
-from judgefetch._network.proxy_status import HEADER, TOOL_HEADER, ProxyStatus, http_status
+from judgefetch._egress.proxy_status import HEADER, TOOL_HEADER, ProxyStatus, http_status
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
-from judgefetch_allowlist.urls import MAX_URL_LENGTH
+from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH
 
 MAX_HEAD_BYTES = 2 * MAX_URL_LENGTH
 PLAIN_TEXT = "text/plain; charset=utf-8"

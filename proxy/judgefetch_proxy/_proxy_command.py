@@ -7,11 +7,11 @@ import argparse
 from contextlib import closing
 from pathlib import Path
 
+from judgefetch._base.config import Config
+from judgefetch._base.config_loading import config_path, load_config
+from judgefetch._base.extras import needs_extra
+from judgefetch._base.output import Exit, warn
 from judgefetch._cli.options import add_config
-from judgefetch._cli.output import Exit, warn
-from judgefetch._config import Config
-from judgefetch._config_loading import config_path, load_config
-from judgefetch._extras import needs_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from judgefetch._cli.output import warn
-from judgefetch._config import Config
+from judgefetch._base.config import Config
+from judgefetch._base.output import warn
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_proxy._monitor import Monitor
 

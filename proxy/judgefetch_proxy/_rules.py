@@ -5,7 +5,7 @@ import re
 from mitmproxy.proxy.layers.tls import parse_client_hello
 
 from judgefetch_allowlist.reasons import Reason, ToolRefused
-from judgefetch_allowlist.urls import Url, parse_url
+from judgefetch_allowlist.rules.urls import Url, parse_url
 from judgefetch_proxy._messages import Request
 
 _TLS_HANDSHAKE = b"\x16"

@@ -7,8 +7,8 @@ and no variable or other path unless named here. Its exit status is this command
 import argparse
 from pathlib import Path
 
+from judgefetch._base.config_loading import config_path
 from judgefetch._cli.options import add_config
-from judgefetch._config_loading import config_path
 from judgefetch_allowlist.reasons import InputError
 
 _LISTS = (

@@ -9,9 +9,9 @@ import socket
 import time
 from contextlib import suppress
 
-from judgefetch._cli.output import warn
-from judgefetch._config import split_endpoint
-from judgefetch._network.proxy_status import FULL
+from judgefetch._base.config import split_endpoint
+from judgefetch._base.output import warn
+from judgefetch._egress.proxy_status import FULL
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._connection import ClientConnection

@@ -6,16 +6,16 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from http import HTTPMethod
 
-from judgefetch._config import Config
-from judgefetch._deadline import Deadline
-from judgefetch._download import download
+from judgefetch._base.config import Config
+from judgefetch._base.deadline import Deadline
+from judgefetch._egress.exchange import Exchange
+from judgefetch._egress.network import Network
+from judgefetch._egress.pipeline import download
+from judgefetch._egress.proxy_status import ProxyStatus
 from judgefetch._ledger.attempt import Attempt, recorded_attempt
 from judgefetch._ledger.writer import Ledger
-from judgefetch._network.client import Network
-from judgefetch._network.exchange import Exchange
-from judgefetch._network.proxy_status import ProxyStatus
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
-from judgefetch_allowlist.urls import HTTPS_PORT, Url
+from judgefetch_allowlist.rules.urls import HTTPS_PORT, Url
 from judgefetch_proxy._messages import Reply, Request
 from judgefetch_proxy._monitor import Monitor
 from judgefetch_proxy._reloading import LivePolicy

@@ -284,7 +284,7 @@ def python(code):
 def test_importing_judgefetch_loads_none_of_the_libraries():
     code = "import sys, judgefetch.adapters, judgefetch._cli.mcp\nfrom judgefetch import *\n"
     loaded = set(python(code + "print(*sys.modules)").stdout.split())
-    assert "judgefetch._fetcher" in loaded
+    assert "judgefetch._call.fetcher" in loaded
     assert not loaded & LIBRARIES
 
 

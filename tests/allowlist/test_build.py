@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judgefetch._cli import main
-from judgefetch_allowlist.build import build_allowlist, write_allowlist
-from judgefetch_allowlist.entries import Allowlist
-from judgefetch_allowlist.policy import Policy
+from judgefetch_allowlist.corpus.build import build_allowlist, write_allowlist
 from judgefetch_allowlist.reasons import InputError
-from judgefetch_allowlist.urls import parse_url
+from judgefetch_allowlist.rules.entries import Allowlist
+from judgefetch_allowlist.rules.policy import Policy
+from judgefetch_allowlist.rules.urls import parse_url
 
 A, B = "https://a.example/x", "https://b.example/y"
 EVIL = "https://evil.test/"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch_allowlist.citations import find_urls, given_urls, iter_urls
+from judgefetch_allowlist.rules.citations import find_urls, given_urls, iter_urls
 
 A = "https://ref.example/a"
 B = "https://other.example/b"

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch_allowlist.leaks import ProtectedText
-from judgefetch_allowlist.runs import Runs
-from judgefetch_allowlist.urls import parse_url
+from judgefetch_allowlist.rules.leaks import ProtectedText
+from judgefetch_allowlist.rules.runs import Runs
+from judgefetch_allowlist.rules.urls import parse_url
 
 TITLE = "Quarterly Results of the Northern Shipping Division"
 SOURCE = (

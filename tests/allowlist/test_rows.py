@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from judgefetch_allowlist import rows
+from judgefetch_allowlist.corpus import rows
+from judgefetch_allowlist.corpus.rows import read_rows
 from judgefetch_allowlist.reasons import InputError
-from judgefetch_allowlist.rows import read_rows
 
 ROWS = [{"id": "1", "answer": 'Tromsø, "north";\nand more'}, {"id": "2", "answer": "b"}]
 LINES = "\n".join(map(json.dumps, ROWS))

@@ -16,14 +16,14 @@ from urllib.parse import urlsplit
 import atheris
 
 with atheris.instrument_imports(include=["judgefetch", "judgefetch_allowlist"]):
-    from judgefetch._deadline import Deadline
-    from judgefetch._network.body import gunzip
-    from judgefetch_allowlist.citations import iter_urls
-    from judgefetch_allowlist.entries import Allowlist
-    from judgefetch_allowlist.leaks import ProtectedText
-    from judgefetch_allowlist.policy import Policy
+    from judgefetch._base.deadline import Deadline
+    from judgefetch._egress.body import gunzip
     from judgefetch_allowlist.reasons import FetchError, InputError, ToolRefused
-    from judgefetch_allowlist.urls import host_of, parse_url
+    from judgefetch_allowlist.rules.citations import iter_urls
+    from judgefetch_allowlist.rules.entries import Allowlist
+    from judgefetch_allowlist.rules.leaks import ProtectedText
+    from judgefetch_allowlist.rules.policy import Policy
+    from judgefetch_allowlist.rules.urls import host_of, parse_url
 
 POLICY = Policy(Allowlist(["ref.example", "https://paste.example/raw?id=7"]))
 PROTECTED = ProtectedText(

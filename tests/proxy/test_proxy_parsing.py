@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch._network.proxy_status import ProxyStatus
+from judgefetch._egress.proxy_status import ProxyStatus
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 from judgefetch_proxy._messages import RequestReader
 from judgefetch_proxy._rules import parse_authority, tls_name

@@ -16,15 +16,15 @@ import httpx
 import pytest
 import trustme
 
+from judgefetch._base.config_loading import load_config
 from judgefetch._cli import main
-from judgefetch._config_loading import load_config
 from judgefetch_fixtures import Reply
 from proxy_process import COMMAND, Proxy, eventually, exchange
 
 BUGGY = """
 import sys
 from judgefetch._cli import main
-from judgefetch_allowlist.policy import Policy
+from judgefetch_allowlist.rules.policy import Policy
 Policy.admit_host = lambda *_: 1 / 0
 sys.exit(main())
 """

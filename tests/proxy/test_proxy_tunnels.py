@@ -13,7 +13,7 @@ from proxy_process import Proxy, eventually, exchange
 DIRECT = """
 import sys, types
 from judgefetch._cli import main
-from judgefetch._network import client
+from judgefetch._egress import network as client
 from judgefetch_fixtures import Lab
 door = types.SimpleNamespace(_door_port=int(sys.argv.pop(1)))
 assert client.dial_address

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from judgefetch import FetchFailed, ToolRefused
-from judgefetch._deadline import Deadline
+from judgefetch._base.deadline import Deadline
 from judgefetch._text import pool, read_page
 
 SLOW = b"<div>" * 900_000  # takes the parser far longer than any test waits
@@ -20,7 +20,7 @@ GREEDY = b"<p>" + b"".join(b"<b id=%d>" % i for i in range(1_500)) + b"<p>x" * 3
 
 PRELUDE = """
 import os, signal, sys, threading, time
-from judgefetch._deadline import Deadline
+from judgefetch._base.deadline import Deadline
 from judgefetch._text import pool, read_page
 def read(body, seconds=60):
     return read_page(body, "text/html", Deadline(seconds)).text

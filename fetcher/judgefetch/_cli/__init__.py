@@ -12,8 +12,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from judgefetch._cli.output import Exit, warn
-from judgefetch._extras import MissingExtra
+from judgefetch._base.extras import MissingExtra
+from judgefetch._base.output import Exit, warn
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import InputError
 

@@ -11,10 +11,10 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from judgefetch._alerts.rules import Alert, survey
-from judgefetch._alerts.window import Window, surveying
+from judgefetch._analysis.alerts.rules import Alert, survey
+from judgefetch._analysis.alerts.window import Window, surveying
+from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._cli import options
-from judgefetch._cli.output import Exit, say, say_json, warn
 from judgefetch._ledger.reading import timestamp
 from judgefetch_allowlist.reasons import InputError
 
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> Exit:
         found = survey(db, window, args.expected_rate)
     # Before printing, which a closed pipe would cut short.
     if url and found.alerts:
-        from judgefetch._alerts.webhook import post
+        from judgefetch._analysis.alerts.webhook import post
 
         if cause := post(url, found.alerts):
             warn(f"the webhook did not take the alerts ({cause})")
@@ -81,7 +81,7 @@ def _webhook_url(args: argparse.Namespace) -> str | None:
     if args.webhook_env is not None and not (url := os.environ.get(args.webhook_env)):
         raise InputError("the variable that --webhook-env names is not set; put the URL in it")
     if url is not None:
-        from judgefetch._alerts.webhook import require_valid
+        from judgefetch._analysis.alerts.webhook import require_valid
 
         require_valid(url := url.strip())
     return url

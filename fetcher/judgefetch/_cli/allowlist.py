@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from judgefetch._cli.output import Exit, say, say_json, warn
-from judgefetch_allowlist.build import HEADER, Built, building, differences, write_allowlist
-from judgefetch_allowlist.corpus import URL_FIELDS, Corpus
+from judgefetch._base.output import Exit, say, say_json, warn
+from judgefetch_allowlist.corpus.build import HEADER, Built, building, differences, write_allowlist
+from judgefetch_allowlist.corpus.reader import URL_FIELDS, Corpus
 from judgefetch_allowlist.reasons import InputError
 
 

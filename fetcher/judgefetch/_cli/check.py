@@ -2,12 +2,12 @@
 
 import argparse
 
+from judgefetch._base.output import Exit, say, say_json
 from judgefetch._cli.options import add_config, add_json, config_of
-from judgefetch._cli.output import Exit, say, say_json
-from judgefetch_allowlist.citations import as_meant
-from judgefetch_allowlist.policy import Policy
 from judgefetch_allowlist.reasons import ToolRefused
-from judgefetch_allowlist.urls import host_of
+from judgefetch_allowlist.rules.citations import as_meant
+from judgefetch_allowlist.rules.policy import Policy
+from judgefetch_allowlist.rules.urls import host_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -12,15 +12,15 @@ from typing import TextIO
 from tqdm import tqdm
 
 from judgefetch import Fetcher, InputError
+from judgefetch._base.output import Exit, one_line, warn
+from judgefetch._citations.answers import FIELDS, read_answers
+from judgefetch._citations.findings import Status
+from judgefetch._citations.journal import Journal
+from judgefetch._citations.judge import Judge
+from judgefetch._citations.run import WHOLE_PAGES, Result, Run
+from judgefetch._citations.summary import Tally, lines
 from judgefetch._cli.options import add_config, add_json, add_replay, open_fetcher, positive
-from judgefetch._cli.output import Exit, one_line, warn
 from judgefetch._version import VERSION
-from judgefetch.judge._answers import FIELDS, read_answers
-from judgefetch.judge._findings import Status
-from judgefetch.judge._journal import Journal
-from judgefetch.judge._judge import Judge
-from judgefetch.judge._run import WHOLE_PAGES, Result, Run
-from judgefetch.judge._showing import Tally, lines
 
 FAULTS = (Status.QUOTE_MISSING, Status.DEAD, Status.REFUSED)
 MAX_CITATIONS = 200

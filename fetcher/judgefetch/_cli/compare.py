@@ -7,9 +7,9 @@ give two pairs: one of live runs and one of replays.
 import argparse
 from pathlib import Path
 
+from judgefetch._base.output import Exit, say, say_json
+from judgefetch._citations.compare import Change, Diagnosis, changes, diagnose, read_results
 from judgefetch._cli.options import add_json
-from judgefetch._cli.output import Exit, say, say_json
-from judgefetch.judge._compare import Change, Diagnosis, changes, diagnose, read_results
 from judgefetch_allowlist.reasons import InputError
 
 _MEANING = {

@@ -3,12 +3,12 @@
 import argparse
 
 from judgefetch import FetchError, FetchFailed, GradingCall, ask_in_terminal
+from judgefetch._base.output import Exit, inert, say_json, warn
 from judgefetch._cli.options import add_config, add_json, add_replay, open_fetcher
-from judgefetch._cli.output import Exit, inert, say_json, warn
-from judgefetch_allowlist.citations import as_meant
-from judgefetch_allowlist.files import read_text
+from judgefetch_allowlist.corpus.files import read_text
 from judgefetch_allowlist.reasons import outcome_of
-from judgefetch_allowlist.urls import host_of
+from judgefetch_allowlist.rules.citations import as_meant
+from judgefetch_allowlist.rules.urls import host_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,9 +2,9 @@
 
 import argparse
 
+from judgefetch._base.config_loading import config_path
+from judgefetch._base.output import Exit, say, say_json
 from judgefetch._cli.options import add_config, add_json
-from judgefetch._cli.output import Exit, say, say_json
-from judgefetch._config_loading import config_path
 from judgefetch_allowlist.reasons import InputError
 
 _CONFIG = """\

@@ -9,15 +9,15 @@ import argparse
 from contextlib import ExitStack
 
 from judgefetch import InputError
+from judgefetch._base.output import Exit
+from judgefetch._citations.findings import Status
+from judgefetch._citations.journal import Journal
+from judgefetch._citations.judge import SPARE_TURNS, Judge
+from judgefetch._citations.models import PROVIDERS
+from judgefetch._citations.turns import Turns
 from judgefetch._cli.citation_run import FAULTS, add_run, check
 from judgefetch._cli.options import open_fetcher, positive
-from judgefetch._cli.output import Exit
-from judgefetch.judge._findings import Status
-from judgefetch.judge._journal import Journal
-from judgefetch.judge._judge import SPARE_TURNS, Judge
-from judgefetch.judge._models import PROVIDERS
-from judgefetch.judge._turns import Turns
-from judgefetch_allowlist.files import read_text
+from judgefetch_allowlist.corpus.files import read_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._cli import options
-from judgefetch._cli.output import Exit, say, say_json, warn
 from judgefetch._ledger import erasure, integrity, reading, records
 from judgefetch._ledger.database import connect
 from judgefetch._ledger.merging import merge
@@ -69,7 +69,7 @@ def _check(args: argparse.Namespace) -> Exit:
 
 def _export(args: argparse.Namespace) -> Exit:
     """Write all or chosen calls to a cassette, for replay."""
-    from judgefetch._replay.export import choose, export
+    from judgefetch._cassette.export import choose, export
 
     with options.open_ledger(args) as db:
         calls, erased = choose(db, args.case, args.call)
@@ -84,8 +84,8 @@ def _export(args: argparse.Namespace) -> Exit:
 def _drift(args: argparse.Namespace) -> Exit:
     """Fetch a cassette's pages live, under the config's policy, and show which have changed."""
     from judgefetch import Fetcher
-    from judgefetch._replay.cassette import Cassette
-    from judgefetch._replay.drift import drift
+    from judgefetch._analysis.drift import drift
+    from judgefetch._cassette.reader import Cassette
 
     cassette, counts = Cassette(args.cassette), Counter[str]()
     # No judge reads these pages, so a long one is compared whole.
@@ -104,7 +104,7 @@ def _drift(args: argparse.Namespace) -> Exit:
 
 def _what_if(args: argparse.Namespace) -> Exit:
     """List the past attempts that the policy in --config would decide otherwise. Sends nothing."""
-    from judgefetch._what_if import NOT_KNOWN, WhatIf
+    from judgefetch._analysis.what_if import NOT_KNOWN, WhatIf
 
     config = options.config_of(args)
     with options.open_ledger(args) as db, reading.snapshot(db):

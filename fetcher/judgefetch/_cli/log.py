@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
+from judgefetch._base.output import Exit, say, say_json
 from judgefetch._cli.options import add_json, add_ledger, open_ledger, positive
-from judgefetch._cli.output import Exit, say, say_json
 from judgefetch._ledger.reading import CALLS_OF_CASE, UNFINISHED, log_entries
 from judgefetch_allowlist.reasons import Reason
-from judgefetch_allowlist.urls import host_of
+from judgefetch_allowlist.rules.urls import host_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,13 +11,13 @@ from functools import partial
 from ipaddress import ip_address
 
 from judgefetch import Fetcher, GradingCall, InputError, ToolRefused
+from judgefetch._base.config import split_endpoint
+from judgefetch._base.extras import needs_extra
+from judgefetch._base.output import Exit, say, say_json, warn
+from judgefetch._call.tokens import TOKEN_VARIABLE, Tokens, issue_token
 from judgefetch._cli.options import add_config, add_json, positive
-from judgefetch._cli.output import Exit, say, say_json, warn
-from judgefetch._config import split_endpoint
-from judgefetch._extras import needs_extra
 from judgefetch._mcp.no_harness import standing_call
-from judgefetch._mcp.tokens import TOKEN_VARIABLE, Tokens, issue_token
-from judgefetch_allowlist.files import read_text
+from judgefetch_allowlist.corpus.files import read_text
 
 _LISTEN = "127.0.0.1:8765"
 

@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from judgefetch._config import Config
-from judgefetch._config_loading import config_path, load_config
+from judgefetch._base.config import Config
+from judgefetch._base.config_loading import config_path, load_config
 from judgefetch._ledger.database import connect
 from judgefetch_allowlist.reasons import InputError
 

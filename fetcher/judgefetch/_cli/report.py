@@ -4,11 +4,11 @@ import argparse
 import math
 from pathlib import Path
 
-from judgefetch._alerts.window import surveying
+from judgefetch._analysis.alerts.window import surveying
+from judgefetch._analysis.report.page import render
+from judgefetch._base.output import Exit, say, say_json
 from judgefetch._cli import options
 from judgefetch._cli.alerts import add_window, window_of
-from judgefetch._cli.output import Exit, say, say_json
-from judgefetch._report.page import render
 from judgefetch_allowlist.reasons import InputError
 
 

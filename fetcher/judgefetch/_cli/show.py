@@ -5,8 +5,8 @@ import json
 import sqlite3
 from typing import Any
 
+from judgefetch._base.output import Exit, inert, say, say_json
 from judgefetch._cli.options import add_json, add_ledger, open_ledger
-from judgefetch._cli.output import Exit, inert, say, say_json
 from judgefetch._ledger import reading
 from judgefetch_allowlist.reasons import InputError
 

@@ -6,8 +6,8 @@ refused or unverifiable. A run that was interrupted resumes when it is started a
 
 import argparse
 
+from judgefetch._base.output import Exit
 from judgefetch._cli.citation_run import FAULTS, add_run, check
-from judgefetch._cli.output import Exit
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

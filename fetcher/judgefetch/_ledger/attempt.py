@@ -10,7 +10,7 @@ from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.records import Record, insert, new_id
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
-from judgefetch_allowlist.urls import MAX_URL_LENGTH, host_of
+from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH, host_of
 
 _log = logging.getLogger("judgefetch")
 

@@ -9,9 +9,9 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from judgefetch._call import GradingCall
+from judgefetch._base.threads import in_thread
+from judgefetch._call.grading_call import GradingCall
 from judgefetch._mcp.server import Context, build_server
-from judgefetch._threads import in_thread
 from judgefetch_allowlist.reasons import FetchError, InputError
 
 _MAX_REQUEST_BYTES = 1_000_000

@@ -2,11 +2,11 @@
 
 import secrets
 
-from judgefetch._call import GradingCall
-from judgefetch._fetcher import Fetcher
+from judgefetch._call.fetcher import Fetcher
+from judgefetch._call.grading_call import GradingCall
+from judgefetch._egress.steps import Steps, Terms
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.records import Record
-from judgefetch._steps import Steps, Terms
 from judgefetch_allowlist.reasons import InputError
 
 # One for each ledger, so that a restarted or second server spends the same budget.

@@ -9,9 +9,9 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
 
-from judgefetch._call import GradingCall
+from judgefetch._base.threads import in_thread
+from judgefetch._call.grading_call import GradingCall
 from judgefetch._mcp.no_harness import standing_schema
-from judgefetch._threads import in_thread
 from judgefetch._version import VERSION
 from judgefetch.adapters._shapes import boxed, run_named
 from judgefetch_allowlist.reasons import FetchError, InputError

@@ -1,6 +1,6 @@
 """From a reply's bytes to the text that a judge reads, with advice about it."""
 
-from judgefetch._deadline import Deadline
+from judgefetch._base.deadline import Deadline
 from judgefetch._text.find import passages
 from judgefetch._text.page import Kind, PageText, kind_of
 

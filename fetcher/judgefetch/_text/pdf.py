@@ -4,7 +4,7 @@ import io
 import re
 import unicodedata
 
-from judgefetch._extras import needs_extra
+from judgefetch._base.extras import needs_extra
 from judgefetch._text.page import max_text_bytes, too_much_memory, too_much_text
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 

@@ -11,7 +11,7 @@ import os
 import threading
 from collections.abc import Iterator
 
-from judgefetch._deadline import Deadline
+from judgefetch._base.deadline import Deadline
 from judgefetch._text import wire
 from judgefetch._text.page import Kind, PageText, kind_of, too_much_memory
 from judgefetch._text.process import Worker, WorkerDied

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import judgefetch_allowlist
-from judgefetch._deadline import Deadline
+from judgefetch._base.deadline import Deadline
 from judgefetch._text import wire
 from judgefetch._text.page import PageText, max_text_bytes, too_much_text
 from judgefetch_allowlist.reasons import ToolRefused

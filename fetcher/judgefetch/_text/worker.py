@@ -10,7 +10,7 @@ import time
 
 from selectolax.lexbor import SelectolaxError
 
-from judgefetch._extras import MissingExtra
+from judgefetch._base.extras import MissingExtra
 from judgefetch._text import wire
 from judgefetch._text.extract import extract
 from judgefetch._text.page import too_much_memory

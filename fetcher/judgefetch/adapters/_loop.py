@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, ClassVar
 
-from judgefetch._call import GradingCall
-from judgefetch._threads import in_thread
+from judgefetch._base.threads import in_thread
+from judgefetch._call.grading_call import GradingCall
 from judgefetch.adapters._shapes import NAME, hosted, name_of, refuse_ways_out
 from judgefetch.adapters._turns import LAST_TURN, Turns
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from judgefetch._call import GradingCall
-from judgefetch._results import ToolResult
-from judgefetch._tool import tool_schema
+from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.results import ToolResult
+from judgefetch._call.tool import tool_schema
 
 NAME: str = tool_schema()["name"]
 _UNPARSED = "unparsed_arguments"

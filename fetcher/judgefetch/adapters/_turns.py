@@ -1,6 +1,6 @@
 """The rule that ends every adapter's loop."""
 
-from judgefetch._call import GradingCall
+from judgefetch._call.grading_call import GradingCall
 
 LAST_TURN = "No fetches are left. Give your verdict with what you have read."
 

@@ -2,9 +2,9 @@
 
 from typing import Any, ClassVar, cast
 
-from judgefetch._call import GradingCall
-from judgefetch._extras import needs_extra
-from judgefetch._threads import in_thread
+from judgefetch._base.extras import needs_extra
+from judgefetch._base.threads import in_thread
+from judgefetch._call.grading_call import GradingCall
 from judgefetch.adapters._loop import Loop
 from judgefetch.adapters._shapes import run_named
 

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from judgefetch._call import GradingCall
-from judgefetch._extras import needs_extra
-from judgefetch._threads import in_thread
+from judgefetch._base.extras import needs_extra
+from judgefetch._base.threads import in_thread
+from judgefetch._call.grading_call import GradingCall
 from judgefetch.adapters._shapes import (
     NAME,
     boxed,

@@ -3,10 +3,10 @@
 import os
 import sys
 
-from judgefetch._call import GradingCall
-from judgefetch._config_loading import StrPath, config_path, load_config
-from judgefetch._extras import needs_extra
-from judgefetch._mcp.tokens import TOKEN_VARIABLE, issue_token
+from judgefetch._base.config_loading import StrPath, config_path, load_config
+from judgefetch._base.extras import needs_extra
+from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.tokens import TOKEN_VARIABLE, issue_token
 from judgefetch_allowlist.reasons import InputError
 
 with needs_extra("mcp"):

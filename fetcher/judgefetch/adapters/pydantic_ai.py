@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from judgefetch._call import GradingCall
-from judgefetch._extras import needs_extra
-from judgefetch._threads import in_thread
+from judgefetch._base.extras import needs_extra
+from judgefetch._base.threads import in_thread
+from judgefetch._call.grading_call import GradingCall
 from judgefetch.adapters._shapes import NAME, refuse_ways_out, run_named, strict_function
 from judgefetch.adapters._turns import LAST_TURN, Turns
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import certifi
 
-from judgefetch._cli.output import warn
-from judgefetch._config import Config
-from judgefetch._config_loading import load_config
+from judgefetch._base.config import Config
+from judgefetch._base.config_loading import load_config
+from judgefetch._base.output import warn
+from judgefetch._egress.connection import tls_context
 from judgefetch._ledger.database import connect
-from judgefetch._network.connection import tls_context
 from judgefetch_proxy._proxy_command import default_ca_dir
 from judgefetch_proxy._sandbox.bubblewrap import find_bubblewrap
 from judgefetch_proxy._sandbox.environment import CA_BUNDLE, standard_variables

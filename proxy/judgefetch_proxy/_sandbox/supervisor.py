@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from judgefetch._cli.output import Exit, warn
+from judgefetch._base.output import Exit, warn
 from judgefetch_proxy._sandbox import inside
 from judgefetch_proxy._sandbox.bubblewrap import ISOLATION, KERNEL_MOUNTS, CannotIsolate
 from judgefetch_proxy._sandbox.environment import PROXY_PORT

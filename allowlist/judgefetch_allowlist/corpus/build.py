@@ -1,0 +1,120 @@
+"""An allowlist from a corpus."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import batched, chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from judgefetch_allowlist.corpus.reader import Corpus
+from judgefetch_allowlist.corpus.shared_hosts import is_shared
+from judgefetch_allowlist.reasons import InputError
+from judgefetch_allowlist.rules.entries import Allowlist
+from judgefetch_allowlist.rules.urls import Url
+
+HEADER = "# Built by `judgefetch allowlist build`. A host allows any path; a URL, only itself."
+
+
+class Built(NamedTuple):
+    hosts: int
+    urls: int
+    entries: Iterator[str]
+    """Sorted. They can be read once, inside `building`."""
+
+
+def build_allowlist(
+    paths: Iterable[str | Path],
+    output: str | Path | None = None,
+    *,
+    fields: Sequence[str] = (),
+    exact: bool = False,
+) -> list[str]:
+    """The sorted entries, also written to `output` if given. For a huge list, use `building`."""
+    target = None if output is None else Path(output)
+    with building(Corpus(map(Path, paths), fields, ignore=target), exact) as built:
+        entries = list(built.entries)
+    if target:
+        write_allowlist(entries, target)
+    return entries
+
+
+@contextmanager
+def building(
+    corpus: Corpus, exact: bool = False, progress: Callable[[int], object] | None = None
+) -> Iterator[Built]:
+    """Reads the whole corpus first, so that a broken one gives no output at all."""
+    entries = (entry for url in corpus.urls(progress) for entry in _entries(url, exact))
+    # A nameless database spills to disk, so a million distinct URLs sort in bounded memory.
+    with closing(sqlite3.connect("")) as database:
+        try:
+            database.execute("CREATE TABLE entries (entry TEXT PRIMARY KEY) WITHOUT ROWID")
+            for batch in batched(entries, 10_000):
+                rows = zip(sorted(set(batch)))
+                database.executemany("INSERT OR IGNORE INTO entries VALUES (?)", rows)
+        except sqlite3.OperationalError as error:
+            raise InputError(f"sorting the entries: {error}; set TMPDIR to a roomy disk") from None
+        count = "SELECT count(*), sum(entry GLOB 'https://*') FROM entries"
+        total, urls = database.execute(count).fetchone()
+        if not total:
+            raise InputError(_nothing_usable(corpus))
+        ordered = database.execute("SELECT entry FROM entries ORDER BY entry")
+        yield Built(total - urls, urls, (entry for (entry,) in ordered))
+
+
+def write_allowlist(entries: Iterable[str], path: Path) -> None:
+    """All or nothing: a reader never sees half a list, and a failure leaves the old one."""
+    lines = (f"{line}\n".encode() for line in chain([HEADER], entries))
+    try:
+        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+            with path.open("wb") as file:
+                file.writelines(lines)
+        else:
+            _replace(path.resolve(), lines)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; name a file that can be written") from None
+
+
+def differences(entries: Iterable[str], path: Path) -> list[tuple[str, str]]:
+    """What a rebuild would allow (+) and stop allowing (-). Comments and order do not count."""
+    new = _allowed(Allowlist(entries))
+    old = _allowed(Allowlist.load(path)) if path.exists() else set()
+    return [("+" if entry in new else "-", entry) for entry in sorted(old ^ new)]
+
+
+def _entries(url: Url, exact: bool) -> Iterator[str]:
+    alone = exact or is_shared(url.host)
+    if not alone:
+        yield url.authority
+    if alone or url.query:  # Only an exact entry is fetched with its query.
+        yield str(url)
+
+
+def _nothing_usable(corpus: Corpus) -> str:
+    if not corpus.named:
+        return f"{corpus}: no rows, so the allowlist would allow nothing; add documents"
+    place, reason, _ = corpus.named[0]
+    return (
+        f"{place}: {reason}, and no other row has a usable URL; "
+        f"put http(s) URLs in {' or '.join(corpus.fields)}, or name their field with --field"
+    )
+
+
+def _replace(path: Path, lines: Iterable[bytes]) -> None:
+    with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as file:
+            file.writelines(lines)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+
+
+def _allowed(allowlist: Allowlist) -> set[str]:
+    hosts = {Url(host, port, "/", "").authority for host, port in allowlist.whole}
+    return hosts | set(map(str, allowlist.exact))

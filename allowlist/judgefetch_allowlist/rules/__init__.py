@@ -1,0 +1,1 @@
+"""Pure rules for URLs, addresses, citations and leaks. They open no file and no socket."""

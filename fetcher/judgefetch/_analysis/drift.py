@@ -1,0 +1,65 @@
+"""A cassette's pages beside the same pages today."""
+
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from judgefetch._call.fetcher import Fetcher
+from judgefetch._cassette.export import DRIFT_SLOT
+from judgefetch._cassette.reader import Cassette
+from judgefetch._cassette.recording import Fetch, Recording
+from judgefetch_allowlist.reasons import FetchError, outcome_of
+from judgefetch_allowlist.rules.urls import host_of
+
+_AT_ONCE = 4
+
+
+class Drift(NamedTuple):
+    status: str
+    """`same`, `changed`, or today's `refused` or `failed`."""
+    id: str | None
+    """Today's attempt."""
+    case_id: str | None
+    host: str | None
+    url: str | None
+    """Without its query, and only if it gave a page then or now."""
+    was: str | None
+    reason: str | None = None
+    lines_added: int = 0
+    lines_removed: int = 0
+
+
+def drift(cassette: Cassette, fetcher: Fetcher) -> Iterator[Drift]:
+    """Each URL is fetched once. One that was refused before its lookup is not sent now either."""
+    pages: dict[str, tuple[Recording, Fetch]] = {}
+    for recording in cassette.recordings():
+        for fetch in recording.fetches:
+            if fetch.admitted and (fetch.admitted not in pages or fetch.has_text):
+                pages[fetch.admitted] = recording, fetch
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        yield from pool.map(lambda url: _compare(fetcher, url, *pages[url]), sorted(pages))
+
+
+def _compare(fetcher: Fetcher, url: str, recording: Recording, fetch: Fetch) -> Drift:
+    then, case, shown = recording.document(fetch), recording.facts.case_id, url.partition("?")[0]
+    known = (case, host_of(url))
+    was = None if then else fetch.reason
+    # With its case and subject, so that erasing those erases this too.
+    with fetcher.grading_call(
+        answer="",
+        citations=[url],
+        case_id=case,
+        subject=recording.subject,
+        max_fetches=1,
+        _slot=DRIFT_SLOT,
+    ) as call:
+        try:
+            page = call.fetch(url)
+        except FetchError as error:
+            status = "same" if error.reason == was else outcome_of(error.reason)
+            return Drift(status, error.attempt_id, *known, then and shown, was, error.reason)
+    same = then is not None and then.text == page.untrusted_text
+    old, new = (Counter(t.splitlines()) for t in (then.text if then else "", page.untrusted_text))
+    lines = (new - old).total(), (old - new).total()
+    return Drift("same" if same else "changed", page.attempt_id, *known, shown, was, None, *lines)

@@ -1,0 +1,1 @@
+"""What every other package uses: settings, deadlines, threads and safe printing."""

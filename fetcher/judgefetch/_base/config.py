@@ -1,0 +1,133 @@
+"""The settings: what each may be, and its default."""
+
+import hashlib
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from judgefetch._version import VERSION
+from judgefetch_allowlist.reasons import ToolRefused
+from judgefetch_allowlist.rules.entries import Allowlist
+from judgefetch_allowlist.rules.policy import Policy
+from judgefetch_allowlist.rules.urls import HTTPS_PORT, parse_url
+
+
+def split_endpoint(text: str, default_port: int | None = None) -> tuple[str, int]:
+    """`ADDRESS:PORT` or `[ADDRESS]:PORT`; with a default, also a bare address."""
+    try:
+        bare = "[" not in text and text.count(":") > 1
+        parts = urlsplit(f"//[{text}]" if bare else f"//{text}")
+        port = default_port if parts.port is None else parts.port
+        if port is not None and not parts.path:
+            return str(ip_address(parts.hostname or "")), port
+    except ValueError:
+        pass
+    raise ValueError(f"{text!r} is not an IP address and port, such as 127.0.0.1:8080")
+
+
+def _nameserver(text: str) -> str:
+    split_endpoint(text, 53)
+    return text
+
+
+def _listen(text: str) -> str:
+    text = text.replace("localhost:", "127.0.0.1:")
+    split_endpoint(text)
+    return text
+
+
+def _host_name(text: str) -> str:
+    try:
+        url = parse_url(f"https://{text}")
+        if url.address is None and (url.port, url.request_target) == (HTTPS_PORT, "/"):
+            return url.host
+    except ToolRefused:
+        pass
+    raise ValueError(f"{text!r} is not a host name, such as docs.example.org")
+
+
+def _proxy_url(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme != "http" or not parts.hostname or parts.port == 0 or parts.path.strip("/"):
+        raise ValueError("write it as http://HOST:PORT")
+    return text
+
+
+def _header_value(text: str) -> str:
+    if not (text.strip() and text.isascii() and text.isprintable()):
+        raise ValueError("use one line of printable ASCII")
+    return text.strip()
+
+
+def _range(value: Any) -> IPv4Network | IPv6Network:
+    return ip_network(str(value))
+
+
+_Range = Annotated[IPv4Network | IPv6Network, BeforeValidator(_range)]
+_Host = Annotated[str, AfterValidator(_host_name)]
+_ProxyUrl = Annotated[str, AfterValidator(_proxy_url)]
+_Count = Annotated[int, Field(strict=True, ge=0)]
+_Size = Annotated[int, Field(strict=True, gt=0)]
+_Seconds = Annotated[float, Field(strict=True, gt=0, le=86_400)]
+_Switch = Annotated[bool, Field(strict=True)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Limits(_Section):
+    max_fetches: _Count = 3
+    max_text_bytes: _Size = 200_000
+    max_download_bytes: _Size = 5_000_000
+    max_redirects: _Count = 0
+    max_per_host: _Size = 16
+    timeout_s: _Seconds = 5.0
+
+
+class NetworkSettings(_Section):
+    user_agent: Annotated[str, AfterValidator(_header_value)] = (
+        f"judgefetch/{VERSION} (citation checker)"
+    )
+    nameservers: tuple[Annotated[str, AfterValidator(_nameserver)], ...] = ()
+    ca_file: Path | None = None
+    deny: tuple[_Range, ...] = ()
+    addresses: dict[_Host, tuple[_Range, ...]] = {}
+    sidecar: _ProxyUrl | None = None
+    upstream_proxy: _ProxyUrl | None = None
+    unsafe_upstream_resolves: _Switch = False
+
+
+class ProxySettings(_Section):
+    listen: Annotated[str, AfterValidator(_listen)] = "127.0.0.1:8080"
+    tunnel_hosts: tuple[_Host, ...] = ()
+    max_connections: _Size = 1024
+    idle_s: _Seconds = 60.0
+    tunnel_idle_s: _Seconds = 900.0
+    drain_s: _Seconds = 20.0
+
+
+class Config(_Section):
+    allowlist: Path | tuple[str, ...] | None = None
+    """A file, or the entries themselves."""
+    ledger: Path
+    open_web: _Switch = False
+    pdf: _Switch = False
+    limits: Limits = Limits()
+    network: NetworkSettings = NetworkSettings()
+    proxy: ProxySettings = ProxySettings()
+
+    def load_policy(self) -> Policy:
+        """Reads the allowlist as it is now."""
+        entries = self.allowlist or ()
+        allowlist = Allowlist.load(entries) if isinstance(entries, Path) else Allowlist(entries)
+        return Policy(allowlist, self.network.deny, self.network.addresses, self.open_web)
+
+    def digest(self) -> str:
+        """A hash of the settings that decide fetches. Paths and credentials are not in it."""
+        network = {"deny", "addresses", "unsafe_upstream_resolves"}
+        deciding: Any = {"open_web": True, "pdf": True, "limits": True, "network": network}
+        return hashlib.sha256(self.model_dump_json(include=deciding).encode()).hexdigest()

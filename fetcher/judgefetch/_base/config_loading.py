@@ -1,0 +1,130 @@
+"""A `Config` from its three sources. Arguments beat the environment, which beats the file."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from judgefetch._base.config import Config, Limits, NetworkSettings, ProxySettings
+from judgefetch_allowlist.corpus.files import read_text
+from judgefetch_allowlist.reasons import InputError
+
+type StrPath = str | os.PathLike[str]
+
+_SECTIONS: dict[str, type[BaseModel]] = {
+    "limits": Limits,
+    "network": NetworkSettings,
+    "proxy": ProxySettings,
+}
+_SECTION_OF = {key: name for name, model in _SECTIONS.items() for key in model.model_fields}
+_TOP_LEVEL = [key for key in Config.model_fields if key not in _SECTIONS]
+_PATHS = ("allowlist", "ledger", "ca_file")
+_VARIABLES = {
+    "JUDGEFETCH_LEDGER": "ledger",
+    "JUDGEFETCH_SIDECAR": "sidecar",
+    "JUDGEFETCH_CA_FILE": "ca_file",
+}
+
+
+def config_path(given: StrPath | None = None) -> Path:
+    return Path(given or os.environ.get("JUDGEFETCH_CONFIG") or "judgefetch.toml")
+
+
+def load_config(path: Path | None, arguments: Mapping[str, Any] | None = None) -> Config:
+    """With no `path`, only the environment and the arguments count."""
+    here, source = Path.cwd(), str(path or "settings")
+    folder = (here / path).parent if path else here
+    layers = [(source, folder, {"ledger": "judgefetch.db"})]
+    if path:
+        layers.append((source, folder, _flatten(_read(path), source, in_file=True)))
+    for variable, key in _VARIABLES.items():
+        if value := os.environ.get(variable):
+            layers.append((variable, here, {key: value}))
+    layers.append(("settings", here, _flatten(arguments or {}, "settings", in_file=False)))
+
+    nested: dict[str, Any] = {name: {} for name in _SECTIONS}
+    sources = {}
+    for layer_source, base, settings in layers:
+        for key, setting in settings.items():
+            is_path = key in _PATHS and isinstance(setting, str | os.PathLike)
+            section = nested[_SECTION_OF[key]] if key in _SECTION_OF else nested
+            section[key] = _path(base, setting, f"{layer_source}: {key}") if is_path else setting
+            sources[key] = layer_source
+    config = _validate(nested, sources)
+    _require_consistent(config, source)
+    return config
+
+
+def _path(base: Path, setting: StrPath, place: str) -> Path:
+    text = os.fspath(setting)
+    if text and "\0" not in text:
+        with suppress(RuntimeError):  # No such user has a home.
+            return base / Path(text).expanduser()
+    raise InputError(f"{place}: {text!r} names no file; write the file's path in full")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        text = read_text(path)
+    except OSError as error:
+        fix = "run `judgefetch init`, or name another config"
+        raise InputError(f"{path}: {error.strerror}; {fix}") from None
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:  # Bad TOML, or a number too long to read.
+        raise InputError(f'{path}: {error}; a setting is written key = "value"') from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply; no setting has over two levels") from None
+
+
+def _flatten(settings: Mapping[str, Any], source: str, *, in_file: bool) -> dict[str, Any]:
+    """Keys are unique across sections, so arguments may leave the section out."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if key in _SECTIONS:
+            if not isinstance(value, Mapping):
+                raise InputError(f"{source}: {key} is a section; write [{key}] above its keys")
+            for inner in value:
+                if _SECTION_OF.get(inner) != key:
+                    raise _unknown(source, f"{key}.{inner}", inner)
+            flat.update(value)
+        elif key in _TOP_LEVEL or (key in _SECTION_OF and not in_file):
+            flat[key] = value
+        else:
+            raise _unknown(source, key, key)
+    return flat
+
+
+def _unknown(source: str, place: str, key: object) -> InputError:
+    known = [*Config.model_fields, *_SECTION_OF]
+    best = difflib.get_close_matches(str(key).lower(), known, n=1, cutoff=0)[0]
+    where = f"under [{_SECTION_OF[best]}]" if best in _SECTION_OF else "at the top level"
+    return InputError(f"{source}: unknown key {place}; did you mean {best} {where}?")
+
+
+def _validate(nested: dict[str, Any], sources: Mapping[str, str]) -> Config:
+    try:
+        return Config.model_validate(nested)
+    except ValidationError as error:
+        first = error.errors()[0]
+    names = [str(name) for name in first["loc"]]
+    names = names[:2] if names[0] in _SECTIONS else names[:1]
+    problem = first["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
+    problem = problem.replace("a valid tuple", "a list in [brackets]")
+    if first["type"] == "path_type":
+        entries = ", or a list of entries" if names == ["allowlist"] else ""
+        problem = f"must be a path in quotes{entries}"
+    raise InputError(f"{sources[names[-1]]}: {'.'.join(names)}: {problem}")
+
+
+def _require_consistent(config: Config, source: str) -> None:
+    if config.allowlist is None and not config.open_web:
+        raise InputError(f'{source}: allowlist is missing; set allowlist = "allowlist.txt"')
+    if config.network.unsafe_upstream_resolves and not config.network.upstream_proxy:
+        fix = "set network.upstream_proxy, or remove it"
+        raise InputError(f"{source}: network.unsafe_upstream_resolves has no proxy; {fix}")

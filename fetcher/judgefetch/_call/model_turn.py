@@ -1,0 +1,110 @@
+"""The record of one turn of a model, from either SDK's objects or plain dicts."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+from pydantic import BaseModel
+
+from judgefetch._call.credentials import without_credentials
+from judgefetch._ledger.records import Record, new_id
+
+_IDENTIFIER = re.compile(r"[\w.:/@+-]{1,200}", re.ASCII)
+_NOT_SENT = ("NotGiven", "Omit")
+"""Both SDKs' markers for an argument that was left out."""
+
+
+def model_record(call: str, request: object, response: object) -> Record:
+    request_text, response_text = without_credentials(_plain(request), _plain(response))
+    sent, served = json.loads(request_text), json.loads(response_text)
+    request_id = (
+        getattr(response, "_request_id", None)  # The SDKs keep this header beside the body.
+        or _at(served, "_request_id")
+        or _at(served, "request_id")
+    )
+    facts = {
+        "model_sent": _identifier(_at(sent, "model")),
+        "model_served": _identifier(_at(served, "model")),
+        "request_id": _identifier(request_id),
+        "response_id": _identifier(_at(served, "id")),
+        "tool_versions": _tool_versions(sent),
+        "container_id": _container_id(sent, served),
+        "usage": _usage(_at(served, "usage")),
+    }
+    evidence = {"request": request_text, "response": response_text}
+    return Record("model", new_id("mod"), call, facts=facts, evidence=evidence)
+
+
+def _plain(value: object) -> Any:
+    """As JSON has it. An unknown object gives only its type, since its repr may hold a key."""
+    match value:
+        case None | str() | int() | float():
+            return value
+        case bytes():
+            return value.decode(errors="backslashreplace")
+        case date():
+            return value.isoformat().replace("+00:00", "Z")
+        case BaseModel():
+            return _plain(value.model_dump(by_alias=True, exclude_unset=True, warnings=False))
+        case Mapping():
+            sent = (pair for pair in value.items() if type(pair[1]).__name__ not in _NOT_SENT)
+            return {str(_plain(key)): _plain(item) for key, item in sent}
+        case list() | tuple() | set() | frozenset():
+            return [_plain(item) for item in value]
+        case type():
+            return value.model_json_schema() if issubclass(value, BaseModel) else value.__name__
+    if dataclasses.is_dataclass(value):
+        return _plain({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
+    if callable(to_dict := getattr(value, "to_dict", None)):  # Anthropic's function tools.
+        return _plain(to_dict())
+    return f"<{type(value).__name__}>"
+
+
+def _at(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _items(body: Any, key: str) -> list[Any]:
+    return found if isinstance(found := _at(body, key), list) else []
+
+
+def _identifier(value: object) -> str | None:
+    """Facts are never erased, so they take names and ids, and no prose."""
+    return value if isinstance(value, str) and _IDENTIFIER.fullmatch(value) else None
+
+
+def _tool_versions(sent: Any) -> list[str]:
+    """A provider's own tools carry their version in their type: `web_search_20250305`."""
+    types = (_identifier(_at(tool, "type")) for tool in _items(sent, "tools"))
+    return [name for name in dict.fromkeys(types) if name and name not in ("function", "custom")]
+
+
+def _container_id(sent: Any, served: Any) -> str | None:
+    places = (
+        _at(served, "container", "id"),
+        *(_at(item, "container_id") for item in _items(served, "output")),
+        _at(sent, "container"),
+        _at(sent, "container", "id"),
+    )
+    return next(filter(None, map(_identifier, places)), None)
+
+
+def _usage(usage: Any) -> dict[str, int | None]:
+    def count(*paths: str) -> int | None:
+        found = (_at(usage, *path.split(".")) for path in paths)
+        return next((number for number in found if type(number) is int), None)
+
+    given = count("input_tokens", "prompt_tokens")
+    # Anthropic counts cached input beside `input_tokens`, and OpenAI inside it.
+    read, written = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
+    cached = count("input_tokens_details.cached_tokens", "prompt_tokens_details.cached_tokens")
+    return {
+        "input_tokens": None if given is None else given + (read or 0) + (written or 0),
+        "output_tokens": count("output_tokens", "completion_tokens"),
+        "cached_input_tokens": cached if read is None else read,
+    }

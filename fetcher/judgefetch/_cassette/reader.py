@@ -1,0 +1,145 @@
+"""Reading a cassette. It may come from anyone, so its names, hashes and shapes are all checked."""
+
+import itertools
+import json
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from judgefetch._cassette import format
+from judgefetch._cassette.recording import Recording
+from judgefetch._ledger.records import content_hash, to_bytes
+from judgefetch_allowlist.reasons import FetchError, InputError
+
+
+class Cassette:
+    """Every file is checked on opening, and again whenever it is read."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).absolute()
+        manifest = self._manifest()
+        self.hash, self._files = manifest.hash, manifest.files
+        for name in self._present():
+            if name not in self._files:
+                raise self._changed(name, "was added")
+        for name in self._files:
+            self._checked(name)
+        self._matches: dict[str, _Matches] = {}
+
+    def recordings(self) -> Iterator[Recording]:
+        return (self._recording(name) for name in self._files if name.startswith("calls/"))
+
+    def match(
+        self, case_id: str | None, answer: str, citations: Sequence[str], slot: str | None
+    ) -> Recording | None:
+        """The recorded call to replay for this one."""
+        answer_hash = content_hash(to_bytes(answer))
+        names = (format.call_name(case_id, answer_hash, number) for number in itertools.count(1))
+        first = next(names)
+        if first not in self._files:
+            return None
+        if first not in self._matches:
+            found = [first, *itertools.takewhile(self._files.__contains__, names)]
+            self._matches.setdefault(first, _Matches([self._recording(name) for name in found]))
+        return self._matches[first].take(tuple(citations), slot)
+
+    def _recording(self, name: str) -> Recording:
+        content = self._json(name, self._checked(name))
+        try:
+            entries = [format.Entry.model_validate(entry) for entry in content]
+            return Recording(entries, self._text)
+        except InputError:
+            raise
+        except (ValueError, TypeError, LookupError, RecursionError, FetchError):
+            raise self._changed(name, "is not a recorded call") from None
+
+    def _text(self, evidence: format.Elsewhere | list[Any]) -> str:
+        if isinstance(evidence, list):
+            return format.from_lines(evidence).decode(errors="surrogatepass")
+        name = format.evidence_name(evidence.sha256)
+        lines = self._json(name, self._checked(name))
+        try:
+            return format.from_lines(lines).decode(errors="surrogatepass")
+        except (TypeError, UnicodeError):
+            raise self._changed(name, "is not a list of lines") from None
+
+    def _manifest(self) -> format.Manifest:
+        name = format.MANIFEST
+        if not (self.folder / name).exists():
+            fix = "make one with `judgefetch ledger export -o DIR`"
+            raise InputError(f"{self.folder}: not a cassette (it has no {name}); {fix}")
+        content = self._json(name, self._read(name))
+        if not isinstance(content, dict) or content.get("format") != format.FORMAT:
+            raise self._changed(name, "is not a cassette's manifest")
+        version = content.get("version")
+        if isinstance(version, int) and version > format.FORMAT_VERSION:
+            raise InputError(
+                f"{self.folder}: cassette format version {version} is newer than "
+                f"{format.FORMAT_VERSION}, which this judgefetch reads; upgrade judgefetch"
+            )
+        try:
+            manifest = format.Manifest.model_validate(content)
+        except ValueError:
+            raise self._changed(name, "has a malformed name or hash") from None
+        if version != format.FORMAT_VERSION or manifest.hash != format.cassette_hash(
+            manifest.files
+        ):
+            raise self._changed(name, "has changed")
+        return manifest
+
+    def _present(self) -> Iterator[str]:
+        for folder in (self.folder / name for name in format.FOLDERS):
+            if folder.is_symlink():
+                raise self._changed(folder.name, "is a link")
+            yield from (f"{folder.name}/{path.name}" for path in folder.glob("[!.]*"))
+
+    def _checked(self, name: str) -> bytes:
+        content = self._read(name)
+        if format.file_hash(content) != self._files.get(name):
+            raise self._changed(name, "has changed")
+        return content
+
+    def _read(self, name: str) -> bytes:
+        path = self.folder / name
+        try:
+            # A link could lead to one of the reader's own files, and a pipe would never end.
+            found = path.lstat()
+            if not stat.S_ISREG(found.st_mode) or found.st_size > format.MAX_FILE_BYTES:
+                limit = f"{format.MAX_FILE_BYTES:,} bytes"
+                raise self._changed(name, f"is not a plain file of at most {limit}")
+            return path.read_bytes()
+        except OSError as error:
+            raise self._changed(name, f"cannot be read ({error.strerror})") from None
+
+    def _json(self, name: str, content: bytes) -> Any:
+        try:
+            return json.loads(content)
+        except (ValueError, RecursionError):
+            raise self._changed(name, "is not JSON") from None
+
+    def _changed(self, name: str, how: str) -> InputError:
+        return InputError(f"cassette {self.folder}: {name} {how}; restore it, or export it again")
+
+
+class _Matches:
+    """The recorded calls with one case id and answer: passes, reruns, or a call for each claim."""
+
+    def __init__(self, recordings: list[Recording]) -> None:
+        groups: dict[tuple[tuple[str, ...], str | None], list[Recording]] = {}
+        for recording in recordings:
+            groups.setdefault((recording.citations, recording.slot), []).append(recording)
+        # A call that never ended is a crashed run's, and gives way to its rerun.
+        self._turns = {
+            key: itertools.cycle([each for each in group if each.ended] or group)
+            for key, group in groups.items()
+        }
+
+    def take(self, citations: tuple[str, ...], slot: str | None) -> Recording | None:
+        key: tuple[tuple[str, ...], str | None] | None = (citations, slot)
+        if key not in self._turns:
+            cited = set(citations)
+            near = (each for each in self._turns if slot in (None, each[1]))
+            key = max(near, key=lambda each: len(cited.intersection(each[0])), default=None)
+        return next(self._turns[key]) if key else None

@@ -1,0 +1,114 @@
+"""One recorded call: its terms, its fetches and its model's turns."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from judgefetch._call.results import Document
+from judgefetch._call.tool import Request
+from judgefetch._cassette.format import Elsewhere, Entry
+from judgefetch_allowlist.reasons import Reason, ToolRefused
+from judgefetch_allowlist.rules.policy import Target
+from judgefetch_allowlist.rules.urls import parse_url
+
+
+class _CallFacts(BaseModel):
+    # It goes into a system prompt.
+    nonce: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+    max_fetches: Annotated[int, Field(ge=0)]
+    max_text_bytes: Annotated[int, Field(gt=0)]
+    case_id: Any = None
+    """Text, but pydantic's `str` refuses a lone surrogate."""
+    slot: str | None = None
+
+
+class _OutcomeFacts(BaseModel):
+    flags: tuple[Annotated[str, Field(pattern=r"^[a-z0-9_]{1,40}$")], ...] = ()
+    status: int | None = None
+
+
+class Fetch(NamedTuple):
+    """An attempt that had a URL, was within its budget and ended."""
+
+    asked: str
+    find: str | None
+    admitted: str | None
+    """The canonical URL, if it passed the steps before the lookup."""
+    reason: Reason | None
+    flags: tuple[str, ...]
+    status: int | None
+    outcome: Entry
+
+    @property
+    def has_text(self) -> bool:
+        """True also where the judge was refused the page for its length."""
+        return self.reason in (None, Reason.BODY_TOO_LARGE) and "text" in self.outcome.evidence
+
+
+class ModelTurn(NamedTuple):
+    request: Any
+    response: Any
+
+
+class Recording:
+    def __init__(self, entries: list[Entry], read: Callable[[Elsewhere | list[Any]], str]) -> None:
+        self._entries, self._read = entries, read
+        call = {entry.kind: entry for entry in entries}["call"]
+        self.id = call.id
+        self.facts = _CallFacts.model_validate(call.facts)
+        self.slot = self.facts.slot
+        self.subject = self.text(call, "subject")
+        self.ended = any(entry.kind == "end" for entry in entries)
+        self.citations = tuple(map(str, json.loads(self.text(call, "citations") or "[]")))
+        said = json.loads(self.text(call, "verdicts") or "[]")
+        self.verdicts = dict(zip(self.citations, map(_verdict, said), strict=False))
+        self.fetches = list(self._fetches())
+        self.over_budget = defaultdict[Request, list[bool]](list)
+        """For each time that a request was made."""
+        for attempt in (entry for entry in entries if entry.kind == "attempt"):
+            request = Request(*(self.text(attempt, role) for role in ("url", "find", "arguments")))
+            self.over_budget[request].append(bool(attempt.facts.get("over_budget")))
+
+    def text(self, entry: Entry, role: str) -> str | None:
+        return self._read(entry.evidence[role]) if role in entry.evidence else None
+
+    def document(self, fetch: Fetch) -> Document | None:
+        if not fetch.has_text:
+            return None
+        url, text = self.text(fetch.outcome, "final_url"), self.text(fetch.outcome, "text")
+        return None if url is None or text is None else Document(url, text, fetch.flags)
+
+    def model_turns(self) -> list[ModelTurn]:
+        """What `record_model` was given, in order, as JSON has it."""
+        return [
+            ModelTurn(*(json.loads(self.text(entry, role) or "null") for role in ModelTurn._fields))
+            for entry in self._entries
+            if entry.kind == "model"
+        ]
+
+    def _fetches(self) -> Iterator[Fetch]:
+        outcomes = {entry.id: entry for entry in self._entries if entry.kind == "outcome"}
+        for attempt in self._entries:
+            if attempt.kind != "attempt" or attempt.facts.get("over_budget"):
+                continue
+            url, outcome = self.text(attempt, "url"), outcomes.get(attempt.id)
+            if url is not None and outcome is not None:
+                facts = _OutcomeFacts.model_validate(outcome.facts)
+                reason = Reason(outcome.reason) if outcome.reason else None
+                find, admitted = self.text(attempt, "find"), self.text(outcome, "url")
+                yield Fetch(url, find, admitted, reason, facts.flags, facts.status, outcome)
+
+
+def verdicts_evidence(verdicts: dict[str, Target | Reason]) -> str:
+    """For each citation, its canonical URL or its reason. A replay has no allowlist to ask."""
+    return json.dumps([str(v.url) if isinstance(v, Target) else v for v in verdicts.values()])
+
+
+def _verdict(said: str) -> Target | Reason:
+    try:
+        return Target(parse_url(said), exact=False) if "://" in said else Reason(said)
+    except ToolRefused as refusal:  # Percent-encoding can take a URL past the limit of length.
+        return refusal.reason

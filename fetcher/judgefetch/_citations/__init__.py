@@ -1,0 +1,1 @@
+"""The citation check: reading answers, matching quotes, and asking a model."""

@@ -1,0 +1,112 @@
+"""Checking one claim by code alone."""
+
+from collections.abc import Collection, Iterable
+
+from judgefetch import Fetcher, FetchError, GradingCall, Page, Reason
+from judgefetch._citations.answers import Answer
+from judgefetch._citations.claims import Claim
+from judgefetch._citations.findings import NO_URL, OTHER_PAGE_UNREAD, OVER_CAP, Finding, Status
+from judgefetch._citations.matching import searchable
+from judgefetch._citations.mentions import is_dangling
+from judgefetch._citations.quotations import quotations
+from judgefetch._sources.shared import STRIPPED
+from judgefetch._text.page import Flag
+
+_MAX_QUOTES = 200  # in one claim, since each is a pass over every page
+# A name that does not resolve is not among these: an outage looks the same.
+_GONE = (404, 410)
+_BY_ADDRESS = (Reason.PRIVATE_ADDRESS, Reason.ADDRESS_NOT_ALLOWED)
+_DOUBTS = ("query_stripped", Flag.SOFT_404.value, Flag.EMPTY_PAGE.value)
+
+
+def doubt(flags: Iterable[str]) -> str | None:
+    """Why the text may not be the cited page's, so that what it lacks proves nothing."""
+    return next((flag for flag in _DOUBTS if flag in flags), None)
+
+
+def open_call(
+    fetcher: Fetcher,
+    answer: Answer,
+    claim: Claim,
+    slot: str,
+    spare_fetches: int = 0,
+    narrowed_to: Collection[str] | None = None,
+) -> GradingCall:
+    """A call that can fetch each of the claim's citations, and nothing else."""
+    urls = [url for url in claim.urls if not is_dangling(url)]
+    return fetcher.grading_call(
+        answer="\n".join([claim.text, *urls]),
+        citations=urls,
+        protect=answer.source,
+        case_id=answer.id,
+        max_fetches=len(narrowed_to or urls) + spare_fetches,
+        _slot=slot,
+        _narrowed_to=narrowed_to,
+    )
+
+
+def verify_claim(fetcher: Fetcher, answer: Answer, claim: Claim) -> list[Finding]:
+    with open_call(fetcher, answer, claim, "verify") as call:
+        outcomes = {url: _fetch(call, url) for url in claim.urls if not is_dangling(url)}
+    pages = {url: page for url, page in outcomes.items() if isinstance(page, Page)}
+    unread = {url: other for url, other in outcomes.items() if not isinstance(other, Page)}
+    findings = _compare(claim, pages) | unread
+    dangling: Finding = {"url": "", "status": Status.UNVERIFIABLE, "reason": NO_URL}
+    return [{**findings.get(url, dangling), "url": url, "call_id": call.id} for url in claim.urls]
+
+
+def _fetch(call: GradingCall, url: str) -> Page | Finding:
+    try:
+        return call.fetch(url)
+    except FetchError as error:
+        status, reason = _unread(call, url, error)
+        return {"url": url, "status": status, "reason": reason, "hint": error.hint}
+
+
+def _unread(call: GradingCall, url: str, error: FetchError) -> tuple[Status, str]:
+    # A refusal of where a server redirects to is no fault of the citation's.
+    is_its_own = error.reason == call._steps.verdicts.get(url) != Reason.NOT_RECORDED
+    if is_its_own or error.reason in _BY_ADDRESS:
+        return Status.REFUSED, error.reason
+    if error.reason == Reason.HTTP_ERROR and error.status in _GONE:
+        if error.hint.endswith(STRIPPED):
+            return Status.UNVERIFIABLE, "query_stripped"
+        return Status.DEAD, error.reason
+    return Status.UNVERIFIABLE, error.reason
+
+
+def _compare(claim: Claim, pages: dict[str, Page]) -> dict[str, Finding]:
+    """A quote need be in only one of the claim's pages."""
+    quotes = quotations(claim.text)
+    if len(quotes) > _MAX_QUOTES:
+        return {url: {"status": Status.UNVERIFIABLE, "reason": OVER_CAP} for url in pages}
+    held = {url: _held(page, [quote.text for quote in quotes]) for url, page in pages.items()}
+    missing = [q.text for q in quotes if q.binding and not any(q.text in h for h in held.values())]
+    all_read = not claim.cut_short and len(claim.urls) == sum(
+        not doubt(page.flags) for page in pages.values()
+    )
+    findings: dict[str, Finding] = {}
+    for url, page in pages.items():
+        finding: Finding = {"url": url, "status": Status.UNVERIFIABLE, "flags": list(page.flags)}
+        if held[url] and not missing:
+            finding["status"] = Status.QUOTE_FOUND
+            finding |= {"quotes": list(held[url]), "passage": next(iter(held[url].values()))}
+        elif doubt(page.flags) or (missing and not all_read):
+            finding["reason"] = doubt(page.flags) or OTHER_PAGE_UNREAD
+        elif missing:
+            finding["status"] = Status.QUOTE_MISSING
+            nearest = searchable(page.untrusted_text).nearest(missing[0])
+            finding |= {"quotes": missing, "passage": nearest}
+        else:
+            finding["status"] = Status.FETCHED
+        if claim.text and finding["status"] in (Status.FETCHED, Status.QUOTE_FOUND):
+            text = searchable(page.untrusted_text)
+            finding["passage"] = finding.get("passage") or text.nearest(claim.text)
+            finding["missing_figures"] = text.lacks(claim.text)
+        findings[url] = finding
+    return findings
+
+
+def _held(page: Page, quotes: list[str]) -> dict[str, str]:
+    """The passage for each of the quotes that the page has."""
+    return {q: passage for q in quotes if (passage := searchable(page.untrusted_text).find(q))}

@@ -1,0 +1,144 @@
+"""One GET of an admitted URL: the steps from the circuit breaker to the body."""
+
+import os
+import socket
+import time
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from judgefetch._base.config import Config
+from judgefetch._base.deadline import Deadline
+from judgefetch._egress.connection import Connection, Dropped, Headers, Response
+from judgefetch._egress.dialling import AdmitAddresses, Dial, Dialler, dial_address, first_to_open
+from judgefetch._egress.exchange import Busy, Exchange, read_relayed, read_reply
+from judgefetch._egress.hosts import Hosts
+from judgefetch._egress.sidecar import FROM_TOOL, Sidecar
+from judgefetch_allowlist.reasons import FetchFailed
+from judgefetch_allowlist.rules.addresses import Address
+from judgefetch_allowlist.rules.policy import Target
+from judgefetch_allowlist.rules.urls import Url
+
+_ACCEPT = "text/html,application/xhtml+xml,text/*;q=0.9,*/*;q=0.5"
+
+
+class Network:
+    def __init__(self, config: Config, admit: AdmitAddresses, dial: Dial | None = None) -> None:
+        settings = config.network
+        self._config = config
+        self._way: Sidecar | Dialler = (
+            Sidecar(settings.sidecar, settings)
+            if settings.sidecar
+            else Dialler(settings, admit, dial or dial_address)
+        )
+        self._hosts_by_process: dict[int, Hosts] = {}
+
+    def get(self, target: Target, exchange: Exchange, deadline: Deadline) -> None:
+        """Ends with a whole text body or a redirect in `exchange`, or raises."""
+        url = target.sent
+        with self._hosts.turn(url.authority, deadline):
+            try:
+                if isinstance(self._way, Sidecar):
+                    self._get_through(self._way, url, exchange, deadline)
+                else:
+                    self._get_direct(self._way, url, exchange, deadline)
+            except (Busy, Dropped) as error:  # Callers see only the public types.
+                raise FetchFailed(error.reason, error.hint, error.status) from None
+
+    def open_tunnel(self, url: Url, exchange: Exchange, deadline: Deadline) -> socket.socket:
+        """A bare connection to a checked address of one of the proxy's `tunnel_hosts`."""
+        assert isinstance(self._way, Dialler)
+        checked = self._way.checked_addresses(url, deadline)
+        sock, address = first_to_open(self._way.open_tcp, url, checked, deadline)
+        exchange.reached(address)
+        return sock
+
+    def close(self) -> None:
+        self._hosts.close()
+
+    @property
+    def _hosts(self) -> Hosts:
+        """A forked child must share neither the parent's TLS streams nor its locks."""
+        pid = os.getpid()
+        if pid not in self._hosts_by_process:
+            hosts = self._hosts_by_process.setdefault(pid, Hosts(self._config.limits.max_per_host))
+            weakref.finalize(self, _close_in_process, hosts, pid)
+        return self._hosts_by_process[pid]
+
+    def _get_direct(
+        self, dialler: Dialler, url: Url, exchange: Exchange, deadline: Deadline
+    ) -> None:
+        def request(connection: Connection) -> None:
+            exchange.reached(connection.address)
+            with self._request(connection, url, deadline) as response:
+                read_reply(response, exchange, self._config, deadline)
+
+        connection = self._hosts.take(url.authority)
+        if connection is None:
+            checked = dialler.checked_addresses(url, deadline)
+            connection = self._connect(dialler, url, checked, deadline)
+        try:
+            return request(connection)
+        except Dropped:
+            pass
+        except Busy as busy:
+            if busy.pause >= deadline.remaining():
+                raise
+            time.sleep(busy.pause)
+        # One retry, with no second lookup that could answer differently.
+        exchange.retried = True
+        return request(self._connect(dialler, url, connection.checked, deadline))
+
+    def _get_through(
+        self, sidecar: Sidecar, url: Url, exchange: Exchange, deadline: Deadline
+    ) -> None:
+        """The retry and the circuit breaker are the sidecar's."""
+
+        def request(connection: Connection) -> None:
+            with self._request(connection, url, deadline, FROM_TOOL) as response:
+                read_relayed(response, exchange, self._config, deadline)
+
+        if idle := self._hosts.take(url.authority):
+            try:
+                return request(idle)
+            except Dropped:
+                # With no reply at all, the sidecar closed the idle connection as we took it.
+                if exchange.status is not None:
+                    raise
+        return request(sidecar.connect(url, deadline))
+
+    def _connect(
+        self, dialler: Dialler, url: Url, checked: Sequence[Address], deadline: Deadline
+    ) -> Connection:
+        deadline.remaining()  # Time that was lost elsewhere is not the host's failure.
+        try:
+            connection = dialler.connect(url, checked, deadline)
+        except FetchFailed:
+            self._hosts.note_connect(url.authority, worked=False)
+            raise
+        self._hosts.note_connect(url.authority, worked=True)
+        return connection
+
+    @contextmanager
+    def _request(
+        self, connection: Connection, url: Url, deadline: Deadline, more: Headers = ()
+    ) -> Iterator[Response]:
+        headers = [
+            ("Host", url.authority),
+            ("User-Agent", self._config.network.user_agent),
+            ("Accept", _ACCEPT),
+            ("Accept-Encoding", "gzip"),
+            *more,
+        ]
+        try:
+            yield connection.request("GET", url.request_target, headers, deadline)
+        finally:
+            if connection.is_idle:
+                self._hosts.keep(url.authority, connection)
+            else:
+                connection.close()
+
+
+def _close_in_process(hosts: Hosts, pid: int) -> None:
+    if os.getpid() == pid:
+        hosts.close()
