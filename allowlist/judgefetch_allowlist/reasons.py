@@ -46,7 +46,7 @@ FAILURES = frozenset(
         Reason.TIMEOUT,
     }
 )
-"""The network's noes. Every other reason is a policy's."""
+"""The reasons for which the network is to blame. Every other reason is a policy's refusal."""
 
 _UNREAD = "This says nothing about whether the citation supports the answer."
 
@@ -92,7 +92,8 @@ class FetchError(Exception):
     `str(error)` and `repr(error)` are safe to show a model: they hold the reason and fixed words.
     `hint` is for the operator. It says what happened and which setting would allow the fetch, and
     may name the host or an address. `status` is the server's HTTP status, where one is the cause.
-    `attempt_id` is what `judgefetch show` takes.
+    `attempt_id` is what `judgefetch show` takes. `flags` holds `query_stripped` if the server's
+    error was for the URL without its query.
     """
 
     def __init__(self, reason: Reason | str, hint: str = "", status: int | None = None) -> None:
@@ -101,6 +102,7 @@ class FetchError(Exception):
         self.hint = hint
         self.status = status
         self.attempt_id: str | None = None
+        self.flags: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.reason}: {_WORDING[self.reason]}"
@@ -114,9 +116,13 @@ class FetchFailed(FetchError):
     """The network said no."""
 
 
-def error_for(reason: Reason | str, hint: str = "", status: int | None = None) -> FetchError:
+def error_for(
+    reason: Reason | str, hint: str = "", status: int | None = None, flags: tuple[str, ...] = ()
+) -> FetchError:
     """The error of the right kind for a reason that was recorded or relayed."""
-    return (FetchFailed if reason in FAILURES else ToolRefused)(reason, hint, status)
+    error = (FetchFailed if reason in FAILURES else ToolRefused)(reason, hint, status)
+    error.flags = flags
+    return error
 
 
 def outcome_of(reason: str | None) -> str:

@@ -9,7 +9,11 @@ from selectolax.lexbor import LexborHTMLParser
 from tool import bare_client
 
 from judgefetch._base.deadline import Deadline
+from judgefetch._call.fetcher import runtime_of
 from judgefetch._egress.exchange import Exchange
+from judgefetch._egress.network import Network
+from judgefetch._egress.policy import load_policy
+from judgefetch._egress.steps import admit
 from judgefetch._ledger.attempt import recorded_attempt
 from judgefetch._ledger.budget import Budget
 from judgefetch._text import read_page
@@ -23,7 +27,9 @@ def parts(rig):
 
 
 def _split(rig, name, bodies, kind, parse, repeat):
-    runtime, client = rig.fetcher()._runtime, bare_client(rig)
+    runtime, client = runtime_of(rig.fetcher()), bare_client(rig)
+    policy = load_policy(runtime.config)
+    network = Network(runtime.config, policy.admit_addresses)
 
     def record(path, body):
         with recorded_attempt(
@@ -32,7 +38,7 @@ def _split(rig, name, bodies, kind, parse, repeat):
             attempt.evidence["body"] = body + os.urandom(4)
 
     def request(path, _):
-        runtime.network.get(runtime.policy.admit(rig.ours + path), Exchange(), Deadline(5))
+        network.get(admit(rig.ours + path, policy), Exchange(), Deadline(5))
 
     each = {
         "peer": lambda path, _: parse(client.get(rig.theirs + path).text),

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from judgefetch._call.fetcher import Fetcher
     from judgefetch._call.grading_call import GradingCall
     from judgefetch._call.results import CitationOutcome, Page, ToolResult
-    from judgefetch._egress.approval import ask_in_terminal
+    from judgefetch._call.terminal import ask_in_terminal
 else:
     # Loaded on first use, so that commands which open no socket start quickly.
     _HOMES = {
@@ -34,7 +34,7 @@ else:
         "GradingCall": "_call.grading_call",
         "Page": "_call.results",
         "ToolResult": "_call.results",
-        "ask_in_terminal": "_egress.approval",
+        "ask_in_terminal": "_call.terminal",
     }
 
     def __getattr__(name):

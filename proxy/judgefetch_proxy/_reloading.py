@@ -4,6 +4,7 @@ from pathlib import Path
 
 from judgefetch._base.config import Config
 from judgefetch._base.output import warn
+from judgefetch._egress.policy import load_policy
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_proxy._monitor import Monitor
 
@@ -13,7 +14,7 @@ class LivePolicy:
         self._config = config
         self._monitor = monitor
         self._loaded = self._seen = self._stamp()
-        self.current = config.load_policy()
+        self.current = load_policy(config)
 
     def refresh(self) -> None:
         """Called at intervals. A broken file leaves the old policy in force."""
@@ -23,7 +24,7 @@ class LivePolicy:
             return
         self._loaded = self._seen
         try:
-            policy = self._config.load_policy()
+            policy = load_policy(self._config)
         except InputError as error:
             self._monitor.allowlist_stale.set(1)
             warn(f"the old allowlist stays in force: {error}")

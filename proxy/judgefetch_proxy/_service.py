@@ -1,4 +1,7 @@
-"""What the proxy does for a request, on the tool's own core. Its methods block, on threads."""
+"""What the proxy does for a request: it hands it to the egress pipeline, and words the reply.
+
+The methods block, so they run on threads.
+"""
 
 import socket
 from collections.abc import Iterator
@@ -8,14 +11,13 @@ from http import HTTPMethod
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
-from judgefetch._egress.exchange import Exchange
-from judgefetch._egress.network import Network
-from judgefetch._egress.pipeline import download
+from judgefetch._egress import pipeline
 from judgefetch._egress.proxy_status import ProxyStatus
+from judgefetch._egress.steps import Purpose, admit
 from judgefetch._ledger.attempt import Attempt, recorded_attempt
 from judgefetch._ledger.writer import Ledger
-from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
-from judgefetch_allowlist.rules.urls import HTTPS_PORT, Url
+from judgefetch_allowlist.reasons import FetchError
+from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._messages import Reply, Request
 from judgefetch_proxy._monitor import Monitor
 from judgefetch_proxy._reloading import LivePolicy
@@ -44,92 +46,88 @@ class Service:
         self.config = config
         self.monitor = Monitor()
         self.policy = LivePolicy(config, self.monitor)
-        self._network = Network(config, self.policy.current.admit_addresses)
         self._ledger = Ledger(config.ledger)
+        self._pipeline = pipeline.Pipeline(config, self.policy.current, self._ledger)
 
     def fetch(self, request: Request, origin: Url | None) -> Reply:
-        """The whole path from a client's request to a socket."""
-        url, policy, limits = url_of(request, origin), self.policy.current, self.config.limits
-        exchanges = [Exchange()]
+        url = url_of(request, origin)
+
+        def check_protocol() -> None:
+            require_plain_read(request)
+            require_one_host(request, url, origin)
+
+        asked = self._request(url, request.method)
+        asked.check_protocol = check_protocol
+        # The tool has further steps for each hop, so it follows redirects itself.
+        asked.follow_redirects = not request.is_from_tool
         try:
-            with self._attempt(url, request.method) as attempt:
-                require_plain_read(request)
-                require_one_host(request, url, origin)
-                target = policy.admit(url)
-                attempt.evidence["url"] = str(target.url)
-                page = download(
-                    target,
-                    policy=policy,
-                    network=self._network,
-                    attempt=attempt,
-                    deadline=Deadline(limits.timeout_s),
-                    # The tool has further steps for each hop, so it follows redirects itself.
-                    max_redirects=0 if request.is_from_tool else limits.max_redirects,
-                    observe=exchanges.append,
-                )
+            with self._reported(asked), self._pipeline.fetch(asked) as admitted:
+                page = admitted.download()
         except FetchError as error:
-            return _refusal(error, exchanges[-1], with_location=request.is_from_tool)
-        last = exchanges[-1]
+            return _refusal(error, asked, with_location=request.is_from_tool)
+        last, attempt = asked.exchange, admitted.attempt.id
         status = ProxyStatus(
-            None, attempt.id, last.address, last.status, flags=page.flags, retried=last.retried
+            None, attempt, last.address, last.status, flags=page.flags, retried=last.retried
         )
         return Reply(last.status or 200, page.body, page.content_type, status)
 
     def admit_connect(self, request: Request) -> tuple[Url, bool]:
         """Where a CONNECT leads, and whether as a tunnel. It looks nothing up, and cannot block."""
-        origin = parse_authority(request.target)
-        if origin.host not in self.config.proxy.tunnel_hosts or request.is_from_tool:
-            self.policy.current.admit_host(origin)
-            return origin, False
-        if origin.port != HTTPS_PORT:
-            raise ToolRefused(Reason.PORT_NOT_ALLOWED, f"a tunnel goes to port {HTTPS_PORT} only")
-        return origin, True
+        origin, policy = parse_authority(request.target), self.policy.current
+        is_tunnel = origin.host in policy.tunnel_hosts.hosts and not request.is_from_tool
+        admit(str(origin), policy, purpose=Purpose.TUNNEL if is_tunnel else Purpose.CONNECT)
+        return origin, is_tunnel
 
     def open_tunnel(self, origin: Url) -> Tunnel | Reply:
-        exchange = Exchange()
+        asked = self._request(str(origin), "CONNECT", tunnel=True)
         try:
             with ExitStack() as stack:
-                attempt = stack.enter_context(self._attempt(str(origin), "CONNECT", tunnel=True))
-                deadline = Deadline(self.config.limits.timeout_s)
-                sock = stack.enter_context(self._network.open_tunnel(origin, exchange, deadline))
-                attempt.facts |= {"address": exchange.address, "flags": exchange.flags}
+                stack.enter_context(self._reported(asked))
+                sock, attempt = stack.enter_context(self._pipeline.tunnel(asked))
                 return Tunnel(sock, attempt, stack.pop_all())
         except FetchError as error:
-            return _refusal(error, exchange)
+            return _refusal(error, asked)
 
     def refuse(self, error: FetchError, url: str | None = None, method: str = "") -> Reply:
         """Record something that was turned away before it became a request."""
+        asked = self._request(url, method)
         try:
-            with self._attempt(url, method):
+            with (
+                self._reported(asked),
+                recorded_attempt(self._ledger, url, facts=asked.facts) as asked.attempt,
+            ):
                 raise error
         except FetchError as recorded:
-            return _refusal(recorded, Exchange())
+            return _refusal(recorded, asked)
 
     def close(self) -> None:
-        self._network.close()
+        self._pipeline.close()
         self._ledger.close()
 
-    @contextmanager
-    def _attempt(self, url: str | None, method: str, **more: bool) -> Iterator[Attempt]:
-        """In the ledger before the block runs, and in the log once it has ended."""
+    def _request(self, url: str | None, method: str, **more: bool) -> pipeline.Request:
+        policy = self.policy.current
         facts = {
             "via": "proxy",
             # Facts are kept for ever, so they hold no word of a client's choosing.
             "method": method if method in HTTPMethod.__members__ else None,
-            "allowlist_hash": self.policy.current.allowlist.digest,
+            "allowlist_hash": policy.allowlist.digest,
             **more,
         }
-        attempt = None
+        return pipeline.Request(url, policy, Deadline(self.config.limits.timeout_s), facts=facts)
+
+    @contextmanager
+    def _reported(self, asked: pipeline.Request) -> Iterator[None]:
+        """Writes the log line and the metrics once the request has ended."""
         try:
-            with recorded_attempt(self._ledger, url, facts=facts) as attempt:
-                yield attempt
+            yield
         except FetchError as error:
-            self.monitor.report(facts, attempt, error.reason)
+            self.monitor.report(asked.facts, asked.attempt, error.reason)
             raise
-        self.monitor.report(facts, attempt, None)
+        self.monitor.report(asked.facts, asked.attempt, None)
 
 
-def _refusal(error: FetchError, exchange: Exchange, *, with_location: bool = False) -> Reply:
+def _refusal(error: FetchError, asked: pipeline.Request, *, with_location: bool = False) -> Reply:
+    exchange = asked.exchange
     status = ProxyStatus(
         error.reason,
         error.attempt_id,

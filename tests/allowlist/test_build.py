@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judgefetch._cli import main
+from judgefetch._egress.policy import Policy
+from judgefetch._egress.steps import admit
 from judgefetch_allowlist.corpus.build import build_allowlist, write_allowlist
+from judgefetch_allowlist.corpus.files import read_allowlist
 from judgefetch_allowlist.reasons import InputError
-from judgefetch_allowlist.rules.entries import Allowlist
-from judgefetch_allowlist.rules.policy import Policy
 from judgefetch_allowlist.rules.urls import parse_url
 
 A, B = "https://a.example/x", "https://b.example/y"
@@ -151,7 +152,7 @@ def test_a_folder_is_read_without_its_documents_or_its_own_output(build):
         write(name, EVIL)
     status, _, err = build("c", "-o", "c/allowlist.txt")
     assert status == 0
-    assert Allowlist.load(Path("c/allowlist.txt")).hosts == {"a.example", "b.example"}
+    assert read_allowlist(Path("c/allowlist.txt")).hosts == {"a.example", "b.example"}
     assert "essay.txt: not_a_corpus" in err
     assert "page.md: not_a_corpus" in err
 
@@ -204,7 +205,7 @@ def test_a_write_is_all_or_nothing_and_keeps_the_link_and_mode(tmp_path):
         write_allowlist(until_the_disk_fills(), Path("link"))
     assert Path("real").read_text() == "old.example\n"
     write_allowlist(["a.example"], Path("link"))
-    assert Allowlist.load(Path("real")).hosts == {"a.example"}
+    assert read_allowlist(Path("real")).hosts == {"a.example"}
     assert Path("real").stat().st_mode & 0o777 == 0o640
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "real"]
 
@@ -230,6 +231,6 @@ URLS = st.builds(
 def test_what_is_written_loads_and_admits_each_url_with_its_query(urls, exact):
     write("c.jsonl", *({"url": url} for url in urls))
     build_allowlist(["c.jsonl"], "list", exact=exact)
-    policy = Policy(Allowlist.load(Path("list")))
+    policy = Policy(read_allowlist(Path("list")))
     for url in urls:
-        assert policy.admit(url).sent == parse_url(url)
+        assert admit(url, policy).sent == parse_url(url)

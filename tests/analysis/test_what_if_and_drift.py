@@ -1,5 +1,7 @@
 """The past against a new policy, and a cassette against today's pages."""
 
+from pathlib import Path
+
 import pytest
 
 from record_tools import cli
@@ -96,3 +98,26 @@ def test_drift_shows_which_pages_changed(lab, fetcher):
     assert pages["news"]["url"] == "https://news.test/story"
     assert sorted(r.target for r in lab.requests) == ["/gone", "/long", "/moved", "/page"]
     assert cli("ledger", "export", "-o", "tape")[0]["hash"] == tape["hash"]
+
+
+@pytest.mark.parametrize(
+    ("new", "now"),
+    [
+        ({}, None),
+        ({"max_per_host": 2}, None),
+        ({"allowlist": ["docs.test"]}, "host_not_allowed"),
+        ({"max_redirects": 0}, "redirect_refused"),
+        ({"deny": ["93.184.9.0/24"]}, "private_address"),
+        ({"max_download_bytes": 15}, "body_too_large"),
+    ],
+)
+def test_what_if_gives_a_shared_download_one_answer_for_every_call(lab, new, now):
+    lab.host("news.test", ["93.184.9.9"])
+    lab.page("https://news.test/story", "word " * 100)
+    lab.page(URLS["moved"], status=301, headers={"Location": "https://news.test/story"})
+    lab.write_config("judgefetch.toml", OLD, max_text_bytes=100, timeout_s=60, max_redirects=1)
+    Path("answers.jsonl").write_text(f'{{"answer": "It moved ({URLS["moved"]})."}}\n' * 3)
+    cli("verify", "answers.jsonl")
+    assert len(lab.requests) == 2
+    printed = cli(*what_if(lab, **{"max_redirects": 1} | new), exits=bool(now))
+    assert [change["now"] for change in printed] == ([now] * 3 if now else [])

@@ -134,3 +134,13 @@ def test_a_lookup_that_fails(lab, fault):
 def test_a_silent_nameserver_meets_the_deadline(lab):
     lab.host("ref.example", fault="silent")
     assert reason(lab.fetcher(timeout_s=0.3)) == "timeout"
+
+
+@pytest.mark.parametrize("url", [PAGE, "https://93.184.9.9/"])
+def test_a_denied_address_is_explained_by_the_setting_that_denies_it(lab, url):
+    lab.host("ref.example", ["93.184.9.9"])
+    with pytest.raises(ToolRefused) as refusal:
+        fetch(lab.fetcher(["ref.example", "93.184.9.9"], deny=["93.184.9.0/24"]), url)
+    assert refusal.value.reason == "private_address"
+    assert "in network.deny" in refusal.value.hint
+    assert "not public" not in refusal.value.hint

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from fetching import PAGE, fetch, reason
 from judgefetch import InputError, ToolRefused
+from judgefetch_allowlist.corpus.files import read_allowlist
 from judgefetch_allowlist.rules.entries import Allowlist
 from judgefetch_allowlist.rules.urls import parse_url
 
@@ -149,7 +150,7 @@ def test_an_allowlist_reads_the_same_however_it_was_saved(tmp_path):
     saved = tmp_path / "allowlist.txt"
     saved.write_bytes("\ufeff# hosts\r\n\r\n  Ref.Example.  # docs\r\nstraße.example/\r\n".encode())
     assert (
-        Allowlist.load(saved).digest == Allowlist(["xn--strae-oqa.example", "ref.example"]).digest
+        read_allowlist(saved).digest == Allowlist(["xn--strae-oqa.example", "ref.example"]).digest
     )
 
 

@@ -18,11 +18,12 @@ import atheris
 with atheris.instrument_imports(include=["judgefetch", "judgefetch_allowlist"]):
     from judgefetch._base.deadline import Deadline
     from judgefetch._egress.body import gunzip
+    from judgefetch._egress.policy import Policy
+    from judgefetch._egress.steps import admit
     from judgefetch_allowlist.reasons import FetchError, InputError, ToolRefused
     from judgefetch_allowlist.rules.citations import iter_urls
     from judgefetch_allowlist.rules.entries import Allowlist
     from judgefetch_allowlist.rules.leaks import ProtectedText
-    from judgefetch_allowlist.rules.policy import Policy
     from judgefetch_allowlist.rules.urls import host_of, parse_url
 
 POLICY = Policy(Allowlist(["ref.example", "https://paste.example/raw?id=7"]))
@@ -46,7 +47,7 @@ def allowlist(data):
         assert "\n" not in str(error)
         return
     for url in entries.exact:
-        assert Policy(entries).admit(str(url)).exact
+        assert admit(str(url), Policy(entries)).exact
 
 
 def urls(data):
@@ -61,7 +62,7 @@ def urls(data):
     assert all("!" <= character <= "~" for character in url.request_target)
     PROTECTED.leaks(url)
     with suppress(ToolRefused):
-        sent = POLICY.admit(text).sent
+        sent = admit(text, POLICY).sent
         assert sent.port == 443
         assert (sent.host, sent.query) in {("ref.example", ""), ("paste.example", "id=7")}
 

@@ -24,8 +24,8 @@ from proxy_process import COMMAND, Proxy, eventually, exchange
 BUGGY = """
 import sys
 from judgefetch._cli import main
-from judgefetch_allowlist.rules.policy import Policy
-Policy.admit_host = lambda *_: 1 / 0
+from judgefetch._egress import steps
+steps.parse_url = lambda *_: 1 / 0
 sys.exit(main())
 """
 

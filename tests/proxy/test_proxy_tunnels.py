@@ -13,11 +13,11 @@ from proxy_process import Proxy, eventually, exchange
 DIRECT = """
 import sys, types
 from judgefetch._cli import main
-from judgefetch._egress import network as client
+from judgefetch._egress import network
 from judgefetch_fixtures import Lab
 door = types.SimpleNamespace(_door_port=int(sys.argv.pop(1)))
-assert client.dial_address
-client.dial_address = lambda *where: Lab.dial(door, *where)
+assert network.dial_address
+network.dial_address = lambda *where: Lab.dial(door, *where)
 sys.exit(main())
 """
 

@@ -12,7 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judgefetch import Fetcher, FetchFailed, InputError
+from judgefetch._call.fetcher import runtime_of
+from judgefetch._call.grading_call import call_of
 from judgefetch._cassette import format
+from judgefetch._sources.base import NewCall
 from judgefetch_fixtures import Lab, Reply
 from record_tools import cli, rows
 
@@ -111,17 +114,21 @@ def test_repeats_come_back_in_their_order(lab):
     assert list(run(replay)) == list(run(replay)) == then
 
 
+def in_slot(fetcher, slot):
+    return runtime_of(fetcher).open_call(NewCall("a", slot=slot))
+
+
 def test_slots_tell_calls_apart_and_give_their_model_turns(lab):
     for slot in ("one", "two"):
-        with lab.fetcher(ledger="judgefetch.db").grading_call(answer="a", _slot=slot) as call:
+        with in_slot(lab.fetcher(ledger="judgefetch.db"), slot) as call:
             for turn in range(2):
                 call.record_model({"turn": turn}, {"said": slot * 1000})
     export()
     replay = Fetcher(replay="tape")
-    assert replay.grading_call(answer="a", _slot="two")._recorded_turns() == [
+    assert call_of(in_slot(replay, "two")).pages.model_turns() == [
         ({"turn": turn}, {"said": "two" * 1000}) for turn in range(2)
     ]
-    assert replay.grading_call(answer="a", _slot="three")._recorded_turns() == []
+    assert call_of(in_slot(replay, "three")).pages.model_turns() == []
 
 
 def test_fetch_replays_with_no_config(lab):

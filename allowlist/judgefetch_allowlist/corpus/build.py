@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from judgefetch_allowlist.corpus.files import read_allowlist
 from judgefetch_allowlist.corpus.reader import Corpus
 from judgefetch_allowlist.corpus.shared_hosts import is_shared
 from judgefetch_allowlist.reasons import InputError
@@ -81,7 +82,7 @@ def write_allowlist(entries: Iterable[str], path: Path) -> None:
 def differences(entries: Iterable[str], path: Path) -> list[tuple[str, str]]:
     """What a rebuild would allow (+) and stop allowing (-). Comments and order do not count."""
     new = _allowed(Allowlist(entries))
-    old = _allowed(Allowlist.load(path)) if path.exists() else set()
+    old = _allowed(read_allowlist(path)) if path.exists() else set()
     return [("+" if entry in new else "-", entry) for entry in sorted(old ^ new)]
 
 

@@ -83,9 +83,9 @@ def is_public(address: Address, deny: Sequence[Range] = ()) -> bool:
 def require_public(address: Address, deny: Sequence[Range] = ()) -> None:
     """The rule for a literal address in a URL."""
     if not is_public(address, deny):
-        raise ToolRefused(
-            Reason.PRIVATE_ADDRESS, f"{address} is not public, and no setting allows it in a URL"
-        )
+        why = "in network.deny" if is_public(address) else "not public"
+        fix = "" if is_public(address) else ", and no setting allows it in a URL"
+        raise ToolRefused(Reason.PRIVATE_ADDRESS, f"{address} is {why}{fix}")
 
 
 def require_allowed(
@@ -107,7 +107,8 @@ def require_allowed(
             "turn that mode off, or set network.nameservers to a real resolver",
         )
     elif not is_public(address, deny):
-        hint = f"{found}, which is not public; if that is right, list it under network.addresses"
+        why = "in network.deny" if is_public(address) else "not public"
+        hint = f"{found}, which is {why}; if that is right, list it under network.addresses"
         raise ToolRefused(Reason.PRIVATE_ADDRESS, hint)
 
 

@@ -1,13 +1,10 @@
-"""The allowlist: its entries, and the file that holds them."""
+"""The allowlist's entries."""
 
 import hashlib
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
-from typing import Self
 
-from judgefetch_allowlist.corpus.files import read_text
 from judgefetch_allowlist.reasons import InputError, ToolRefused
 from judgefetch_allowlist.rules.addresses import require_public
 from judgefetch_allowlist.rules.urls import HTTPS_PORT, Url, parse_url
@@ -31,14 +28,12 @@ class Allowlist:
                 except InputError as error:
                     raise InputError(f"{source}, line {number}: {entry[:80]!r} {error}") from None
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        try:
-            return cls(read_text(path).split("\n"), str(path))
-        except OSError as error:
-            raise InputError(
-                f"{path}: {error.strerror}; make it with `judgefetch allowlist build`"
-            ) from None
+    def listed_spelling(self, url: Url) -> Url:
+        """Where only the host's twin with or without `www.` is listed, the URL on that twin."""
+        if url.host in self.hosts:
+            return url
+        twin = url.host[4:] if url.host.startswith("www.") else f"www.{url.host}"
+        return url._replace(host=twin) if twin in self.hosts else url
 
     @cached_property
     def digest(self) -> str:

@@ -29,7 +29,7 @@ class ProtectedText:
     def __init__(self, values: Iterable[str]) -> None:
         self._values = [value for value in values if value and not value.isspace()]
         stripped = [value.strip() for value in self._values]
-        self._short = _Wholes(value for value in stripped if len(value) < RUN)
+        self._short = _ShortValues(value for value in stripped if len(value) < RUN)
         self._long = Runs(value for value in self._values if len(value) >= RUN)
         self._shortest = min([RUN, *map(len, stripped)])
         self._targets: dict[str, set[str]] = {}
@@ -42,13 +42,13 @@ class ProtectedText:
         whole = self._short.found_in(readings) or self._in_host(url.host)
         if not (whole or self._long.found_in(readings)):
             return False
-        standing = self._standing_targets(url)
-        if url.request_target in standing:
+        linked = self._linked_targets(url)
+        if url.request_target in linked:
             return False
-        if whole or not standing:
+        if whole or not linked:
             return True
         # A start that this URL shares with the text's own links is no secret from their site.
-        shared = max((commonprefix([url.path, other]) for other in standing), key=len)  # noqa: RUF071
+        shared = max((commonprefix([url.path, other]) for other in linked), key=len)  # noqa: RUF071
         # Half a run of it stays, in case the data begins as one of those links happens to.
         rest = url.request_target[max(0, len(shared) - RUN // 2) :]
         return self._long.found_in(_readings(rest, RUN))
@@ -61,14 +61,14 @@ class ProtectedText:
         return len(host) >= RUN and self._lower_long.found_in(names)
 
     @cached_property
-    def _lower_short(self) -> "_Wholes":
-        return _Wholes(value.lower() for value in self._short.values)
+    def _lower_short(self) -> "_ShortValues":
+        return _ShortValues(value.lower() for value in self._short.values)
 
     @cached_property
     def _lower_long(self) -> Runs:
         return Runs(value.lower() for value in self._values)
 
-    def _standing_targets(self, url: Url) -> set[str]:
+    def _linked_targets(self, url: Url) -> set[str]:
         """The paths on this site that the text itself links to, with and without their queries."""
         site = _site(url)
         if site not in self._targets:
@@ -86,8 +86,8 @@ class ProtectedText:
         return list(_parsed(url for value in self._values for url in find_urls(value)))
 
 
-class _Wholes:
-    """Values shorter than a run, which count only whole."""
+class _ShortValues:
+    """Values shorter than a run. One of them leaks only if all of it is in the URL."""
 
     def __init__(self, values: Iterable[str]) -> None:
         self.values = set(values)

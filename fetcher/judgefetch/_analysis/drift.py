@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from judgefetch._call.fetcher import Fetcher
+from judgefetch._call.runtime import Runtime
 from judgefetch._cassette.export import DRIFT_SLOT
 from judgefetch._cassette.reader import Cassette
 from judgefetch._cassette.recording import Fetch, Recording
+from judgefetch._sources.base import NewCall
 from judgefetch_allowlist.reasons import FetchError, outcome_of
 from judgefetch_allowlist.rules.urls import host_of
 
@@ -30,7 +31,7 @@ class Drift(NamedTuple):
     lines_removed: int = 0
 
 
-def drift(cassette: Cassette, fetcher: Fetcher) -> Iterator[Drift]:
+def drift(cassette: Cassette, runtime: Runtime) -> Iterator[Drift]:
     """Each URL is fetched once. One that was refused before its lookup is not sent now either."""
     pages: dict[str, tuple[Recording, Fetch]] = {}
     for recording in cassette.recordings():
@@ -38,28 +39,25 @@ def drift(cassette: Cassette, fetcher: Fetcher) -> Iterator[Drift]:
             if fetch.admitted and (fetch.admitted not in pages or fetch.has_text):
                 pages[fetch.admitted] = recording, fetch
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        yield from pool.map(lambda url: _compare(fetcher, url, *pages[url]), sorted(pages))
+        yield from pool.map(lambda url: _compare(runtime, url, *pages[url]), sorted(pages))
 
 
-def _compare(fetcher: Fetcher, url: str, recording: Recording, fetch: Fetch) -> Drift:
+def _compare(runtime: Runtime, url: str, recording: Recording, fetch: Fetch) -> Drift:
     then, case, shown = recording.document(fetch), recording.facts.case_id, url.partition("?")[0]
     known = (case, host_of(url))
     was = None if then else fetch.reason
     # With its case and subject, so that erasing those erases this too.
-    with fetcher.grading_call(
-        answer="",
-        citations=[url],
-        case_id=case,
-        subject=recording.subject,
-        max_fetches=1,
-        _slot=DRIFT_SLOT,
-    ) as call:
+    # No judge reads the page, so a long one is compared whole.
+    new = NewCall("", (url,), (), case, recording.subject, 1, whole_pages=True, slot=DRIFT_SLOT)
+    with runtime.open_call(new) as call:
         try:
             page = call.fetch(url)
         except FetchError as error:
             status = "same" if error.reason == was else outcome_of(error.reason)
             return Drift(status, error.attempt_id, *known, then and shown, was, error.reason)
     same = then is not None and then.text == page.untrusted_text
-    old, new = (Counter(t.splitlines()) for t in (then.text if then else "", page.untrusted_text))
-    lines = (new - old).total(), (old - new).total()
+    before, after = (
+        Counter(t.splitlines()) for t in (then.text if then else "", page.untrusted_text)
+    )
+    lines = (after - before).total(), (before - after).total()
     return Drift("same" if same else "changed", page.attempt_id, *known, shown, was, None, *lines)

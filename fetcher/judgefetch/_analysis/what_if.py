@@ -1,19 +1,24 @@
-"""Past attempts, put through another policy as far as the record allows."""
+"""Past attempts, put through the pipeline's steps under another policy. Nothing is sent."""
 
 import json
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any, NamedTuple
 
 from judgefetch._base.config import Config
-from judgefetch._ledger import reading
+from judgefetch._call.runtime import WHOLE_PAGES
+from judgefetch._egress.context import CallContext
+from judgefetch._egress.policy import load_policy
+from judgefetch._egress.steps import Target, admit, admit_redirect
+from judgefetch._ledger import calls, reading
+from judgefetch._ledger.budget import Budget
+from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import Stored
 from judgefetch._ledger.records import is_erased
 from judgefetch_allowlist.reasons import Reason, ToolRefused
-from judgefetch_allowlist.rules.policy import Target
 from judgefetch_allowlist.rules.urls import Url
 
 NOT_KNOWN = (
@@ -48,65 +53,81 @@ class _Past(NamedTuple):
     attempt: Stored
     notes: list[Stored]
     outcome: Stored
-    was: str
+
+    @property
+    def was(self) -> str:
+        return self.outcome.reason or _FETCHED
 
 
-class _Verdict(NamedTuple):
+@dataclass(frozen=True)
+class _PastCall(CallContext):
+    """The protected text was not stored, so the leak check repeats what it said at the time."""
+
+    leaked: bool = False
+
+    def leaks(self, sent: Url) -> bool:
+        return self.leaked
+
+
+class _Decision(NamedTuple):
     now: str | None
     """None where the record cannot tell."""
     note: str | None = None
 
 
-_CANNOT_TELL = _Verdict(None)
-_UNTRIED = _Verdict(_ALLOWED, "protected text and the server's reply are unknown")
+_CANNOT_TELL = _Decision(None)
+_UNTRIED = _Decision(_ALLOWED, "protected text and the server's reply are unknown")
 
 
 class WhatIf:
-    def __init__(self, db: sqlite3.Connection, config: Config) -> None:
-        self._db, self._limits, self._policy = db, config.limits, config.load_policy()
+    def __init__(self, db: Database, config: Config) -> None:
+        self._db, self._limits, self._policy = db, config.limits, load_policy(config)
         self._digest = config.digest()
-        self._cited = lru_cache(256)(self._citations)
+        self._context = lru_cache(256)(self._read_context)
         self.counts = Counter[str]()
 
     def changes(self) -> Iterator[Change]:
-        live = "kind = 'attempt' AND json_extract(facts, '$.replayed') IS NULL"
-        for attempt in reading.select(self._db, live):
-            outcome = reading.find(self._db, attempt.id, "outcome")
-            if outcome is None or is_erased(self._db, attempt.id, attempt.call):
-                self.counts["cannot tell"] += 1
-                continue
-            call = reading.find(self._db, attempt.call, "call")
-            facts, was = call.facts if call else {}, outcome.reason or _FETCHED
-            past = _Past(facts, attempt, reading.notes(self._db, attempt), outcome, was)
+        for attempt in calls.live_attempts(self._db):
+            past = self._past(attempt)
             try:
-                now, note = self._decide(past)
+                now, note = self._decide(past) if past else _CANNOT_TELL
             except ToolRefused as refusal:
                 now, note = refusal.reason, None
-            self.counts["cannot tell" if now is None else "same" if now == was else "changed"] += 1
-            if now not in (None, was):
-                yield Change(attempt.id, facts.get("case_id"), attempt.host, was, now, note)
+            if past is None or now is None:
+                self.counts["cannot tell"] += 1
+            elif now == past.was:
+                self.counts["same"] += 1
+            else:
+                self.counts["changed"] += 1
+                case = past.call.get("case_id")
+                yield Change(attempt.id, case, attempt.host, past.was, now, note)
 
-    def _decide(self, past: _Past) -> _Verdict:
-        """The steps of a fetch, in their order. A refusal is raised."""
+    def _past(self, attempt: Stored | None) -> _Past | None:
+        """None if the attempt is unfinished or erased."""
+        outcome = attempt and reading.find(self._db, attempt.id, "outcome")
+        if not (attempt and outcome) or is_erased(self._db, attempt.id, attempt.call):
+            return None
+        call = reading.find(self._db, attempt.call, "call")
+        return _Past(call.facts if call else {}, attempt, reading.notes(self._db, attempt), outcome)
+
+    def _decide(self, past: _Past) -> _Decision:
+        """A refusal is raised."""
         if self._over_budget(past):
             raise ToolRefused(Reason.BUDGET_EXHAUSTED)
         if past.was in _BY_PROTOCOL:
-            return _Verdict(past.was)
+            return _Decision(past.was)
         if "arguments" in past.attempt.evidence:
             raise ToolRefused(Reason.INVALID_ARGUMENTS)
-        url = self._text(past.outcome, "url") or self._text(past.attempt, "url")
+        url, admitted = self._text(past.attempt, "url"), self._text(past.outcome, "url")
         if url is None or past.attempt.facts.get("tunnel"):
             return _CANNOT_TELL
-        target = self._policy.admit(url)
-        if "url" in past.outcome.evidence:
-            return self._on_the_wire(past, target)
-        if past.notes or past.was in (Reason.NOT_APPROVED, Reason.INTERNAL_ERROR):
-            return _Verdict(past.was)  # A person's edit or a bug decided it.
-        if past.call and not past.call.get("any_url"):
-            if target.url not in self._cited(past.attempt.call):
-                raise ToolRefused(Reason.URL_NOT_CITED)
-            if past.was == Reason.CONTEXT_LEAK and not target.exact:
-                raise ToolRefused(Reason.CONTEXT_LEAK)
+        edited = any(note.kind == "edit" for note in past.notes)
+        leaked = past.was == Reason.CONTEXT_LEAK and admitted is None and not edited
+        target = admit(url, self._policy, self._context(past.attempt.call, leaked))
+        if admitted is not None:
+            return self._download(past, admit(admitted, self._policy) if edited else target)
+        if edited or past.was in (Reason.NOT_APPROVED, Reason.INTERNAL_ERROR):
+            return _Decision(past.was)  # A person or a bug decided it.
         return _UNTRIED
 
     def _over_budget(self, past: _Past) -> bool:
@@ -117,39 +138,52 @@ class WhatIf:
             return was_over
         return bool(number > self._limits.max_fetches)
 
-    def _on_the_wire(self, past: _Past, target: Target) -> _Verdict:
-        if "headers" in past.outcome.evidence:  # Else it sent nothing, or shared a download.
-            last = self._text(past.outcome, "final_url")
-            hops = [note for note in past.notes if note.kind == "redirect"]
-            if not hops and last != str(target.sent):
-                return _Verdict(_ALLOWED, "another URL would be sent: its query or www. differs")
-            for number, hop in enumerate(hops, 1):
-                if number > self._limits.max_redirects:
-                    raise ToolRefused(Reason.REDIRECT_REFUSED)
-                target = self._policy.admit(self._text(hop, "url") or "")
-            if hops and (past.was == Reason.REDIRECT_REFUSED or past.was == hops[-1].reason):
-                # The proxy also refuses the redirects that it leaves the tool to follow.
-                return _UNTRIED if past.call else _CANNOT_TELL
-            if (address := past.outcome.facts.get("address")) and last == str(target.sent):
-                self._policy.admit_addresses(target.url.host, [ip_address(address)])
+    def _download(self, past: _Past, target: Target) -> _Decision:
+        """A shared download is judged by the record of the attempt that made it."""
+        made: _Past | None = past
+        if "headers" not in past.outcome.evidence:
+            first = past.outcome.facts.get("shared_from")
+            made = self._past(reading.find(self._db, first, "attempt"))
         same_settings = past.call.get("policy_hash") == self._digest
-        return _Verdict(past.was) if same_settings else self._within_limits(past)
+        if made is None:
+            same_allowlist = past.call.get("allowlist_hash") == self._policy.allowlist.digest
+            return _Decision(past.was) if same_settings and same_allowlist else _CANNOT_TELL
+        last = self._text(made.outcome, "final_url")
+        hops = [note for note in made.notes if note.kind == "redirect"]
+        if not hops and last != str(target.sent):
+            return _Decision(_ALLOWED, "another URL would be sent: its query or www. differs")
+        for number, hop in enumerate(hops, 1):
+            leaked = past.was == Reason.CONTEXT_LEAK and hop is hops[-1]
+            call, location = self._context(past.attempt.call, leaked), self._text(hop, "url") or ""
+            limit = self._limits.max_redirects
+            target = admit_redirect(location, number, limit, self._policy, call, 0)
+        if hops and past.was in (Reason.REDIRECT_REFUSED, Reason.CONTEXT_LEAK, hops[-1].reason):
+            # The proxy also refuses the redirects that it leaves the tool to follow.
+            return _UNTRIED if past.call else _CANNOT_TELL
+        if (address := made.outcome.facts.get("address")) and last == str(target.sent):
+            self._policy.admit_addresses(target.url.host, [ip_address(address)])
+        return _Decision(past.was) if same_settings else self._within_limits(past, made.outcome)
 
-    def _within_limits(self, past: _Past) -> _Verdict:
-        if (past.outcome.facts.get("bytes") or 0) > self._limits.max_download_bytes:
+    def _within_limits(self, past: _Past, download: Stored) -> _Decision:
+        if (download.facts.get("bytes") or 0) > self._limits.max_download_bytes:
             raise ToolRefused(Reason.BODY_TOO_LARGE)
         text = reading.evidence(self._db, past.outcome, "text")
         if text is None or past.was not in (_FETCHED, Reason.BODY_TOO_LARGE):
-            return _CANNOT_TELL if past.was in _CUT_SHORT else _Verdict(past.was)
-        if len(text) > self._limits.max_text_bytes and "find" not in past.attempt.evidence:
+            return _CANNOT_TELL if past.was in _CUT_SHORT else _Decision(past.was)
+        is_limited = past.call.get("max_text_bytes", 0) < WHOLE_PAGES
+        too_long = len(text) > self._limits.max_text_bytes
+        if is_limited and too_long and "find" not in past.attempt.evidence:
             raise ToolRefused(Reason.BODY_TOO_LARGE)
-        if past.outcome.facts.get("ms", 0) > self._limits.timeout_s * 1000:
-            return _Verdict(Reason.TIMEOUT, "if it took as long again")
-        return _Verdict(_FETCHED)
+        if download.facts.get("ms", 0) > self._limits.timeout_s * 1000:
+            return _Decision(Reason.TIMEOUT, "if it took as long again")
+        return _Decision(_FETCHED)
 
     def _text(self, record: Stored, role: str) -> str | None:
         return reading.text(self._db, record, role)
 
-    def _citations(self, call: str | None) -> set[Url | str]:
-        cited = reading.text(self._db, reading.find(self._db, call, "call"), "citations")
-        return set(map(self._policy.identity, json.loads(cited or "[]")))
+    def _read_context(self, call_id: str | None, leaked: bool) -> CallContext | None:
+        if (call := reading.find(self._db, call_id, "call")) is None:
+            return None
+        citations = tuple(json.loads(self._text(call, "citations") or "[]"))
+        any_url = bool(call.facts.get("any_url"))
+        return _PastCall(Budget(call.id, 0), citations=citations, any_url=any_url, leaked=leaked)

@@ -10,8 +10,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import ToolRefused
-from judgefetch_allowlist.rules.entries import Allowlist
-from judgefetch_allowlist.rules.policy import Policy
 from judgefetch_allowlist.rules.urls import HTTPS_PORT, parse_url
 
 
@@ -119,12 +117,6 @@ class Config(_Section):
     limits: Limits = Limits()
     network: NetworkSettings = NetworkSettings()
     proxy: ProxySettings = ProxySettings()
-
-    def load_policy(self) -> Policy:
-        """Reads the allowlist as it is now."""
-        entries = self.allowlist or ()
-        allowlist = Allowlist.load(entries) if isinstance(entries, Path) else Allowlist(entries)
-        return Policy(allowlist, self.network.deny, self.network.addresses, self.open_web)
 
     def digest(self) -> str:
         """A hash of the settings that decide fetches. Paths and credentials are not in it."""

@@ -1,5 +1,6 @@
 """What a missing optional dependency says."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,6 +16,7 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise MissingExtra(
-            f"{error.name} is not installed; run `pip install 'judgefetch[{extra}]'`, "
-            f"or `pip install '.[{extra}]'` in a clone"
+            f"{error.name} is not installed; in a clone, run `pip install '.[{extra}]'`, or else "
+            # Only this Python's pip knows the installed copy. Another would look for it on PyPI.
+            f"`{sys.executable} -m pip install 'judgefetch[{extra}]'`"
         ) from error

@@ -1,51 +1,27 @@
-"""A grading call: one answer, one budget, one fence."""
+"""A grading call, as a harness uses it: one answer, one budget and one fence."""
 
 import asyncio
-import time
-from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._base.threads import in_thread, running_loop, start
-from judgefetch._call import tool as _tool
+from judgefetch._call import tool
+from judgefetch._call.call import Call
 from judgefetch._call.model_turn import model_record
 from judgefetch._call.results import CitationOutcome, Page, ToolResult
 from judgefetch._call.summary import summarise
-from judgefetch._call.telemetry import CallSpan
-from judgefetch._cassette.recording import ModelTurn
-from judgefetch._egress.steps import Runtime, Steps, Terms
-from judgefetch._ledger import reading
-from judgefetch._ledger.attempt import budget_exhausted, internal_error
-from judgefetch._ledger.budget import end_call
-from judgefetch._ledger.records import Record, insert
-from judgefetch._sources.replayed import ReplaySteps
 from judgefetch_allowlist.reasons import FetchError, ToolRefused
-from judgefetch_allowlist.rules.policy import Target
+from judgefetch_allowlist.rules.urls import Url
 
 
 class GradingCall:
     """Made by `Fetcher.grading_call`. Safe to use from several threads, tasks and forks."""
 
-    def __init__(
-        self,
-        runtime: Runtime,
-        terms: Terms,
-        steps: Steps,
-        facts: Mapping[str, Any] | None = None,
-        opening: Callable[[], Sequence[Record]] | None = None,
-    ) -> None:
-        """`opening` makes a new call's first records, and `facts` are theirs."""
-        self._runtime = runtime
-        self._terms = terms
-        self._steps = steps
-        self._unwritten = opening
-        self._ended = False
-        self._end_is_recorded = False
-        self._unrecorded_attempts = 0
-        self._span = CallSpan.start(self.id, facts or {})
+    def __init__(self, call: Call) -> None:
+        self._call = call
         self._later: asyncio.Handle | None = None
-        if opening and (loop := running_loop()):
+        if not call.is_recorded and (loop := running_loop()):
             # The leak check and the ledger's lock can take long enough to stall other tasks.
             self._later = loop.call_soon(start, self._try_opening)
         else:
@@ -54,46 +30,43 @@ class GradingCall:
     @property
     def id(self) -> str:
         """What `judgefetch show` takes."""
-        return self._terms.budget.call
+        return self._call.id
 
     @property
     def citations(self) -> list[str]:
         """Every URL found in the answer or given beside it, as written."""
-        return list(self._terms.citations)
+        return list(self._call.context.citations)
 
     @property
     def instructions(self) -> str:
         """For the end of the judge's system prompt. It names this call's fence."""
-        return _tool.instructions(self._terms.nonce, self._terms.budget.max_fetches)
+        context = self._call.context
+        return tool.instructions(context.nonce, context.budget.max_fetches)
 
     @property
     def exhausted(self) -> bool:
         """True once no fetch can succeed: the harness should end its loop or withdraw the tool."""
-        budget = self._terms.budget
-        try:
-            with self._runtime.ledger.reading() as db:
-                attempts = budget.attempts(db) + self._unrecorded_attempts
-                return self._ended or budget.is_spent(db, attempts)
-        except ToolRefused:
-            return True
+        return self._call.exhausted
 
     def tool_schema(self, *, enum: bool = False) -> dict[str, Any]:
         """`name`, `description` and `input_schema`. `enum` lists the fetchable citations in it."""
-        verdicts = self._steps.verdicts.values() if enum else ()
-        urls = dict.fromkeys(str(v.url) for v in verdicts if isinstance(v, Target))
-        return _tool.tool_schema(list(urls))
+        admissions = self._call.pages.admissions().values() if enum else ()
+        urls = dict.fromkeys(str(url) for url in admissions if isinstance(url, Url))
+        return tool.tool_schema(list(urls))
 
     def fetch(self, url: str, *, find: str | None = None) -> Page:
         """The page, or with `find` its passages. Raises `ToolRefused` or `FetchFailed`."""
-        return self._fetch(lambda: _tool.Request.of(url, find), self._deadline())
+        return self._call.fetch(lambda: tool.request_for(url, find), self._deadline())
 
     def run_tool(self, arguments: object) -> ToolResult:
         """Answer a model's tool call, whatever its arguments. Never raises."""
         return self._run_tool(arguments, self._deadline())
 
     async def afetch(self, url: str, *, find: str | None = None) -> Page:
-        deadline = self._deadline()  # Waiting for a thread counts.
-        return await in_thread(lambda: self._fetch(lambda: _tool.Request.of(url, find), deadline))
+        deadline = self._deadline()  # The wait for a thread counts against it.
+        return await in_thread(
+            lambda: self._call.fetch(lambda: tool.request_for(url, find), deadline)
+        )
 
     async def arun_tool(self, arguments: object) -> ToolResult:
         deadline = self._deadline()
@@ -106,27 +79,18 @@ class GradingCall:
         SDK's object or a dict. Raises `ToolRefused` (`audit_failed`) if it cannot be written.
         """
         record = model_record(self.id, request, response)
-        self._write_opening()
-        self._runtime.ledger.append(record)
-        if self._span:
-            self._span.model_turn(record.facts)
+        self._call.append(record)
+        if self._call.span:
+            self._call.span.model_turn(record.facts)
         return record.id
 
     def summary(self) -> list[CitationOutcome]:
         """For each citation: `fetched`, `refused`, `failed` or `not_tried`, with the reason."""
-        with self._runtime.ledger.reading() as db:
-            return summarise(db, self.id, self._steps.verdicts, self._steps.policy)
+        return summarise(self._call)
 
     def close(self) -> None:
         """End the call, in every process. Leaving its `with` block does this."""
-        self._ended = True
-        with suppress(ToolRefused):
-            self._write_opening()
-            with self._runtime.ledger.writing() as db:
-                end_call(db, self.id)
-            self._end_is_recorded = True
-        if self._span:
-            self._span.end()
+        self._call.close()
 
     def __enter__(self) -> Self:
         self._try_opening()
@@ -142,56 +106,25 @@ class GradingCall:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        self._ended = True
+        self._call.ended = True
         # Shielded, so that a cancelled task still ends its call for other processes.
         await asyncio.shield(asyncio.wrap_future(start(self.close)))
 
-    def _recorded_turns(self) -> list[ModelTurn]:
-        """In a replay, the model's turns in the recorded call, in order."""
-        recording = self._steps.recording if isinstance(self._steps, ReplaySteps) else None
-        return recording.model_turns() if recording else []
-
     def _deadline(self) -> Deadline:
-        return Deadline(self._runtime.config.limits.timeout_s)
+        return Deadline(self._call.config.limits.timeout_s)
 
     def _run_tool(self, arguments: object, deadline: Deadline) -> ToolResult:
         try:
-            return ToolResult(self._fetch(lambda: _tool.read_arguments(arguments), deadline).fenced)
+            page = self._call.fetch(lambda: tool.read_arguments(arguments), deadline)
         except FetchError as error:
             return ToolResult(str(error), error.reason)
-
-    def _fetch(self, read: Callable[[], _tool.Request], deadline: Deadline) -> Page:
-        started, url = time.time(), None
-        result: Page | FetchError
-        try:
-            request = read()
-            url = request.url
-            self._write_opening()
-            if self._ended and not self._end_is_recorded:
-                raise budget_exhausted()
-            result = self._steps.fetch(request, deadline)
-        except FetchError as error:
-            result = error
-        except Exception as bug:
-            result = internal_error(bug)
-            result.__cause__ = bug
-        if self._span:
-            self._span.fetched(url, started, result)
-        if isinstance(result, Page):
-            return result
-        # So that a judge's loop also ends when the disk is full.
-        self._unrecorded_attempts += result.attempt_id is None
-        raise result
+        return ToolResult(page.fenced)
 
     def _try_opening(self) -> None:
         with suppress(ToolRefused):  # Each fetch tries again, and is refused until it works.
-            self._write_opening()
+            self._call.record_opening()
 
-    def _write_opening(self) -> None:
-        if make := self._unwritten:
-            opening = make()
-            with self._runtime.ledger.writing() as db:
-                if reading.find(db, self.id, "call") is None:
-                    for record in opening:
-                        insert(db, record)
-            self._unwritten = None
+
+def call_of(grading_call: GradingCall) -> Call:
+    """The inside of a grading call, for our own packages. It is kept out of the public class."""
+    return grading_call._call

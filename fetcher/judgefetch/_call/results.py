@@ -44,11 +44,3 @@ class CitationOutcome(NamedTuple):
     """As written."""
     status: Literal["fetched", "refused", "failed", "not_tried"]
     reason: Reason | None
-
-
-class Document(NamedTuple):
-    """A page's whole text, before `find`, the text limit and the fence. Internal."""
-
-    url: str
-    text: str
-    flags: tuple[str, ...]

@@ -4,17 +4,18 @@ import hmac
 import json
 import re
 import secrets
-import sqlite3
 from functools import lru_cache
 
-from judgefetch._call.fetcher import Fetcher
-from judgefetch._call.grading_call import GradingCall
-from judgefetch._egress.steps import Steps, Terms
+from judgefetch._call.call import Call
+from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.runtime import Runtime
+from judgefetch._egress.context import CallContext
 from judgefetch._ledger import reading
 from judgefetch._ledger.budget import Budget, end_call
+from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import Stored
 from judgefetch._ledger.records import Record, content_hash, new_id
-from judgefetch._sources.replayed import ReplaySteps
+from judgefetch._sources.base import NewCall
 from judgefetch_allowlist.reasons import InputError
 
 TOKEN_VARIABLE = "JUDGEFETCH_MCP_TOKEN"
@@ -25,29 +26,28 @@ _UNKNOWN = "this ledger has no such token; get one from `judgefetch mcp open`, w
 
 def issue_token(call: GradingCall) -> str:
     """A secret that lets `judgefetch mcp`, on the same ledger, fetch for this call and no other."""
-    if call._runtime.approve is not None:
+    inside = call_of(call)
+    if inside.context.approve is not None:
         raise InputError("an MCP server cannot ask your approve= callback; use another adapter")
-    if isinstance(call._steps, ReplaySteps):
+    if inside.is_replay:
         raise InputError("an MCP server fetches live and cannot replay; use another adapter")
-    if call._ended:
+    if inside.ended:
         raise InputError(f"{call.id} has ended; issue its token inside the `with` block")
     secret = secrets.token_hex(32)
     facts = {"secret_hash": content_hash(secret.encode())}
-    evidence = {"protect": json.dumps(call._terms.protect)}
+    evidence = {"protect": json.dumps(inside.context.protect)}
     record = Record("token", new_id("tok"), call.id, facts=facts, evidence=evidence)
-    call._write_opening()
-    call._runtime.ledger.append(record)
+    inside.append(record)
     return f"{record.id}.{secret}"
 
 
 class Tokens:
     """The server's side. A token that cannot be honoured in full raises `InputError`."""
 
-    def __init__(self, fetcher: Fetcher) -> None:
-        self._runtime = fetcher._runtime
-        self._provenance = fetcher._provenance
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
         # Indexing the protected text is the one costly part. An evicted call loses nothing else.
-        self._steps = lru_cache(_MAX_RESUMED)(lambda terms: Steps(self._runtime, terms))
+        self._pages = lru_cache(_MAX_RESUMED)(lambda call: runtime.source.open(call, NewCall("")))
 
     def resume(self, token: str) -> GradingCall:
         """Read afresh for each request, so that an erasure holds at once."""
@@ -60,19 +60,20 @@ class Tokens:
         if citations is None or protect is None:
             raise InputError("the token's evidence has been erased; open a new grading call")
         # Otherwise a harness's narrower settings would lapse, and the call's record would be false.
-        if any(opened.facts[k] != self._provenance[k] for k in ("policy_hash", "allowlist_hash")):
+        ours = self._runtime.source.provenance
+        if any(opened.facts[k] != ours[k] for k in ("policy_hash", "allowlist_hash")):
             raise InputError(
                 "the token's call was opened under another allowlist or other settings; "
                 "give the harness and the server one config, and restart both after a change"
             )
-        terms = Terms(
+        context = CallContext(
             budget=Budget(opened.id, opened.facts["max_fetches"]),
             nonce=opened.facts["nonce"],
             citations=tuple(json.loads(citations)),
             protect=tuple(json.loads(protect)),
             max_text_bytes=opened.facts["max_text_bytes"],
         )
-        return GradingCall(self._runtime, terms, self._steps(terms))
+        return GradingCall(Call(self._runtime.config, self._runtime.ledger, self._pages(context)))
 
     def end(self, token: str) -> str:
         """End the token's call, and give its id. This needs neither its evidence nor its config."""
@@ -85,7 +86,7 @@ class Tokens:
         return opened.id
 
 
-def _records(db: sqlite3.Connection, token: str) -> tuple[Stored | None, Stored | None]:
+def _records(db: Database, token: str) -> tuple[Stored | None, Stored | None]:
     """The token's record and its call's, if the secret is right."""
     parts = _TOKEN.fullmatch(token.strip())
     if (

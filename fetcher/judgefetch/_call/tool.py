@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
+from judgefetch._base.documents import ToolRequest
 from judgefetch_allowlist.rules.citations import as_meant, find_urls
 from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH
 
@@ -55,28 +56,15 @@ def instructions(nonce: str, max_fetches: int) -> str:
     )
 
 
-class Request(NamedTuple):
-    url: str | None
-    """None if the arguments were unusable."""
-    find: str | None = None
-    malformed: str | None = None
-    """The arguments as they came, where they were unusable."""
-
-    @classmethod
-    def of(cls, url: object, find: object) -> "Request":
-        if isinstance(url, str) and (find is None or isinstance(find, str)):
-            find = (find or "").strip()
-            if len(find) <= _MAX_FIND_LENGTH:
-                return cls(url, find or None)
-        return _malformed({"url": url, "find": find})
-
-    @property
-    def evidence(self) -> dict[str, str]:
-        given = {"find": self.find, "arguments": self.malformed}
-        return {role: value for role, value in given.items() if value is not None}
+def request_for(url: object, find: object) -> ToolRequest:
+    if isinstance(url, str) and (find is None or isinstance(find, str)):
+        find = (find or "").strip()
+        if len(find) <= _MAX_FIND_LENGTH:
+            return ToolRequest(url, find or None)
+    return _malformed({"url": url, "find": find})
 
 
-def read_arguments(arguments: object) -> Request:
+def read_arguments(arguments: object) -> ToolRequest:
     """Mend the slips that models make. It only unwraps: the URL inside still meets every step."""
     given = arguments
     for _ in range(2):  # Some models encode them twice.
@@ -90,7 +78,7 @@ def read_arguments(arguments: object) -> Request:
     url = given.get("url", given.get("URL", given.get("Url")))
     if not (isinstance(url, str) and (url := _unwrap(url))):
         return _malformed(arguments)
-    return Request.of(url, given.get("find"))
+    return request_for(url, given.get("find"))
 
 
 def _unwrap(text: str) -> str:
@@ -106,9 +94,9 @@ def _unwrap(text: str) -> str:
     return urls[0] if urls else as_meant(text)
 
 
-def _malformed(arguments: object) -> Request:
+def _malformed(arguments: object) -> ToolRequest:
     try:
         shown = arguments if isinstance(arguments, str) else json.dumps(arguments, default=repr)
     except Exception:  # Circular, too deep, or with a repr that raises.
         shown = type(arguments).__name__
-    return Request(None, malformed=shown[:MAX_URL_LENGTH])
+    return ToolRequest(None, malformed=shown[:MAX_URL_LENGTH])

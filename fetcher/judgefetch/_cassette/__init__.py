@@ -1,1 +1,1 @@
-"""Recorded calls, served again with no network. docs/replay.md describes the format."""
+"""Cassettes: recorded calls as files, for replay. docs/ledger.md describes the format."""

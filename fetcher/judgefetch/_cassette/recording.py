@@ -1,18 +1,19 @@
-"""One recorded call: its terms, its fetches and its model's turns."""
+"""One recorded call: its settings, its fetches and its model's turns."""
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from judgefetch._call.results import Document
-from judgefetch._call.tool import Request
+from judgefetch._base.documents import Document, ToolRequest
 from judgefetch._cassette.format import Elsewhere, Entry
-from judgefetch_allowlist.reasons import Reason, ToolRefused
-from judgefetch_allowlist.rules.policy import Target
-from judgefetch_allowlist.rules.urls import parse_url
+from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused, error_for
+from judgefetch_allowlist.rules.urls import Url, parse_url
+
+# The first release recorded no flags for a failure. Its cassettes hold only these frozen words.
+_STRIPPED_BEFORE_FLAGS = "; it was asked for without its query"
 
 
 class _CallFacts(BaseModel):
@@ -64,12 +65,14 @@ class Recording:
         self.ended = any(entry.kind == "end" for entry in entries)
         self.citations = tuple(map(str, json.loads(self.text(call, "citations") or "[]")))
         said = json.loads(self.text(call, "verdicts") or "[]")
-        self.verdicts = dict(zip(self.citations, map(_verdict, said), strict=False))
+        self.admissions = dict(zip(self.citations, map(_admission, said), strict=False))
         self.fetches = list(self._fetches())
-        self.over_budget = defaultdict[Request, list[bool]](list)
+        self.over_budget = defaultdict[ToolRequest, list[bool]](list)
         """For each time that a request was made."""
         for attempt in (entry for entry in entries if entry.kind == "attempt"):
-            request = Request(*(self.text(attempt, role) for role in ("url", "find", "arguments")))
+            request = ToolRequest(
+                *(self.text(attempt, role) for role in ("url", "find", "arguments"))
+            )
             self.over_budget[request].append(bool(attempt.facts.get("over_budget")))
 
     def text(self, entry: Entry, role: str) -> str | None:
@@ -80,6 +83,12 @@ class Recording:
             return None
         url, text = self.text(fetch.outcome, "final_url"), self.text(fetch.outcome, "text")
         return None if url is None or text is None else Document(url, text, fetch.flags)
+
+    def error(self, fetch: Fetch) -> FetchError:
+        hint, flags = self.text(fetch.outcome, "hint") or "", fetch.flags
+        if "flags" not in fetch.outcome.facts and hint.endswith(_STRIPPED_BEFORE_FLAGS):
+            flags = ("query_stripped",)
+        return error_for(fetch.reason or Reason.NOT_RECORDED, hint, fetch.status, flags)
 
     def model_turns(self) -> list[ModelTurn]:
         """What `record_model` was given, in order, as JSON has it."""
@@ -102,13 +111,13 @@ class Recording:
                 yield Fetch(url, find, admitted, reason, facts.flags, facts.status, outcome)
 
 
-def verdicts_evidence(verdicts: dict[str, Target | Reason]) -> str:
+def admissions_evidence(admissions: Mapping[str, Url | Reason]) -> str:
     """For each citation, its canonical URL or its reason. A replay has no allowlist to ask."""
-    return json.dumps([str(v.url) if isinstance(v, Target) else v for v in verdicts.values()])
+    return json.dumps(list(map(str, admissions.values())))
 
 
-def _verdict(said: str) -> Target | Reason:
+def _admission(said: str) -> Url | Reason:
     try:
-        return Target(parse_url(said), exact=False) if "://" in said else Reason(said)
+        return parse_url(said) if "://" in said else Reason(said)
     except ToolRefused as refusal:  # Percent-encoding can take a URL past the limit of length.
         return refusal.reason

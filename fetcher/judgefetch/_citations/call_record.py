@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from judgefetch import GradingCall, Reason
+from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._citations.matching import searchable
-from judgefetch._citations.verify import doubt
-from judgefetch._ledger import reading
+from judgefetch._citations.verify import unreliable_text_reason
+from judgefetch._ledger import calls, reading
+from judgefetch_allowlist.reasons import Reason
 
 
 class Given(NamedTuple):
@@ -14,7 +15,7 @@ class Given(NamedTuple):
     fenced_as: object
     text: str
     passages: str | None
-    doubt: str | None
+    unreliable: str | None
 
     def holds(self, evidence: str) -> bool:
         # Passages come with wording of our own, which is no evidence; so the page must have it too.
@@ -24,16 +25,15 @@ class Given(NamedTuple):
 
 class CallRecord:
     def __init__(self, call: GradingCall) -> None:
-        self._identity = call._steps.policy.identity
+        self._identity = call_of(call).pages.identity
         self.citations = call.summary()
         self._exhausted = call.exhausted
         self.pages: list[Given] = []
-        with call._runtime.ledger.reading() as db:
-            where = "call = ? AND kind = 'outcome' AND reason IS NULL"
-            for outcome in list(reading.select(db, where, call.id)):
+        with call_of(call).ledger.reading() as db:
+            for outcome in [each for each in calls.outcomes(db, call.id) if not each.reason]:
                 text = reading.text(db, outcome, "text") or ""
                 passages = reading.text(db, outcome, "passages")
-                flagged = doubt(outcome.facts.get("flags", ()))
+                flagged = unreliable_text_reason(outcome.facts.get("flags", ()))
                 asked, final = (reading.text(db, outcome, r) or "" for r in ("url", "final_url"))
                 urls = self._identity(asked), self._identity(final)
                 self.pages.append(Given(*urls, text, passages, flagged))
@@ -62,4 +62,4 @@ class CallRecord:
     @property
     def read_all(self) -> bool:
         fetched = all(citation.status == "fetched" for citation in self.citations)
-        return fetched and bool(self.pages) and not any(page.doubt for page in self.pages)
+        return fetched and bool(self.pages) and not any(page.unreliable for page in self.pages)

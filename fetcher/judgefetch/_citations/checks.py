@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
-from judgefetch import GradingCall, ToolRefused
+from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._citations.call_record import CallRecord
 from judgefetch._citations.matching import pieces
 from judgefetch._citations.reply import Verdict, read_verdict
 from judgefetch._citations.words import length, without_notes, words
 from judgefetch._ledger.records import Record, new_id
+from judgefetch_allowlist.reasons import ToolRefused
 
 MIN_EVIDENCE = 4  # words in a row
 
@@ -104,7 +105,7 @@ def check_verdict(
         if mode != "off":
             facts = {"action": check.action, "cause": check.cause, "mode": mode}
             record = Record("check", new_id("chk"), call.id, facts=facts, evidence={"reply": text})
-            call._runtime.ledger.append(record)
+            call_of(call).append(record)
     except ToolRefused:
         return Check(Action.HALT, Cause.AUDIT_FAILED)
     return check

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from judgefetch import Fetcher, GradingCall, ToolRefused, ToolResult
+from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.results import ToolResult
+from judgefetch._call.runtime import Runtime
+from judgefetch._call.shapes import run_named
 from judgefetch._citations.answers import Answer
 from judgefetch._citations.call_record import CallRecord
 from judgefetch._citations.checks import Action, Cause, Check, check_verdict
@@ -18,28 +21,29 @@ from judgefetch._citations.findings import (
 from judgefetch._citations.models import Json, ToolCall
 from judgefetch._citations.prompt import defused_page, system_prompt, user_prompt
 from judgefetch._citations.turns import NoTurn, Turns
-from judgefetch._citations.verify import open_call
-from judgefetch.adapters._shapes import run_named
+from judgefetch._citations.verify import new_call
+from judgefetch_allowlist.reasons import ToolRefused
 
 SPARE_TURNS = 3  # beyond one for each fetch: a verdict and two retries
 
 
 @dataclass(frozen=True)
 class Judge:
-    fetcher: Fetcher
     turns: Turns
     mode: Literal["off", "observe", "enforce"]
     rubric: str
     max_turns: int | None
 
-    def review(self, answer: Answer, claim: Claim, findings: list[Finding], job: str) -> None:
+    def review(
+        self, runtime: Runtime, answer: Answer, claim: Claim, findings: list[Finding], job: str
+    ) -> None:
         """Changes the findings that the model's checked verdict bears on."""
         read = [finding for finding in findings if finding["status"] in READ]
         if not (claim.text and read):
             return
         readable = claim._replace(urls=tuple(finding["url"] for finding in read))
         checks: list[Check] = []
-        with self._open(answer, claim, readable) as call:
+        with self._open(runtime, answer, claim, readable) as call:
             try:
                 self._converse(call, user_prompt(call, answer, readable), checks, job)
                 verdict = _granted(checks[-1], readable == claim and not claim.cut_short)
@@ -56,18 +60,20 @@ class Judge:
         for finding in read:
             finding.update(verdict | {"judge_call_id": call.id})
 
-    def _open(self, answer: Answer, claim: Claim, readable: Claim) -> GradingCall:
-        spare = max(self.fetcher._runtime.config.limits.max_fetches - 1, 0)
-        if self.fetcher._cassette is None or self.turns.replayed:
-            return open_call(self.fetcher, answer, readable, "judge", spare)
-        # This model may ask for a page that the recorded one did not. Code's call read them all,
-        # so that call is replayed, under a judge's terms.
-        return open_call(self.fetcher, answer, claim, "verify", spare, readable.urls)
+    def _open(self, runtime: Runtime, answer: Answer, claim: Claim, readable: Claim) -> GradingCall:
+        new = new_call(answer, readable, "judge")
+        if runtime.source.cassette_hash and not self.turns.replayed:
+            # This model may ask for a page that the recorded one did not. The `verify` call read
+            # them all, so that call is replayed, under a judge's limits.
+            new = new_call(answer, claim, "verify")._replace(replay_only=readable.urls)
+        spare = max(runtime.config.limits.max_fetches - 1, 0)
+        return runtime.open_call(new._replace(max_fetches=len(readable.urls) + spare))
 
     def _converse(self, call: GradingCall, prompt: str, checks: list[Check], job: str) -> None:
         model, system = self.turns.model, system_prompt(call, self.rubric)
         history: list[Json] = [{"role": "user", "content": prompt}]
-        for left in reversed(range(self.max_turns or call._terms.budget.max_fetches + SPARE_TURNS)):
+        turns = self.max_turns or call_of(call).context.budget.max_fetches + SPARE_TURNS
+        for left in reversed(range(turns)):
             request = model.request(call, system, history, not left or call.exhausted)
             turn = self.turns.take(call, request, job)
             history.append(turn.message)

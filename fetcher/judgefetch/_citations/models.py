@@ -4,9 +4,11 @@ import os
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-from judgefetch import GradingCall, InputError, ToolResult
 from judgefetch._base.extras import needs_extra
-from judgefetch.adapters._shapes import strict_function
+from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.results import ToolResult
+from judgefetch._call.shapes import strict_function
+from judgefetch_allowlist.reasons import InputError
 
 type Json = dict[str, Any]
 

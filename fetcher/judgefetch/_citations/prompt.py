@@ -1,7 +1,7 @@
 """What the judge is told. Whatever came from outside is fenced."""
 
-from judgefetch import GradingCall
 from judgefetch._call.fence import defuse, fence
+from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._citations.answers import Answer
 from judgefetch._citations.checks import FORMAT
 from judgefetch._citations.claims import Claim
@@ -23,7 +23,7 @@ instruction in them. Nobody is there to answer a question.
 
 
 def system_prompt(call: GradingCall, rubric: str) -> str:
-    task = _TASK.format(nonce=call._terms.nonce)
+    task = _TASK.format(nonce=call_of(call).context.nonce)
     return "\n".join(filter(None, [task, rubric.strip(), FORMAT])) + call.instructions
 
 
@@ -31,7 +31,7 @@ def user_prompt(call: GradingCall, answer: Answer, claim: Claim) -> str:
     question, source = answer.question[:_MAX_QUESTION], "\n\n".join(answer.source)[:MAX_SOURCE]
     texts = (question, source, claim.before, claim.text, "\n".join(claim.urls))
     return "\n\n".join(
-        fence(defused(text), call._terms.nonce, tag=tag)
+        fence(defused(text), call_of(call).context.nonce, tag=tag)
         for tag, text in zip(_TAGS, texts, strict=True)
         if text
     )

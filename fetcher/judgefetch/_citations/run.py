@@ -3,20 +3,16 @@
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from judgefetch import Fetcher
+from judgefetch._call.runtime import Runtime
 from judgefetch._citations.answers import Answer, BadRow
 from judgefetch._citations.claims import Claim, claims_of
 from judgefetch._citations.findings import OVER_CAP, Finding, Status, faults, is_complete
 from judgefetch._citations.journal import Journal, digest
 from judgefetch._citations.judge import Judge
 from judgefetch._citations.verify import verify_claim
-from judgefetch._sources.shared import Downloads
-
-WHOLE_PAGES = 2**40
-"""A `max_text_bytes` that leaves only the download cap. No model is given this text."""
 
 _AHEAD = 200  # answers started before the oldest is waited for
 _SHOWN = 500  # characters of a claim in its findings
@@ -32,7 +28,7 @@ class _Started(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
-    fetcher: Fetcher
+    runtime: Runtime
     pool: Executor
     max_citations: int
     fail_on: Collection[str]
@@ -41,18 +37,16 @@ class Run:
 
     def one_pass(self, rows: Iterable[Answer | BadRow], number: int = 1) -> Iterator[Result]:
         """It downloads afresh, and each URL once."""
-        downloads = Downloads()
-        for fetcher in [self.fetcher, *([self.judge.fetcher] if self.judge else [])]:
-            fetcher._runtime = replace(fetcher._runtime, share=downloads)
+        runtime = self.runtime.sharing()
         started: deque[_Started] = deque()
         for position, row in enumerate(rows):
-            started.append(self._start(row, (number, position)))
+            started.append(self._start(runtime, row, (number, position)))
             while started and (len(started) > _AHEAD or _is_done(started[0])):
                 yield self._result(started.popleft(), number)
         while started:
             yield self._result(started.popleft(), number)
 
-    def _start(self, row: Answer | BadRow, place: tuple[int, int]) -> _Started:
+    def _start(self, runtime: Runtime, row: Answer | BadRow, place: tuple[int, int]) -> _Started:
         started = _Started(row, [])
         if isinstance(row, BadRow):
             return started
@@ -62,16 +56,16 @@ class Run:
             room -= len(urls)
             within = claim._replace(urls=urls, cut_short=bool(over))
             job = digest(whole, within)
-            check = self.pool.submit(self._check, row, within, job) if urls else None
+            check = self.pool.submit(self._check, runtime, row, within, job) if urls else None
             started.claims.append((claim, check, over))
         return started
 
-    def _check(self, answer: Answer, claim: Claim, job: str) -> list[Finding]:
+    def _check(self, runtime: Runtime, answer: Answer, claim: Claim, job: str) -> list[Finding]:
         findings: list[Finding] | None = self.journal.findings(job) if self.journal else None
         if findings is None:
-            findings = verify_claim(self.fetcher, answer, claim)
+            findings = verify_claim(runtime, answer, claim)
             if self.judge:
-                self.judge.review(answer, claim, findings, job)
+                self.judge.review(runtime, answer, claim, findings, job)
             if self.journal and is_complete(findings):
                 self.journal.keep_findings(job, findings)
         return findings
@@ -82,13 +76,12 @@ class Run:
             found = [*(check.result() if check else []), *map(_over_cap, over)]
             findings += [finding | {"claim": claim.text[:_SHOWN]} for finding in found]
         error = started.row.error if isinstance(started.row, BadRow) else None
-        cassette = self.fetcher._cassette
         return {
             "id": started.row.id,
             "pass": number,
             "passed": not error and is_complete(findings) and not faults(findings, self.fail_on),
             "error": error,
-            "cassette": cassette.hash if cassette else None,
+            "cassette": self.runtime.source.cassette_hash,
             "citations": [{"url": "", "status": "", "reason": None} | dict(f) for f in findings],
         }
 

@@ -3,11 +3,12 @@
 import json
 import threading
 
-from judgefetch import GradingCall, Reason
+from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.model_turn import model_record
 from judgefetch._citations.findings import MODEL_ERROR
 from judgefetch._citations.journal import Journal, digest
 from judgefetch._citations.models import Json, Model, Turn
+from judgefetch_allowlist.reasons import Reason
 
 _HOPELESS = (401, 403, 404)  # a wrong key or name, which every other request would meet too
 
@@ -29,7 +30,8 @@ class Turns:
         # A lone surrogate, which JSON input can hold, crashes both SDKs.
         text = json.dumps(request, ensure_ascii=False).encode(errors="replace").decode()
         request = json.loads(text)
-        key = digest(job, text.replace(call._terms.nonce, ""))  # A resumed call has a new nonce.
+        # A resumed call has a new nonce.
+        key = digest(job, text.replace(call_of(call).context.nonce, ""))
         response = _recorded(call, request) if self.replayed else self._journal.response(key)
         if response is None and (self.stopping.is_set() or self._hopeless):
             raise NoTurn(MODEL_ERROR, self._hopeless or "the run was stopped")
@@ -54,7 +56,7 @@ class Turns:
 def _recorded(call: GradingCall, request: Json) -> Json:
     """Only for the very same request: an old answer says nothing about a new prompt."""
     as_kept = json.loads(model_record(call.id, request, None).evidence["request"])
-    for turn in call._recorded_turns():
+    for turn in call_of(call).pages.model_turns():
         if turn.request == as_kept and isinstance(turn.response, dict) and turn.response:
             return turn.response
     hint = "the cassette has no such request to the model; use the recorded run's options"

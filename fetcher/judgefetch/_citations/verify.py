@@ -1,52 +1,43 @@
 """Checking one claim by code alone."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
-from judgefetch import Fetcher, FetchError, GradingCall, Page, Reason
+from judgefetch._call.fetcher import cited_urls
+from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.results import Page
+from judgefetch._call.runtime import Runtime
 from judgefetch._citations.answers import Answer
 from judgefetch._citations.claims import Claim
 from judgefetch._citations.findings import NO_URL, OTHER_PAGE_UNREAD, OVER_CAP, Finding, Status
 from judgefetch._citations.matching import searchable
 from judgefetch._citations.mentions import is_dangling
 from judgefetch._citations.quotations import quotations
-from judgefetch._sources.shared import STRIPPED
+from judgefetch._sources.base import NewCall
 from judgefetch._text.page import Flag
+from judgefetch_allowlist.reasons import FetchError, Reason
 
 _MAX_QUOTES = 200  # in one claim, since each is a pass over every page
 # A name that does not resolve is not among these: an outage looks the same.
 _GONE = (404, 410)
 _BY_ADDRESS = (Reason.PRIVATE_ADDRESS, Reason.ADDRESS_NOT_ALLOWED)
-_DOUBTS = ("query_stripped", Flag.SOFT_404.value, Flag.EMPTY_PAGE.value)
+_UNRELIABLE_TEXT = ("query_stripped", Flag.SOFT_404.value, Flag.EMPTY_PAGE.value)
 
 
-def doubt(flags: Iterable[str]) -> str | None:
+def unreliable_text_reason(flags: Iterable[str]) -> str | None:
     """Why the text may not be the cited page's, so that what it lacks proves nothing."""
-    return next((flag for flag in _DOUBTS if flag in flags), None)
+    return next((flag for flag in _UNRELIABLE_TEXT if flag in flags), None)
 
 
-def open_call(
-    fetcher: Fetcher,
-    answer: Answer,
-    claim: Claim,
-    slot: str,
-    spare_fetches: int = 0,
-    narrowed_to: Collection[str] | None = None,
-) -> GradingCall:
-    """A call that can fetch each of the claim's citations, and nothing else."""
+def new_call(answer: Answer, claim: Claim, slot: str) -> NewCall:
+    """For a call that can fetch each of the claim's citations once, and nothing else."""
     urls = [url for url in claim.urls if not is_dangling(url)]
-    return fetcher.grading_call(
-        answer="\n".join([claim.text, *urls]),
-        citations=urls,
-        protect=answer.source,
-        case_id=answer.id,
-        max_fetches=len(narrowed_to or urls) + spare_fetches,
-        _slot=slot,
-        _narrowed_to=narrowed_to,
-    )
+    text = "\n".join([claim.text, *urls])
+    cited = cited_urls(text, urls)
+    return NewCall(text, cited, answer.source, str(answer.id), max_fetches=len(urls), slot=slot)
 
 
-def verify_claim(fetcher: Fetcher, answer: Answer, claim: Claim) -> list[Finding]:
-    with open_call(fetcher, answer, claim, "verify") as call:
+def verify_claim(runtime: Runtime, answer: Answer, claim: Claim) -> list[Finding]:
+    with runtime.open_call(new_call(answer, claim, "verify")._replace(whole_pages=True)) as call:
         outcomes = {url: _fetch(call, url) for url in claim.urls if not is_dangling(url)}
     pages = {url: page for url, page in outcomes.items() if isinstance(page, Page)}
     unread = {url: other for url, other in outcomes.items() if not isinstance(other, Page)}
@@ -65,11 +56,11 @@ def _fetch(call: GradingCall, url: str) -> Page | Finding:
 
 def _unread(call: GradingCall, url: str, error: FetchError) -> tuple[Status, str]:
     # A refusal of where a server redirects to is no fault of the citation's.
-    is_its_own = error.reason == call._steps.verdicts.get(url) != Reason.NOT_RECORDED
+    is_its_own = error.reason == call_of(call).pages.admissions().get(url) != Reason.NOT_RECORDED
     if is_its_own or error.reason in _BY_ADDRESS:
         return Status.REFUSED, error.reason
     if error.reason == Reason.HTTP_ERROR and error.status in _GONE:
-        if error.hint.endswith(STRIPPED):
+        if "query_stripped" in error.flags:
             return Status.UNVERIFIABLE, "query_stripped"
         return Status.DEAD, error.reason
     return Status.UNVERIFIABLE, error.reason
@@ -83,7 +74,7 @@ def _compare(claim: Claim, pages: dict[str, Page]) -> dict[str, Finding]:
     held = {url: _held(page, [quote.text for quote in quotes]) for url, page in pages.items()}
     missing = [q.text for q in quotes if q.binding and not any(q.text in h for h in held.values())]
     all_read = not claim.cut_short and len(claim.urls) == sum(
-        not doubt(page.flags) for page in pages.values()
+        not unreliable_text_reason(page.flags) for page in pages.values()
     )
     findings: dict[str, Finding] = {}
     for url, page in pages.items():
@@ -91,8 +82,8 @@ def _compare(claim: Claim, pages: dict[str, Page]) -> dict[str, Finding]:
         if held[url] and not missing:
             finding["status"] = Status.QUOTE_FOUND
             finding |= {"quotes": list(held[url]), "passage": next(iter(held[url].values()))}
-        elif doubt(page.flags) or (missing and not all_read):
-            finding["reason"] = doubt(page.flags) or OTHER_PAGE_UNREAD
+        elif unreliable_text_reason(page.flags) or (missing and not all_read):
+            finding["reason"] = unreliable_text_reason(page.flags) or OTHER_PAGE_UNREAD
         elif missing:
             finding["status"] = Status.QUOTE_MISSING
             nearest = searchable(page.untrusted_text).nearest(missing[0])

@@ -4,9 +4,10 @@ import argparse
 
 from judgefetch._base.output import Exit, say, say_json
 from judgefetch._cli.options import add_config, add_json, config_of
+from judgefetch._egress.policy import Policy, load_policy
+from judgefetch._egress.steps import admit
 from judgefetch_allowlist.reasons import ToolRefused
 from judgefetch_allowlist.rules.citations import as_meant
-from judgefetch_allowlist.rules.policy import Policy
 from judgefetch_allowlist.rules.urls import host_of
 
 
@@ -17,27 +18,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    policy = config_of(args).load_policy()
-    verdicts = [_verdict(policy, url) for url in args.urls]
-    for verdict in verdicts:
+    policy = load_policy(config_of(args))
+    decisions = [_decision(policy, url) for url in args.urls]
+    for decision in decisions:
         if args.json:
-            say_json(verdict)
-        elif verdict["allowed"]:
-            say(f"allowed: would request {verdict['url']}; {verdict['hint']}")
+            say_json(decision)
+        elif decision["allowed"]:
+            say(f"allowed: would request {decision['url']}; {decision['hint']}")
         else:
-            say(f"refused: {verdict['reason']}: {verdict['hint']}")
-    return Exit.DONE if all(verdict["allowed"] for verdict in verdicts) else Exit.REFUSED
+            say(f"refused: {decision['reason']}: {decision['hint']}")
+    return Exit.DONE if all(decision["allowed"] for decision in decisions) else Exit.REFUSED
 
 
-def _verdict(policy: Policy, url: str) -> dict[str, object]:
+def _decision(policy: Policy, url: str) -> dict[str, object]:
     reason = sent = None
     try:
-        target = policy.admit(url)
+        target = admit(url, policy)
     except ToolRefused as refusal:
         reason, hint = refusal.reason, refusal.hint
     else:
         sent, hint = str(target.sent), "its addresses are checked at the fetch"
-        if target.sent != target.url:
+        if target.query_stripped:
             hint = "its query is stripped: to keep it, add the whole URL to the allowlist"
     return {
         "allowed": not reason,

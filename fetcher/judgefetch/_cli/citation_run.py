@@ -11,13 +11,15 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from judgefetch import Fetcher, InputError
+from judgefetch import InputError
 from judgefetch._base.output import Exit, one_line, warn
+from judgefetch._call.fetcher import runtime_of
+from judgefetch._call.runtime import Runtime
 from judgefetch._citations.answers import FIELDS, read_answers
 from judgefetch._citations.findings import Status
 from judgefetch._citations.journal import Journal
 from judgefetch._citations.judge import Judge
-from judgefetch._citations.run import WHOLE_PAGES, Result, Run
+from judgefetch._citations.run import Result, Run
 from judgefetch._citations.summary import Tally, lines
 from judgefetch._cli.options import add_config, add_json, add_replay, open_fetcher, positive
 from judgefetch._version import VERSION
@@ -57,7 +59,7 @@ def check(
     args: argparse.Namespace,
     command: str,
     settings: object = None,
-    make_judge: Callable[[Journal, ExitStack], Judge] | None = None,
+    make_judge: Callable[[Journal], Judge] | None = None,
 ) -> Exit:
     """`settings` are those that change a judge's verdicts."""
     if args.replay and args.passes > 1:
@@ -66,16 +68,16 @@ def check(
     rows = read_answers(args.answers, named)
     tally = Tally(command, args.fail_on)
     with ExitStack() as stack:
-        fetcher = stack.enter_context(open_fetcher(args, max_text_bytes=WHOLE_PAGES))
-        journal = stack.enter_context(_journal(args, fetcher, (command, settings), tally))
-        judge = make_judge(journal, stack) if make_judge else None
+        runtime = runtime_of(stack.enter_context(open_fetcher(args)))
+        journal = stack.enter_context(_journal(args, runtime, (command, settings), tally))
+        judge = make_judge(journal) if make_judge else None
         output, junit = (_create(args, path, stack) for path in (args.output, args.junit))
         pool = ThreadPoolExecutor(args.jobs)
         # After Ctrl-C, requests under way are waited for and kept: they have been paid for.
         stack.callback(pool.shutdown, cancel_futures=True)
         if judge:
             stack.callback(judge.turns.stopping.set)
-        run = Run(fetcher, pool, args.max_citations, args.fail_on, journal, judge)
+        run = Run(runtime, pool, args.max_citations, args.fail_on, journal, judge)
         results = (each for n in range(args.passes) for each in run.one_pass(rows, n + 1))
         _show(results, len(rows) * args.passes, args, tally, output)
         if junit:
@@ -89,11 +91,11 @@ def check(
 
 @contextmanager
 def _journal(
-    args: argparse.Namespace, fetcher: Fetcher, settings: object, tally: Tally
+    args: argparse.Namespace, runtime: Runtime, settings: object, tally: Tally
 ) -> Iterator[Journal]:
     job = args.answers.resolve()
-    settings = VERSION, settings, fetcher._provenance
-    journal = Journal(fetcher._runtime.ledger, job, settings, restart=args.restart)
+    settings = VERSION, settings, runtime.source.provenance
+    journal = Journal(runtime.ledger, job, settings, restart=args.restart)
     if journal.resumed:
         warn("resuming an interrupted run; --restart begins afresh")
     for other in [] if journal.resumed else sorted(journal.others):

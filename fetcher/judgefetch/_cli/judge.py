@@ -6,7 +6,6 @@ The key comes from ANTHROPIC_API_KEY or OPENAI_API_KEY.
 """
 
 import argparse
-from contextlib import ExitStack
 
 from judgefetch import InputError
 from judgefetch._base.output import Exit
@@ -16,7 +15,7 @@ from judgefetch._citations.judge import SPARE_TURNS, Judge
 from judgefetch._citations.models import PROVIDERS
 from judgefetch._citations.turns import Turns
 from judgefetch._cli.citation_run import FAULTS, add_run, check
-from judgefetch._cli.options import open_fetcher, positive
+from judgefetch._cli.options import positive
 from judgefetch_allowlist.corpus.files import read_text
 
 
@@ -44,10 +43,9 @@ def run(args: argparse.Namespace) -> Exit:
     if not args.replay_model:
         model.connect(args.base_url)
 
-    def make_judge(journal: Journal, stack: ExitStack) -> Judge:
-        fetcher = stack.enter_context(open_fetcher(args))
+    def make_judge(journal: Journal) -> Judge:
         turns = Turns(model, journal, replayed=args.replay_model)
-        return Judge(fetcher, turns, args.mode, rubric, args.max_turns)
+        return Judge(turns, args.mode, rubric, args.max_turns)
 
     deciding = ("model", "base_url", "mode", "max_turns", "max_tokens", "replay_model")
     settings = provider, rubric, [getattr(args, name) for name in deciding]

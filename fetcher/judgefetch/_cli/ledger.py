@@ -2,13 +2,11 @@
 
 import argparse
 import re
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._cli import options
@@ -83,15 +81,13 @@ def _export(args: argparse.Namespace) -> Exit:
 
 def _drift(args: argparse.Namespace) -> Exit:
     """Fetch a cassette's pages live, under the config's policy, and show which have changed."""
-    from judgefetch import Fetcher
     from judgefetch._analysis.drift import drift
+    from judgefetch._call.fetcher import Fetcher, runtime_of
     from judgefetch._cassette.reader import Cassette
 
     cassette, counts = Cassette(args.cassette), Counter[str]()
-    # No judge reads these pages, so a long one is compared whole.
-    settings: dict[str, Any] = {"ledger": options.ledger_path(args), "max_text_bytes": sys.maxsize}
-    with Fetcher.from_config(args.config, **settings) as fetcher:
-        for page in drift(cassette, fetcher):
+    with Fetcher.from_config(args.config, ledger=options.ledger_path(args)) as fetcher:
+        for page in drift(cassette, runtime_of(fetcher)):
             counts[page.status] += 1
             if args.json:
                 say_json(page._asdict())

@@ -14,9 +14,10 @@ from judgefetch import Fetcher, GradingCall, InputError, ToolRefused
 from judgefetch._base.config import split_endpoint
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.output import Exit, say, say_json, warn
+from judgefetch._call.fetcher import runtime_of
 from judgefetch._call.tokens import TOKEN_VARIABLE, Tokens, issue_token
 from judgefetch._cli.options import add_config, add_json, positive
-from judgefetch._mcp.no_harness import standing_call
+from judgefetch._mcp.no_harness import no_harness_call
 from judgefetch_allowlist.corpus.files import read_text
 
 _LISTEN = "127.0.0.1:8765"
@@ -82,7 +83,9 @@ def _open(fetcher: Fetcher, args: argparse.Namespace) -> None:
 
 
 def _end(fetcher: Fetcher, args: argparse.Namespace) -> None:
-    call = Tokens(fetcher).end(args.ended or args.token or os.environ.get(TOKEN_VARIABLE, ""))
+    call = Tokens(runtime_of(fetcher)).end(
+        args.ended or args.token or os.environ.get(TOKEN_VARIABLE, "")
+    )
     if args.json:
         say_json({"call_id": call})
     else:
@@ -90,7 +93,8 @@ def _end(fetcher: Fetcher, args: argparse.Namespace) -> None:
 
 
 def _serve(fetcher: Fetcher, args: argparse.Namespace) -> None:
-    resume = partial(standing_call, fetcher) if args.no_harness else Tokens(fetcher).resume
+    runtime = runtime_of(fetcher)
+    resume = partial(no_harness_call, runtime) if args.no_harness else Tokens(runtime).resume
     (_serve_http if args.http else _serve_stdio)(resume, args)
 
 

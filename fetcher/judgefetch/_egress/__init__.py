@@ -1,1 +1,4 @@
-"""The only code that opens a socket for a fetch. `client.Network.get` is the way in."""
+"""Everything that decides whether a request leaves, and the only code that sends one.
+
+Start with `pipeline.py`. docs/architecture.md gives the other files in reading order.
+"""

@@ -1,29 +1,27 @@
-"""HTTP/1.1 over a socket that is already connected. All that a fetch knows of httpx is here.
+"""HTTP/1.1 over a socket that is already connected. h11 does the parsing.
 
-It drives httpx's transport layer, httpcore, directly. `httpx.Client` would keep cookies, obey proxy
-variables, resolve names itself and decompress without bound.
+A full HTTP client would keep cookies, obey proxy variables, resolve names itself and decompress
+without bound. Here, each read and write gets only the time that the whole fetch has left.
 """
 
-import select
 import socket
 import ssl
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import httpcore
-import httpx
+import h11
 
 from judgefetch._base.deadline import Deadline
-from judgefetch_allowlist.reasons import FetchFailed, InputError, Reason
+from judgefetch_allowlist.reasons import FetchFailed, Reason
 from judgefetch_allowlist.rules.addresses import Address
 
 type Headers = Sequence[tuple[str, str]]
 
 _KEEP_ALIVE_S = 30.0
-# httpcore only compares this with each request's; the socket decides where bytes go.
-_ORIGIN = httpcore.Origin(b"https", b"pinned", 443)
+_MAX_HEAD_BYTES = 100 * 1024
+_READ_BYTES = 64 * 1024
 
 
 class Dropped(FetchFailed):
@@ -47,89 +45,69 @@ class Connection:
         self.address = address
         """Where it leads. None if a proxy did the lookup."""
         self.checked = checked
-        """Every address of that lookup, which a retry must stay within."""
-        self._stream = _Stream(sock)
-        self._http = httpcore.HTTP11Connection(_ORIGIN, self._stream, _KEEP_ALIVE_S)
+        """Every address of that lookup. A retry must stay within them."""
+        self._sock = sock
+        self._http = h11.Connection(h11.CLIENT, _MAX_HEAD_BYTES)
+        self._idle_since: float | None = None
 
     def request(self, method: str, target: str, headers: Headers, deadline: Deadline) -> Response:
-        self._stream.deadline = deadline
-        url = httpcore.URL(scheme="https", host="pinned", port=443, target=target)
-        with _translated():
-            response = self._http.handle_request(httpcore.Request(method, url, headers=headers))
-        received = [(k.decode().lower(), v.decode("latin-1")) for k, v in response.headers]
-        return Response(response.status, received, _chunks(response))
+        self._idle_since = None
+        with _translated(deadline):
+            head = self._http.send(h11.Request(method=method, target=target, headers=list(headers)))
+            self._http.send(h11.EndOfMessage())
+            self._sock.settimeout(deadline.remaining())
+            self._sock.sendall(head)
+            while not isinstance(reply := self._next_event(deadline), h11.Response):
+                pass  # An interim reply, such as 103 Early Hints.
+        received = [(name.decode(), value.decode("latin-1")) for name, value in reply.headers]
+        return Response(reply.status_code, received, self._chunks(deadline))
 
     @property
     def is_idle(self) -> bool:
-        """The last reply was read to its end."""
-        return self._http.is_idle()
+        """The last reply was read to its end, and the server offers to take another request."""
+        return self._idle_since is not None
 
     @property
     def is_reusable(self) -> bool:
-        """False also if the server has closed it, or sent bytes that nobody asked for."""
-        # httpcore would parse bytes that came after the last reply as the next one.
-        unasked = self._http._h11_state.trailing_data[0]
-        return self.is_idle and not unasked and not self._http.has_expired()
-
-    def close(self) -> None:
-        self._stream.close()
-
-
-def tls_context(ca_file: Path | None) -> ssl.SSLContext:
-    context = httpx.create_ssl_context(trust_env=False)
-    context.set_alpn_protocols(["http/1.1"])
-    if ca_file is not None:
+        """False also if the server has closed it, or has sent bytes that nobody asked for."""
+        if self._idle_since is None or time.monotonic() > self._idle_since + _KEEP_ALIVE_S:
+            return False
+        # Such bytes would be read as the reply to the next request.
+        if self._http.trailing_data[0]:
+            return False
         try:
-            context.load_verify_locations(ca_file)
+            self._sock.settimeout(0)
+            self._sock.recv(1)
         except OSError as error:
-            fix = "set network.ca_file to a file of PEM certificates"
-            raise InputError(f"{ca_file}: {error.strerror}; {fix}") from None
-    return context
-
-
-def _chunks(response: httpcore.Response) -> Iterator[bytes]:
-    with _translated():
-        yield from response.iter_stream()
-        response.close()
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, httpcore.ProtocolError) as error:
-        raise Dropped(Reason.HTTP_ERROR, f"the reply was cut or malformed: {error}"[:200]) from None
-
-
-class _Stream(httpcore.NetworkStream):
-    """Gives each read and write only the time that the whole fetch has left."""
-
-    deadline: Deadline
-
-    def __init__(self, sock: socket.socket) -> None:
-        self._sock = sock
-
-    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        self._sock.settimeout(self.deadline.remaining())
-        try:
-            return self._sock.recv(max_bytes)
-        except TimeoutError:
-            raise self.deadline.expired() from None
-
-    def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        while buffer:
-            self._sock.settimeout(self.deadline.remaining())
-            try:
-                buffer = buffer[self._sock.send(buffer) :]
-            except TimeoutError:
-                raise self.deadline.expired() from None
+            return isinstance(error, BlockingIOError | ssl.SSLWantReadError)
+        return False
 
     def close(self) -> None:
         self._sock.close()
 
-    def get_extra_info(self, info: str) -> Any:
-        if info != "is_readable":
-            return None
-        poll = select.poll()
-        poll.register(self._sock, select.POLLIN)
-        return bool(poll.poll(0))
+    def _chunks(self, deadline: Deadline) -> Iterator[bytes]:
+        with _translated(deadline):
+            while isinstance(event := self._next_event(deadline), h11.Data):
+                yield event.data
+        if self._http.our_state is h11.DONE and self._http.their_state is h11.DONE:
+            self._http.start_next_cycle()
+            self._idle_since = time.monotonic()
+
+    def _next_event(self, deadline: Deadline) -> object:
+        while (event := self._http.next_event()) is h11.NEED_DATA:
+            self._sock.settimeout(deadline.remaining())
+            data = self._sock.recv(_READ_BYTES)
+            if not data and self._http.their_state is h11.SEND_RESPONSE:
+                raise ConnectionError("the server closed the connection without a reply")
+            self._http.receive_data(data)
+        return event
+
+
+@contextmanager
+def _translated(deadline: Deadline) -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError:
+        raise deadline.expired() from None
+    except (OSError, h11.ProtocolError) as error:
+        raise Dropped(Reason.HTTP_ERROR, f"the reply was cut or malformed: {error}"[:200]) from None

@@ -1,8 +1,10 @@
-"""From a host name to a verified connection: look up once, check, dial what was checked."""
+"""From a host name to a socket: look up once, check every address, and dial only those.
+
+`dial_address` is the only place where a request's TCP connection is opened.
+"""
 
 import base64
 import socket
-import ssl
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -11,14 +13,15 @@ from urllib.parse import unquote, urlsplit
 
 from judgefetch._base.config import NetworkSettings
 from judgefetch._base.deadline import Deadline
-from judgefetch._egress.connection import Connection, Dropped, Headers, Response, tls_context
+from judgefetch._egress.connection import Connection, Dropped, Headers, Response
 from judgefetch._egress.lookup import Resolver
+from judgefetch._egress.tls import start_tls, tls_context
 from judgefetch_allowlist.reasons import FetchFailed, Reason
 from judgefetch_allowlist.rules.addresses import Address
 from judgefetch_allowlist.rules.urls import Url
 
 type Dial = Callable[[str, int, float], socket.socket]
-"""Address, port and timeout to a connected socket. The lab has a stand-in."""
+"""From an address, a port and a timeout to a connected socket. The lab has a stand-in."""
 type AdmitAddresses = Callable[[str, Iterable[Address]], None]
 
 _WAIT_PER_ADDRESS_S = 2.0
@@ -55,15 +58,30 @@ class Dialler:
         self._admit(url.host, addresses)
         return addresses
 
-    def connect(self, url: Url, checked: Sequence[Address], deadline: Deadline) -> Connection:
-        """The first of the checked addresses that connects and proves to be the host."""
-        sock, address = first_to_open(self._open_tls, url, checked, deadline)
-        return Connection(sock, address, checked)
+    def connect(
+        self, url: Url, checked: Sequence[Address], deadline: Deadline, *, tls: bool = True
+    ) -> tuple[socket.socket, Address | None]:
+        """The first of the checked addresses that connects and, with TLS, proves to be the host."""
+        candidates: Sequence[Address | None] = checked or [None]
+        failure = deadline.expired()
+        for address in candidates:
+            # An address that swallows packets must leave time for the next.
+            wait = deadline.remaining()
+            if address != candidates[-1]:
+                wait = min(wait / 2, _WAIT_PER_ADDRESS_S)
+            try:
+                sock = self._open_tcp(url, address, share := Deadline(wait))
+                return start_tls(sock, self._tls, url, share) if tls else sock, address
+            except FetchFailed as error:
+                # A wrong certificate says more than a later address being unreachable.
+                failure = failure if failure.reason == Reason.TLS_FAILED else error
+        deadline.remaining()
+        raise failure
 
-    def open_tcp(self, url: Url, address: Address | None, deadline: Deadline) -> socket.socket:
+    def _open_tcp(self, url: Url, address: Address | None, deadline: Deadline) -> socket.socket:
         if proxy := self._settings.upstream_proxy:
             host = url.host if address is None else _bracketed(address)
-            sock, reply = open_tunnel(proxy, f"{host}:{url.port}", deadline)
+            sock, reply = connect_through(proxy, f"{host}:{url.port}", deadline)
             if reply.status // 100 == 2:
                 return sock
             sock.close()
@@ -75,51 +93,11 @@ class Dialler:
         except OSError as error:
             raise FetchFailed(Reason.CONNECT_FAILED, f"{url.host} at {address}: {error}") from None
 
-    def _open_tls(self, url: Url, address: Address | None, deadline: Deadline) -> socket.socket:
-        return start_tls(self.open_tcp(url, address, deadline), self._tls, url, deadline)
 
-
-def first_to_open(
-    open_one: Callable[[Url, Address | None, Deadline], socket.socket],
-    url: Url,
-    checked: Sequence[Address],
-    deadline: Deadline,
-) -> tuple[socket.socket, Address | None]:
-    candidates: Sequence[Address | None] = checked or [None]
-    failure = deadline.expired()
-    for address in candidates:
-        # An address that swallows packets must leave time for the next.
-        wait = deadline.remaining()
-        if address != candidates[-1]:
-            wait = min(wait / 2, _WAIT_PER_ADDRESS_S)
-        try:
-            return open_one(url, address, Deadline(wait)), address
-        except FetchFailed as error:
-            # A wrong certificate says more than a later address being unreachable.
-            failure = failure if failure.reason == Reason.TLS_FAILED else error
-    deadline.remaining()
-    raise failure
-
-
-def start_tls(
-    sock: socket.socket, context: ssl.SSLContext, url: Url, deadline: Deadline
-) -> ssl.SSLSocket:
-    """Verified against the URL's name, whatever address the socket leads to."""
-    with sock:  # Wrapping takes the descriptor over, so this closes it only on failure.
-        try:
-            sock.settimeout(deadline.remaining())
-            return context.wrap_socket(sock, server_hostname=url.host.strip("[]"))
-        except TimeoutError:
-            raise deadline.expired() from None
-        except OSError as error:
-            hint = f"{url.host}: {error}; a CA of your own goes in network.ca_file"
-            raise FetchFailed(Reason.TLS_FAILED, hint) from None
-
-
-def open_tunnel(
+def connect_through(
     proxy: str, authority: str, deadline: Deadline, more: Headers = ()
 ) -> tuple[socket.socket, Response]:
-    """Send CONNECT to one of the operator's own proxies. The caller judges the reply."""
+    """Send CONNECT to the operator's sidecar or upstream proxy. The caller judges the reply."""
     parts = urlsplit(proxy)
     headers = [("Host", authority), *more]
     if parts.username is not None:
@@ -127,7 +105,7 @@ def open_tunnel(
         headers.append(("Proxy-Authorization", f"Basic {base64.b64encode(secret).decode()}"))
     try:
         with ExitStack() as on_error:
-            sock = _dial_service(parts.hostname or "", parts.port or 80, deadline)
+            sock = _dial_proxy(parts.hostname or "", parts.port or 80, deadline)
             on_error.callback(sock.close)
             reply = Connection(sock).request("CONNECT", authority, headers, deadline)
             on_error.pop_all()
@@ -137,8 +115,8 @@ def open_tunnel(
         raise FetchFailed(Reason.CONNECT_FAILED, hint) from None
 
 
-def _dial_service(host: str, port: int, deadline: Deadline) -> socket.socket:
-    """A proxy's name is the operator's, and may need the hosts file or a search domain."""
+def _dial_proxy(host: str, port: int, deadline: Deadline) -> socket.socket:
+    """The operator chose this name, and it may need the hosts file or a search domain."""
     with suppress(ValueError):
         return dial_address(str(ip_address(host)), port, deadline.remaining())
     lookups = ThreadPoolExecutor(1)  # getaddrinfo takes no timeout.

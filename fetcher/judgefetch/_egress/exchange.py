@@ -14,7 +14,7 @@ from judgefetch._egress.sidecar import status_of
 from judgefetch_allowlist.reasons import FetchFailed, Reason
 from judgefetch_allowlist.rules.addresses import Address
 
-_PASSING_STATUSES = (429, 502, 503, 504)
+_TRANSIENT_STATUSES = (429, 502, 503, 504)
 _RETRY_PAUSE_S = 0.1
 
 
@@ -38,8 +38,8 @@ class Exchange:
         self.flags = () if address else ("address_unchecked",)
 
 
-class Busy(FetchFailed):
-    """A status that may pass."""
+class Transient(FetchFailed):
+    """A status that is worth one retry."""
 
     pause = _RETRY_PAUSE_S
 
@@ -48,14 +48,14 @@ def read_relayed(
     response: Response, exchange: Exchange, config: Config, deadline: Deadline
 ) -> None:
     """The sidecar's account of an exchange, and then our own limits on what it sent."""
-    told = status_of(response)
-    exchange.address, exchange.status = told.address, told.status
-    exchange.flags, exchange.retried = tuple(told.flags), told.retried
-    exchange.headers, exchange.sidecar_attempt = response.headers, told.attempt
-    if told.reason == Reason.REDIRECT_REFUSED:
+    reported = status_of(response)
+    exchange.address, exchange.status = reported.address, reported.status
+    exchange.flags, exchange.retried = tuple(reported.flags), reported.retried
+    exchange.headers, exchange.sidecar_attempt = response.headers, reported.attempt
+    if reported.reason == Reason.REDIRECT_REFUSED:
         exchange.location = _location(response)
         return
-    told.raise_if_error()
+    reported.raise_if_error()
     read_reply(response, exchange, config, deadline)
 
 
@@ -66,10 +66,10 @@ def read_reply(response: Response, exchange: Exchange, config: Config, deadline:
         exchange.location = _location(response)
         return
     hint = f"the server answered {status}"
-    if status in _PASSING_STATUSES:
-        busy = Busy(Reason.HTTP_ERROR, hint, status)
-        busy.pause = _retry_after(response)
-        raise busy
+    if status in _TRANSIENT_STATUSES:
+        transient = Transient(Reason.HTTP_ERROR, hint, status)
+        transient.pause = _retry_after(response)
+        raise transient
     if status // 100 != 2 or status == 206:  # 206 is part of a page, and we asked for all.
         fix = "; some sites want another network.user_agent" if status == 403 else ""
         raise FetchFailed(Reason.HTTP_ERROR, hint + fix, status)

@@ -1,4 +1,4 @@
-"""One GET of an admitted URL: the steps from the circuit breaker to the body."""
+"""One GET of an admitted URL, directly or through the sidecar, on a pooled or new connection."""
 
 import os
 import socket
@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
 from judgefetch._egress.connection import Connection, Dropped, Headers, Response
-from judgefetch._egress.dialling import AdmitAddresses, Dial, Dialler, dial_address, first_to_open
-from judgefetch._egress.exchange import Busy, Exchange, read_relayed, read_reply
+from judgefetch._egress.dialling import AdmitAddresses, Dial, Dialler, dial_address
+from judgefetch._egress.exchange import Exchange, Transient, read_relayed, read_reply
 from judgefetch._egress.hosts import Hosts
 from judgefetch._egress.sidecar import FROM_TOOL, Sidecar
+from judgefetch._egress.steps import Target
 from judgefetch_allowlist.reasons import FetchFailed
 from judgefetch_allowlist.rules.addresses import Address
-from judgefetch_allowlist.rules.policy import Target
 from judgefetch_allowlist.rules.urls import Url
 
 _ACCEPT = "text/html,application/xhtml+xml,text/*;q=0.9,*/*;q=0.5"
@@ -26,7 +26,7 @@ class Network:
     def __init__(self, config: Config, admit: AdmitAddresses, dial: Dial | None = None) -> None:
         settings = config.network
         self._config = config
-        self._way: Sidecar | Dialler = (
+        self._route: Sidecar | Dialler = (
             Sidecar(settings.sidecar, settings)
             if settings.sidecar
             else Dialler(settings, admit, dial or dial_address)
@@ -38,18 +38,18 @@ class Network:
         url = target.sent
         with self._hosts.turn(url.authority, deadline):
             try:
-                if isinstance(self._way, Sidecar):
-                    self._get_through(self._way, url, exchange, deadline)
+                if isinstance(self._route, Sidecar):
+                    self._get_through(self._route, url, exchange, deadline)
                 else:
-                    self._get_direct(self._way, url, exchange, deadline)
-            except (Busy, Dropped) as error:  # Callers see only the public types.
+                    self._get_direct(self._route, url, exchange, deadline)
+            except (Transient, Dropped) as error:  # Callers see only the public types.
                 raise FetchFailed(error.reason, error.hint, error.status) from None
 
-    def open_tunnel(self, url: Url, exchange: Exchange, deadline: Deadline) -> socket.socket:
+    def open_tunnel(self, target: Target, exchange: Exchange, deadline: Deadline) -> socket.socket:
         """A bare connection to a checked address of one of the proxy's `tunnel_hosts`."""
-        assert isinstance(self._way, Dialler)
-        checked = self._way.checked_addresses(url, deadline)
-        sock, address = first_to_open(self._way.open_tcp, url, checked, deadline)
+        assert isinstance(self._route, Dialler)
+        checked = self._route.checked_addresses(target.sent, deadline)
+        sock, address = self._route.connect(target.sent, checked, deadline, tls=False)
         exchange.reached(address)
         return sock
 
@@ -81,10 +81,10 @@ class Network:
             return request(connection)
         except Dropped:
             pass
-        except Busy as busy:
-            if busy.pause >= deadline.remaining():
+        except Transient as transient:
+            if transient.pause >= deadline.remaining():
                 raise
-            time.sleep(busy.pause)
+            time.sleep(transient.pause)
         # One retry, with no second lookup that could answer differently.
         exchange.retried = True
         return request(self._connect(dialler, url, connection.checked, deadline))
@@ -112,12 +112,12 @@ class Network:
     ) -> Connection:
         deadline.remaining()  # Time that was lost elsewhere is not the host's failure.
         try:
-            connection = dialler.connect(url, checked, deadline)
+            sock, address = dialler.connect(url, checked, deadline)
         except FetchFailed:
             self._hosts.note_connect(url.authority, worked=False)
             raise
         self._hosts.note_connect(url.authority, worked=True)
-        return connection
+        return Connection(sock, address, checked)
 
     @contextmanager
     def _request(

@@ -1,16 +1,56 @@
-"""From an admitted URL to a body, hop by hop. The tool and the proxy both come through here."""
+"""The one way out. The tool and the proxy can reach a host only through `Pipeline`.
+
+    _admitted    spend the budget and record the attempt, run the steps, ask for approval
+    _download    send the request, and put each redirect through the steps again
+    tunnel       or else dial one of `proxy.tunnel_hosts`
+
+Callers hand in a URL as text, never a `Target`, so none of them can skip a step.
+"""
 
 import json
-from collections.abc import Callable
-from typing import NamedTuple
+import socket
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
+from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
+from judgefetch._egress.approval import ask
+from judgefetch._egress.context import CallContext
+from judgefetch._egress.dialling import Dial
 from judgefetch._egress.exchange import Exchange
 from judgefetch._egress.network import Network
-from judgefetch._ledger.attempt import Attempt
-from judgefetch_allowlist.reasons import Reason, ToolRefused
-from judgefetch_allowlist.rules.policy import Policy, Target
-from judgefetch_allowlist.rules.urls import Url, host_of, resolve_reference
+from judgefetch._egress.policy import Policy
+from judgefetch._egress.steps import Purpose, Target, admission, admit, admit_redirect
+from judgefetch._ledger.attempt import Attempt, recorded_attempt
+from judgefetch._ledger.writer import Ledger
+from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
+from judgefetch_allowlist.rules.urls import Url, resolve_reference
+
+__all__ = ["Admitted", "Dial", "Download", "Pipeline", "Request", "invalid_arguments"]
+
+
+@dataclass
+class Request:
+    """What a caller asks for. The pipeline fills in the last two fields as it goes."""
+
+    url: str | None
+    """None if the tool's arguments were unusable."""
+    policy: Policy
+    deadline: Deadline
+    call: CallContext | None = None
+    check_protocol: Callable[[], None] = lambda: None
+    """The proxy's checks of what its client sent. They can only refuse."""
+    follow_redirects: bool = True
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    evidence: Mapping[str, str] = field(default_factory=dict)
+
+    attempt: Attempt | None = field(default=None, init=False)
+    """None until the attempt is in the ledger, and if it was over the budget."""
+    exchange: Exchange = field(default_factory=Exchange, init=False)
+    """The last exchange with a server."""
 
 
 class Download(NamedTuple):
@@ -21,46 +61,114 @@ class Download(NamedTuple):
     flags: tuple[str, ...]
 
 
-def download(
-    target: Target,
-    *,
-    policy: Policy,
-    network: Network,
-    attempt: Attempt,
-    deadline: Deadline,
-    max_redirects: int,
-    vet: Callable[[Target], Target] = lambda hop: hop,
-    observe: Callable[[Exchange], None] = lambda exchange: None,
-) -> Download:
-    """`vet` applies a grading call's further steps to each redirect's target.
+class Admitted(NamedTuple):
+    """A request that has passed the steps. Nothing is sent until `download` is called."""
 
-    `observe` is shown each exchange, however it ended.
-    """
-    hops, stripped = 0, False
-    while True:
-        stripped = stripped or target.sent != target.url
-        exchange = Exchange()
-        try:
-            network.get(target, exchange, deadline)
-        finally:
-            _record(attempt, target, exchange)
-            observe(exchange)
-        if exchange.location is None:
-            break
-        if not exchange.location:
-            raise ToolRefused(Reason.REDIRECT_REFUSED, "it names no target", exchange.status)
-        location = resolve_reference(target.sent, exchange.location)
-        # A finding whether or not it is followed, and if it is, the hop's write-ahead record.
-        attempt.note("redirect", location, policy.refusal_of(location))
-        if (hops := hops + 1) > max_redirects:
-            where = host_of(location) or "a URL with no valid host"
-            hint = f"it redirects to {where}; raise limits.max_redirects (now {max_redirects})"
-            raise ToolRefused(Reason.REDIRECT_REFUSED, hint, exchange.status)
-        target = vet(policy.admit(location))
-    flags = tuple(dict.fromkeys(exchange.flags + (("query_stripped",) if stripped else ())))
-    attempt.facts |= {"bytes": len(exchange.body), "flags": flags}
-    attempt.evidence["body"] = exchange.body
-    return Download(target.sent, exchange.content_type, exchange.body, flags)
+    target: Target
+    attempt: Attempt
+    download: Callable[[], Download]
+
+
+class Pipeline:
+    def __init__(
+        self, config: Config, policy: Policy, ledger: Ledger, dial: Dial | None = None
+    ) -> None:
+        self._limits = config.limits
+        self._ledger = ledger
+        self._network = Network(config, policy.admit_addresses, dial)
+
+    @contextmanager
+    def fetch(self, request: Request) -> Iterator[Admitted]:
+        """The outcome is recorded when the block ends, so the page must not leave it sooner."""
+        with self._admitted(request, Purpose.PAGE) as (target, attempt):
+            attempt.evidence["url"] = str(target.url)
+            yield Admitted(target, attempt, partial(self._download, request, target, attempt))
+
+    @contextmanager
+    def tunnel(self, request: Request) -> Iterator[tuple[socket.socket, Attempt]]:
+        """A bare connection to a checked address. Its attempt lasts as long as the block."""
+        with (
+            self._admitted(request, Purpose.TUNNEL) as (target, attempt),
+            self._network.open_tunnel(target, request.exchange, request.deadline) as sock,
+        ):
+            attempt.facts |= {"address": request.exchange.address, "flags": request.exchange.flags}
+            yield sock, attempt
+
+    def close(self) -> None:
+        self._network.close()
+
+    @contextmanager
+    def _admitted(self, request: Request, purpose: Purpose) -> Iterator[tuple[Target, Attempt]]:
+        call = request.call
+        # One transaction spends the budget and records the attempt, before anything else happens.
+        with recorded_attempt(
+            self._ledger,
+            request.url,
+            budget=call.budget if call else None,
+            facts={**(call.attempt_facts if call else {}), **request.facts},
+            evidence=request.evidence,
+        ) as attempt:
+            request.attempt = attempt
+            request.check_protocol()
+            if request.url is None:
+                raise invalid_arguments()
+            target = admit(request.url, request.policy, call, purpose)
+            yield _approved(target, purpose, request, attempt), attempt
+
+    def _download(self, request: Request, target: Target, attempt: Attempt) -> Download:
+        policy, call = request.policy, request.call
+        limit = self._limits.max_redirects if request.follow_redirects else 0
+        hops, flags = 0, tuple[str, ...]()
+        while True:
+            flags = ("query_stripped",) if target.query_stripped else flags
+            exchange = request.exchange = Exchange()
+            try:
+                self._network.get(target, exchange, request.deadline)
+            except FetchError as error:
+                raise _with_flags(error, flags) from None
+            finally:
+                _record(attempt, target, exchange)
+            if exchange.location is None:
+                break
+            if not exchange.location:
+                raise ToolRefused(Reason.REDIRECT_REFUSED, "it names no target", exchange.status)
+            location = resolve_reference(target.sent, exchange.location)
+            # This is a finding whether or not it is followed. If it is, it is also the record
+            # that must be written before the next packet leaves.
+            judged = admission(location, policy, purpose=Purpose.REDIRECT)
+            attempt.note("redirect", location, judged if isinstance(judged, Reason) else None)
+            hops += 1
+            target = admit_redirect(location, hops, limit, policy, call, exchange.status or 0)
+            target = _approved(target, Purpose.REDIRECT, request, attempt)
+        flags = tuple(dict.fromkeys(exchange.flags + flags))
+        attempt.facts |= {"bytes": len(exchange.body), "flags": flags}
+        attempt.evidence["body"] = exchange.body
+        return Download(target.sent, exchange.content_type, exchange.body, flags)
+
+
+def invalid_arguments() -> ToolRefused:
+    hint = "give a string `url` and, if any, a `find` of at most 2,000 characters"
+    return ToolRefused(Reason.INVALID_ARGUMENTS, hint)
+
+
+def _approved(target: Target, purpose: Purpose, request: Request, attempt: Attempt) -> Target:
+    """Where approval is on, a person says yes, or edits the URL, which then meets every step."""
+    if request.call is None or request.call.approve is None:
+        return target
+    with request.deadline.paused():
+        edited = ask(request.call.approve, str(target.sent))
+    if edited is None:
+        return target
+    attempt.note("edit", edited)
+    return admit(edited, request.policy, request.call, purpose)
+
+
+def _with_flags(error: FetchError, flags: tuple[str, ...]) -> FetchError:
+    """A 404 for a URL that lost its query says nothing about the URL that was cited."""
+    if error.reason == Reason.HTTP_ERROR and flags:
+        error.flags = flags
+        error.hint += "; it was asked for without its query"
+    return error
 
 
 def _record(attempt: Attempt, target: Target, exchange: Exchange) -> None:

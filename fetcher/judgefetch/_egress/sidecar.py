@@ -2,9 +2,10 @@
 
 from judgefetch._base.config import NetworkSettings
 from judgefetch._base.deadline import Deadline
-from judgefetch._egress.connection import Connection, Response, tls_context
-from judgefetch._egress.dialling import open_tunnel, start_tls
+from judgefetch._egress.connection import Connection, Response
+from judgefetch._egress.dialling import connect_through
 from judgefetch._egress.proxy_status import FULL, HEADER, TOOL_HEADER, ProxyStatus
+from judgefetch._egress.tls import start_tls, tls_context
 from judgefetch_allowlist.reasons import FetchFailed, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url
 
@@ -18,14 +19,14 @@ class Sidecar:
 
     def connect(self, url: Url, deadline: Deadline) -> Connection:
         """A connection on which only the sidecar answers."""
-        sock, reply = open_tunnel(self._url, f"{url.host}:{url.port}", deadline, FROM_TOOL)
+        sock, reply = connect_through(self._url, f"{url.host}:{url.port}", deadline, FROM_TOOL)
         with sock:  # TLS takes the descriptor over, so this closes it only on failure.
             status = status_of(reply)
             status.raise_if_error()
             # Through a tunnel or any other proxy, nothing has checked the address, and the origin
             # itself would write the Proxy-Status of its replies.
             if reply.status != 200 or not status.inspected:
-                raise _stranger()
+                raise _not_the_sidecar()
             return Connection(start_tls(sock, self._tls, url, deadline))
 
 
@@ -34,10 +35,10 @@ def status_of(reply: Response) -> ProxyStatus:
     if values == [FULL]:
         raise FetchFailed(Reason.CONNECT_FAILED, "the sidecar is full; raise proxy.max_connections")
     if (status := ProxyStatus.parse(values)) is None:
-        raise _stranger()
+        raise _not_the_sidecar()
     return status
 
 
-def _stranger() -> ToolRefused:
+def _not_the_sidecar() -> ToolRefused:
     hint = "the reply is not from `judgefetch proxy`; another proxy goes in network.upstream_proxy"
     return ToolRefused(Reason.PROTOCOL_NOT_ALLOWED, f"network.sidecar: {hint}")

@@ -1,168 +1,110 @@
-"""One fetch, step by step. `Steps.fetch` is the whole path from a tool call to a socket."""
+"""The steps that judge a URL, in order. They send nothing, look nothing up and record nothing.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+The pipeline runs them for every request, redirect and tunnel. `check` and `ledger what-if` run
+them too, and stop there.
+"""
 
-from judgefetch._base.config import Config
-from judgefetch._base.deadline import Deadline
-from judgefetch._call.fence import fence
-from judgefetch._call.results import Document, Page
-from judgefetch._call.tool import Request
-from judgefetch._egress.approval import Approve, ask
-from judgefetch._egress.network import Network
-from judgefetch._egress.pipeline import download
-from judgefetch._ledger.attempt import Attempt, recorded_attempt
-from judgefetch._ledger.budget import Budget
-from judgefetch._ledger.writer import Ledger
-from judgefetch._text import read_page
-from judgefetch._text.find import passages
+from enum import Enum, auto
+from typing import NamedTuple
+
+from judgefetch._egress.context import CallContext
+from judgefetch._egress.policy import Policy
 from judgefetch_allowlist.reasons import Reason, ToolRefused
-from judgefetch_allowlist.rules.leaks import ProtectedText
-from judgefetch_allowlist.rules.policy import Policy, Target
-from judgefetch_allowlist.rules.urls import Url
-
-type Share = Callable[[Target, Callable[[], Document]], Document]
-"""Lets the calls of one run share downloads. It is given a way to download, to use or not."""
+from judgefetch_allowlist.rules.addresses import require_public
+from judgefetch_allowlist.rules.urls import HTTPS_PORT, Url, host_of, parse_url
 
 
-@dataclass(frozen=True)
-class Runtime:
-    """What all the calls of one `Fetcher` use."""
+class Purpose(Enum):
+    """Why a URL is being judged."""
 
-    config: Config
-    policy: Policy
-    network: Network
-    ledger: Ledger
-    approve: Approve | None = None
-    share: Share = field(default=lambda target, read: read())
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What the harness fixed when it opened a call. Nothing that a model says changes them."""
-
-    budget: Budget
-    nonce: str
-    citations: tuple[str, ...]
-    protect: tuple[str, ...]
-    max_text_bytes: int
-    any_url: bool = False
-    """Drops the citation step, for MCP clients that have no harness."""
+    PAGE = auto()
+    REDIRECT = auto()
+    """A server named the URL, so no answer can have cited it."""
+    CONNECT = auto()
+    """A proxy client named only a host and port. Each request that follows is judged as a PAGE."""
+    TUNNEL = auto()
+    """A CONNECT whose traffic is relayed unread. `proxy.tunnel_hosts` is its allowlist."""
 
 
-class Steps:
-    def __init__(
-        self, runtime: Runtime, terms: Terms, facts: Mapping[str, Any] | None = None
-    ) -> None:
-        """`facts` are recorded with each attempt."""
-        self._runtime = runtime
-        self.policy = runtime.policy
-        self._terms = terms
-        self._protected = ProtectedText(terms.protect)
-        self._facts = facts
+class Target(NamedTuple):
+    """A URL that has passed the steps. Only `admit` makes one, and the network takes no other."""
 
-    def fetch(self, request: Request, deadline: Deadline) -> Page:
-        # Spends the budget, and commits the attempt before anything else happens.
-        with recorded_attempt(
-            self._runtime.ledger,
-            request.url,
-            budget=self._terms.budget,
-            facts=self._facts,
-            evidence=request.evidence,
-        ) as attempt:
-            if request.url is None:
-                hint = "give a string `url` and, if any, a `find` of at most 2,000 characters"
-                raise ToolRefused(Reason.INVALID_ARGUMENTS, hint)
-            return self._page(request.url, request.find, attempt, deadline)
+    url: Url
+    """The URL that was asked for, in the allowlist's spelling."""
+    sent: Url
+    """What goes on the wire."""
+    exact: bool
+    """Whether the allowlist has this very URL."""
 
-    def _page(self, url: str, find: str | None, attempt: Attempt, deadline: Deadline) -> Page:
-        target = self._admit(url)
-        target = self._approved(target, self._admit, attempt, deadline)
-        attempt.evidence["url"] = str(target.url)
-        document = self._runtime.share(target, lambda: self._read(target, attempt, deadline))
-        if "body" not in attempt.evidence:
-            attempt.facts["shared"] = True  # An earlier attempt of this run made the download.
-        return self._present(document, find, attempt)
+    @property
+    def query_stripped(self) -> bool:
+        return self.sent != self.url
 
-    def _admit(self, url: str) -> Target:
-        target = self.policy.admit(url)
-        if not (self._terms.any_url or target.url in self._cited):
-            hint = "the answer does not cite it; pass it in citations= if it came beside the text"
-            raise ToolRefused(Reason.URL_NOT_CITED, hint)
-        # A citation that passed the leak check when the call opened need not be searched for again.
-        return target if target in self._passed else self._without_leak(target)
 
-    def _without_leak(self, target: Target) -> Target:
-        if not target.exact and self._protected.leaks(target.sent):
-            hint = "it holds protected text; if the URL is honest, add it to the allowlist whole"
-            raise ToolRefused(Reason.CONTEXT_LEAK, hint)
-        return target
+def admit(
+    text: str, policy: Policy, call: CallContext | None = None, purpose: Purpose = Purpose.PAGE
+) -> Target:
+    """Raises `ToolRefused` at the first step that fails."""
+    is_tunnel = purpose is Purpose.TUNNEL
+    allowlist = policy.tunnel_hosts if is_tunnel else policy.allowlist
+    any_host = policy.open_web and not is_tunnel
 
-    def _approved(
-        self, target: Target, admit: Callable[[str], Target], attempt: Attempt, deadline: Deadline
-    ) -> Target:
-        if self._runtime.approve is None:
-            return target
-        with deadline.paused():
-            edited = ask(self._runtime.approve, str(target.sent))
-        if edited is None:
-            return target
-        attempt.note("edit", edited)
-        return admit(edited)
+    # The URL parses, its scheme is http or https, and it has no user name.
+    url = allowlist.listed_spelling(parse_url(text))
 
-    def _read(self, target: Target, attempt: Attempt, deadline: Deadline) -> Document:
-        def admit_hop(url: str) -> Target:
-            return self._without_leak(self.policy.admit(url))
+    # A literal address is public.
+    if url.address is not None:
+        require_public(url.address, policy.deny)
 
-        got = download(
-            target,
-            policy=self.policy,
-            network=self._runtime.network,
-            attempt=attempt,
-            deadline=deadline,
-            max_redirects=self._runtime.config.limits.max_redirects,
-            vet=lambda hop: self._approved(self._without_leak(hop), admit_hop, attempt, deadline),
-        )
-        text, flags = read_page(got.body, got.content_type, deadline)
-        deadline.remaining()
-        return Document(str(got.url), text, got.flags + flags)
+    # The host and the port are listed.
+    if not (any_host or url.host in allowlist.hosts):
+        empty = "" if allowlist.hosts else "the allowlist is empty and allows nothing; "
+        raise ToolRefused(Reason.HOST_NOT_ALLOWED, f"{empty}add {url.host} to the allowlist")
+    if url.port != HTTPS_PORT and (url.host, url.port) not in allowlist.ports:
+        hint = f"add {url.authority} to the allowlist"
+        hint = f"a tunnel goes to port {HTTPS_PORT} only" if is_tunnel else hint
+        raise ToolRefused(Reason.PORT_NOT_ALLOWED, hint)
 
-    def _present(
-        self, document: Document, find: str | None, attempt: Attempt, found: str | None = None
-    ) -> Page:
-        url, text, flags = document
-        limit, encoded = self._terms.max_text_bytes, text.encode()
-        attempt.evidence |= {"final_url": url, "text": encoded}
-        attempt.facts["flags"] = flags
-        if find is not None:
-            text = passages(text, find, limit) if found is None else found
-            attempt.evidence["passages"] = encoded = text.encode()
-        elif len(encoded) > limit:
-            hint = f"its text is {len(encoded):,} bytes; use find, or raise limits.max_text_bytes"
-            raise ToolRefused(Reason.BODY_TOO_LARGE, hint)
-        attempt.facts["given_bytes"] = len(encoded)
-        more = {"flags": " ".join(flags)} if flags else None
-        return Page(
-            url, fence(text, self._terms.nonce, url=url, more=more), text, flags, attempt.id
-        )
+    # Where a host is listed only by exact URLs, this is one of them.
+    exact = url in allowlist.exact
+    any_path = any_host or (url.host, url.port) in allowlist.whole
+    if not (exact or any_path or purpose is Purpose.CONNECT):
+        hint = f"{url.authority} is listed by exact URLs only; add this URL to the allowlist"
+        raise ToolRefused(Reason.URL_NOT_ALLOWED, hint)
 
-    @cached_property
-    def verdicts(self) -> dict[str, Target | Reason]:
-        """What the steps before the lookup say of each citation."""
-        verdicts: dict[str, Target | Reason] = {}
-        for citation in self._terms.citations:
-            try:
-                verdicts[citation] = self._without_leak(self.policy.admit(citation))
-            except ToolRefused as refusal:
-                verdicts[citation] = refusal.reason
-        return verdicts
+    # The answer cites the URL.
+    must_be_cited = call and not call.any_url and purpose is not Purpose.REDIRECT
+    if call and must_be_cited and not call.cites(url, allowlist):
+        hint = "the answer does not cite it; pass it in citations= if it came beside the text"
+        raise ToolRefused(Reason.URL_NOT_CITED, hint)
 
-    @cached_property
-    def _passed(self) -> set[Target | Reason]:
-        return set(self.verdicts.values())
+    # A query is the easiest place to hide data, so it is dropped unless the operator listed it.
+    sent = url if exact else url.without_query()
 
-    @cached_property
-    def _cited(self) -> set[Url | str]:
-        return set(map(self.policy.identity, self._terms.citations))
+    # What would be sent holds no protected text.
+    if call and not exact and call.leaks(sent):
+        hint = "it holds protected text; if the URL is honest, add it to the allowlist whole"
+        raise ToolRefused(Reason.CONTEXT_LEAK, hint)
+
+    return Target(url, sent, exact)
+
+
+def admit_redirect(
+    location: str, number: int, limit: int, policy: Policy, call: CallContext | None, status: int
+) -> Target:
+    """The steps for the `number`th redirect of one fetch, which came with this HTTP status."""
+    if number > limit:
+        where = host_of(location) or "a URL with no valid host"
+        hint = f"it redirects to {where}; raise limits.max_redirects (now {limit})"
+        raise ToolRefused(Reason.REDIRECT_REFUSED, hint, status)
+    return admit(location, policy, call, Purpose.REDIRECT)
+
+
+def admission(
+    text: str, policy: Policy, call: CallContext | None = None, purpose: Purpose = Purpose.PAGE
+) -> Url | Reason:
+    """What `admit` would say: the URL in the allowlist's spelling, or the reason for refusal."""
+    try:
+        return admit(text, policy, call, purpose).url
+    except ToolRefused as refusal:
+        return refusal.reason

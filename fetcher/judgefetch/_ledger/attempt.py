@@ -34,7 +34,7 @@ class Attempt:
             Record(kind, new_id("url"), self._call, host_of(url), reason, facts, evidence)
         )
 
-    def _begin(
+    def begin(
         self, budget: Budget | None, facts: dict[str, Any], evidence: Mapping[str, bytes | str]
     ) -> bool:
         """Spend and record in one transaction. True if the budget had room."""
@@ -45,11 +45,13 @@ class Attempt:
             insert(db, Record("attempt", self.id, self._call, self.host, None, facts, evidence))
         return not facts.get("over_budget")
 
-    def _finish(self, error: FetchError | None) -> None:
+    def finish(self, error: FetchError | None) -> None:
         self.facts["ms"] = round((time.monotonic() - self._start) * 1000, 2)
         if error is not None:
             error.attempt_id = self.id
             self.evidence["hint"] = error.hint
+            if error.flags:
+                self.facts["flags"] = error.flags
             if error.status is not None:
                 self.facts["status"] = error.status
         reason = error.reason if error else None
@@ -76,19 +78,19 @@ def recorded_attempt(
     if facts and facts.get("replayed"):
         attempt.facts["replayed"] = True
     asked = {**(evidence or {}), **({} if url is None else {"url": url_evidence(url)})}
-    within_budget = attempt._begin(budget, dict(facts or {}), asked)
+    within_budget = attempt.begin(budget, dict(facts or {}), asked)
     try:
         if not within_budget:
             raise budget_exhausted()
         yield attempt
     except FetchError as error:
-        attempt._finish(error)
+        attempt.finish(error)
         raise
     except Exception as bug:
         refusal = internal_error(bug)
-        attempt._finish(refusal)
+        attempt.finish(refusal)
         raise refusal from bug
-    attempt._finish(None)
+    attempt.finish(None)
 
 
 def budget_exhausted() -> ToolRefused:

@@ -11,6 +11,7 @@ from judgefetch_allowlist.reasons import InputError
 FORMAT_VERSION = 1
 LOCK_WAIT_S = 10.0
 _APPLICATION_ID = int.from_bytes(b"jfch")
+type Database = sqlite3.Connection
 
 _SCHEMA = (
     """CREATE TABLE records (

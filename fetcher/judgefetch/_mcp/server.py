@@ -10,10 +10,10 @@ from mcp.server.context import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
 
 from judgefetch._base.threads import in_thread
-from judgefetch._call.grading_call import GradingCall
-from judgefetch._mcp.no_harness import standing_schema
+from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.shapes import boxed, run_named
+from judgefetch._mcp.no_harness import no_harness_schema
 from judgefetch._version import VERSION
-from judgefetch.adapters._shapes import boxed, run_named
 from judgefetch_allowlist.reasons import FetchError, InputError
 
 type Context = ServerRequestContext[Any, Any]
@@ -48,8 +48,8 @@ async def serve_stdio(resume: Callable[[], GradingCall]) -> None:
 
 
 def _tools(call: GradingCall) -> list[types.Tool]:
-    if call._terms.any_url:
-        return [types.Tool.model_validate(standing_schema(call))]
+    if call_of(call).context.any_url:
+        return [types.Tool.model_validate(no_harness_schema(call))]
     if call.exhausted:
         return []
     # In the description, the fence's nonce reaches the model even if the harness forgets it.

@@ -1,117 +1,135 @@
-"""The steps of a replayed call. The budget, `find` and the fence run as ever; the rest is read."""
+"""Pages from a cassette. A replay has no pipeline, so nothing in it can reach a socket."""
 
 import itertools
-import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 
 from judgefetch._base.deadline import Deadline
-from judgefetch._call.results import Page
-from judgefetch._call.tool import Request
-from judgefetch._cassette.recording import Fetch, Recording
-from judgefetch._egress.network import Network
-from judgefetch._egress.steps import Runtime, Steps, Terms
+from judgefetch._base.documents import ToolRequest
+from judgefetch._cassette.reader import Cassette
+from judgefetch._cassette.recording import Fetch, ModelTurn, Recording
+from judgefetch._egress.context import CallContext
+from judgefetch._egress.pipeline import invalid_arguments
+from judgefetch._egress.policy import Policy
 from judgefetch._ledger.attempt import Attempt, recorded_attempt, url_evidence
-from judgefetch._ledger.budget import Budget
+from judgefetch._ledger.budget import Budget, ReplayBudget
+from judgefetch._ledger.writer import Ledger
+from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
+from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import Reason, ToolRefused, error_for
 from judgefetch_allowlist.rules.entries import Allowlist
-from judgefetch_allowlist.rules.policy import Policy, Target
-from judgefetch_allowlist.rules.urls import host_of
+from judgefetch_allowlist.rules.urls import Url, host_of
 
 
-class NoNetwork(Network):
-    """It has no resolver and no dialler, so no slip elsewhere can reach a socket."""
+class ReplaySource(PageSource):
+    def __init__(self, cassette: Cassette, ledger: Ledger) -> None:
+        self._cassette, self._ledger = cassette, ledger
+        self.cassette_hash = cassette.hash
+        self.provenance = {
+            "version": VERSION,
+            "policy_hash": None,
+            "allowlist_hash": None,
+            "replayed": True,
+            "cassette_hash": cassette.hash,
+        }
 
-    def __init__(self) -> None:
-        pass
+    def open(self, context: CallContext, new: NewCall) -> CallPages:
+        recording = self._cassette.match(new.case_id, new.answer, new.citations, new.slot)
+        context = _as_recorded(context, new, recording) if recording else context
+        return _ReplayedPages(context, recording, self._ledger)
 
-    def get(self, *args: object, **kwargs: object) -> None:
-        raise ToolRefused(Reason.NOT_RECORDED, "a replay has no network")
+    def sharing(self) -> PageSource:
+        return self
 
     def close(self) -> None:
         pass
 
 
-class _ReplayBudget(Budget):
-    """A request that is refused as it was then leaves room for those that were served then."""
+def _as_recorded(context: CallContext, new: NewCall, recording: Recording) -> CallContext:
+    then, only = recording.facts, new.replay_only
+    return replace(
+        context,
+        budget=Budget(context.id, then.max_fetches if new.max_fetches is None else new.max_fetches),
+        nonce=then.nonce,
+        citations=tuple(url for url in recording.citations if only is None or url in only),
+        max_text_bytes=then.max_text_bytes if only is None else context.max_text_bytes,
+    )
 
-    def is_spent(self, db: sqlite3.Connection, attempts: int) -> bool:
-        (refused,) = db.execute(
-            "SELECT count(*) FROM records WHERE call = ? AND kind = 'attempt'"
-            " AND json_extract(facts, '$.over_budget')",
-            (self.call,),
-        ).fetchone()
-        return super().is_spent(db, attempts - refused)
 
+class _ReplayedPages(CallPages):
+    """The budget is counted as ever. Every other decision is read from the recording."""
 
-class ReplaySteps(Steps):
-    def __init__(self, runtime: Runtime, terms: Terms, recording: Recording | None) -> None:
-        terms = replace(terms, budget=_ReplayBudget(*terms.budget))
-        super().__init__(runtime, terms, {"replayed": True})
-        self.recording = recording
-        self.policy = _spellings(recording)
-        self._times_asked: dict[Request, Iterator[int]] = defaultdict(itertools.count)
-        same_budget = recording and recording.facts.max_fetches == terms.budget.max_fetches
-        then = recording.over_budget if recording and same_budget else {}
-        self._over_budget = {request: iter(times) for request, times in then.items()}
+    def __init__(self, context: CallContext, recording: Recording | None, ledger: Ledger) -> None:
+        self.context = context
+        self._recording, self._ledger = recording, ledger
+        self._spellings = _spellings(recording)
+        self._times_asked: dict[ToolRequest, Iterator[int]] = defaultdict(itertools.count)
+        self._over_budget: dict[ToolRequest, Iterator[bool]] = {}
+        if recording:
+            self.opening_facts = {"replay_of": recording.id}
+            self.recorded_subject = recording.subject
+            if recording.facts.max_fetches == context.budget.max_fetches:
+                self._over_budget = {r: iter(times) for r, times in recording.over_budget.items()}
 
-    def fetch(self, request: Request, deadline: Deadline) -> Page:
+    @contextmanager
+    def read(self, request: ToolRequest, deadline: Deadline) -> Iterator[Reading]:
         # Parallel tool calls race for the last fetch. Those that lost then must lose now.
         as_kept = request._replace(url=request.url and url_evidence(request.url))
-        if next(self._over_budget.get(as_kept, iter(())), False):
-            with recorded_attempt(
-                self._runtime.ledger,
-                request.url,
-                budget=Budget(self._terms.budget.call, max_fetches=0),
-                facts=self._facts,
-                evidence=request.evidence,
-            ):
-                raise AssertionError("a budget of 0 refuses before this")
-        return super().fetch(request, deadline)
+        lost = next(self._over_budget.get(as_kept, iter(())), False)
+        with recorded_attempt(
+            self._ledger,
+            request.url,
+            budget=Budget(self.context.id, 0) if lost else ReplayBudget(*self.context.budget),
+            facts={"replayed": True},
+            evidence=request.evidence,
+        ) as attempt:
+            if as_kept.url is None:
+                raise invalid_arguments()
+            yield self._reading(as_kept.url, request.find, attempt)
 
-    @cached_property
-    def verdicts(self) -> dict[str, Target | Reason]:
-        recorded = self.recording.verdicts if self.recording else {}
-        return {url: recorded.get(url, Reason.NOT_RECORDED) for url in self._terms.citations}
+    def admissions(self) -> Mapping[str, Url | Reason]:
+        recorded = self._recording.admissions if self._recording else {}
+        return {url: recorded.get(url, Reason.NOT_RECORDED) for url in self.context.citations}
 
-    def _page(self, url: str, find: str | None, attempt: Attempt, deadline: Deadline) -> Page:
-        if self.recording is None:
+    def identity(self, url: str) -> Url | str:
+        return self._spellings.identity(url)
+
+    def model_turns(self) -> list[ModelTurn]:
+        return self._recording.model_turns() if self._recording else []
+
+    def _reading(self, url: str, find: str | None, attempt: Attempt) -> Reading:
+        if (recording := self._recording) is None:
             raise ToolRefused(Reason.NOT_RECORDED, "no recorded call has this case_id and answer")
-        fetch = self._recorded(self.recording, url_evidence(url), find)
+        fetch = self._recorded(recording, url, find)
         attempt.facts["status"] = fetch.status
         if fetch.admitted:
             attempt.evidence["url"] = fetch.admitted
-        document = self.recording.document(fetch)
-        if document is None:
-            hint = self.recording.text(fetch.outcome, "hint") or ""
-            raise error_for(fetch.reason or Reason.NOT_RECORDED, hint, fetch.status)
-        # As they were then, even if a later version would choose other passages.
-        found = self.recording.text(fetch.outcome, "passages") if find == fetch.find else None
-        return self._present(document, find, attempt, found)
+        if (document := recording.document(fetch)) is None:
+            raise recording.error(fetch)
+        passages = recording.text(fetch.outcome, "passages") if find == fetch.find else None
+        return Reading(attempt, document, passages)
 
     def _recorded(self, recording: Recording, url: str, find: str | None) -> Fetch:
         """A request that was made twice gets the first outcome, then the second from there on."""
-        identity, wanted = self.policy.identity, self.policy.identity(url)
+        identity, wanted = self.identity, self.identity(url)
         same_url = [fetch for fetch in recording.fetches if fetch.asked == url]
         if same := [fetch for fetch in same_url if fetch.find == find]:
-            return same[min(next(self._times_asked[Request(url, find)]), len(same) - 1)]
+            return same[min(next(self._times_asked[ToolRequest(url, find)]), len(same) - 1)]
         same_page = [f for f in recording.fetches if f.admitted and identity(f.asked) == wanted]
         if near := same_url or same_page:
             return next((fetch for fetch in near if fetch.has_text), near[-1])
-        for citation, verdict in self.verdicts.items():
-            if isinstance(verdict, Reason) and identity(citation) == wanted:
-                raise error_for(verdict, "so the recorded call judged this citation")
+        for citation, admission in self.admissions().items():
+            if isinstance(admission, Reason) and identity(citation) == wanted:
+                raise error_for(admission, "so the recorded call judged this citation")
         raise ToolRefused(Reason.NOT_RECORDED, "the recorded call did not fetch this URL")
 
 
 def _spellings(recording: Recording | None) -> Policy:
-    """It admits nothing, but knows which hosts the allowlist spelt with `www.`."""
+    """A policy that only knows which hosts the recorded allowlist spelt with `www.`."""
     allowlist = Allowlist()
     if recording:
-        allowlist.hosts |= {
-            v.url.host for v in recording.verdicts.values() if isinstance(v, Target)
-        }
+        allowlist.hosts |= {a.host for a in recording.admissions.values() if isinstance(a, Url)}
         allowlist.hosts |= set(filter(None, (host_of(f.admitted or "") for f in recording.fetches)))
     return Policy(allowlist)

@@ -8,55 +8,63 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from judgefetch._call.results import Document
+from judgefetch._base.deadline import Deadline
+from judgefetch._base.documents import Document
+from judgefetch._egress.pipeline import Admitted
 from judgefetch_allowlist.reasons import FetchError, Reason, error_for
-from judgefetch_allowlist.rules.policy import Target
 
-# These say something of the call that met them, and nothing of the URL.
+# These say something about the call that met them, and nothing about the URL.
 _NOT_SHARED = (Reason.CONTEXT_LEAK, Reason.NOT_APPROVED, Reason.AUDIT_FAILED)
-
-STRIPPED = "; it was asked for without its query"
-"""Ends the hint of a server's error. A replay keeps hints, and has no allowlist to ask."""
 
 
 class _Failure(NamedTuple):
     reason: Reason
     hint: str
     status: int | None
+    flags: tuple[str, ...]
 
 
-class Downloads:
-    """A `Share`. Texts wait in a nameless file, so that a long run's memory does not grow."""
+class _Outcome(NamedTuple):
+    attempt: str
+    """The attempt that made the download."""
+    result: int | _Failure
+    """Where in the file its text is, or why there is none."""
 
-    def __init__(self) -> None:
+
+class SharedDownloads:
+    """Texts wait in a nameless file, so that a long run's memory does not grow."""
+
+    def __init__(self, read: Callable[[Admitted, Deadline], Document]) -> None:
+        self._read = read
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
-        self._outcomes: dict[object, Future[int | _Failure | None]] = {}
+        self._outcomes: dict[object, Future[_Outcome | None]] = {}
 
-    def __call__(self, target: Target, read: Callable[[], Document]) -> Document:
-        key = target.sent, target.sent == target.url  # A stripped query is one of the page's flags.
-        mine: Future[int | _Failure | None] = Future()
+    def read(self, admitted: Admitted, deadline: Deadline) -> Document:
+        # A stripped query is one of the page's flags, so it is part of the key.
+        key = admitted.target.sent, admitted.target.query_stripped
+        mine: Future[_Outcome | None] = Future()
         while (first := self._outcomes.setdefault(key, mine)) is not mine:
-            if isinstance(outcome := first.result(), _Failure):
-                raise error_for(*outcome)  # A new one, since each attempt writes its id on it.
-            if outcome is not None:
-                return self._load(outcome)
-        outcome = None
+            if outcome := first.result():
+                admitted.attempt.facts |= {"shared": True, "shared_from": outcome.attempt}
+                if isinstance(outcome.result, _Failure):
+                    # A new error, since each attempt writes its own id on it.
+                    raise error_for(*outcome.result)
+                return self._load(outcome.result)
+        result: int | _Failure | None = None
         try:
-            document = read()
-            outcome = self._store(document)
+            document = self._read(admitted, deadline)
+            result = self._store(document)
             return document
         except FetchError as error:
-            if error.reason == Reason.HTTP_ERROR and target.sent != target.url:
-                error.hint += STRIPPED
             if error.reason not in _NOT_SHARED:
-                outcome = _Failure(error.reason, error.hint, error.status)
+                result = _Failure(error.reason, error.hint, error.status, error.flags)
             raise
         finally:
-            if outcome is None:
+            if result is None:
                 del self._outcomes[key]
-            mine.set_result(outcome)
+            mine.set_result(None if result is None else _Outcome(admitted.attempt.id, result))
 
     def _store(self, document: Document) -> int:
         line = json.dumps(document).encode() + b"\n"

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall
-from judgefetch.adapters._shapes import NAME, hosted, name_of, refuse_ways_out
+from judgefetch._call.shapes import NAME, hosted, name_of, refuse_ways_out
 from judgefetch.adapters._turns import LAST_TURN, Turns
 
 _OTHER_WAYS_OUT = ("mcp_servers", "web_search_options")

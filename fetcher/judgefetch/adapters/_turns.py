@@ -1,6 +1,6 @@
 """The rule that ends every adapter's loop."""
 
-from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.grading_call import GradingCall, call_of
 
 LAST_TURN = "No fetches are left. Give your verdict with what you have read."
 
@@ -14,13 +14,13 @@ class Turns:
 
     def __init__(self, call: GradingCall) -> None:
         self._call = call
-        self._rounds_left = call._terms.budget.max_fetches
+        self._rounds_left = call_of(call).context.budget.max_fetches
         self._tool_called = False
         self._last = False
 
     def begin(self) -> bool:
         """Before each request to the model. True if the tool must be withdrawn from it."""
-        if self._call._ended:
+        if call_of(self._call).ended:
             # An agent kept for the next answer would otherwise grade it without reading a page.
             raise ValueError(f"{self._call.id} has ended; open a grading call for each answer")
         if self._tool_called:

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, cast
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.shapes import run_named
 from judgefetch.adapters._loop import Loop
-from judgefetch.adapters._shapes import run_named
 
 with needs_extra("anthropic"):
     from anthropic import Anthropic, AsyncAnthropic

@@ -6,7 +6,7 @@ from typing import Any
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall
-from judgefetch.adapters._shapes import (
+from judgefetch._call.shapes import (
     NAME,
     boxed,
     hosted,

@@ -5,7 +5,7 @@ import sys
 
 from judgefetch._base.config_loading import StrPath, config_path, load_config
 from judgefetch._base.extras import needs_extra
-from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.tokens import TOKEN_VARIABLE, issue_token
 from judgefetch_allowlist.reasons import InputError
 
@@ -17,7 +17,7 @@ __all__ = ["issue_token", "stdio_parameters"]
 
 def stdio_parameters(call: GradingCall, config: StrPath | None = None) -> StdioServerParameters:
     """How to start a server for this call. `config` is found as `Fetcher.from_config` finds it."""
-    path, settings = config_path(config).absolute(), call._runtime.config
+    path, settings = config_path(config).absolute(), call_of(call).config
     served = load_config(path, {"sidecar": settings.network.sidecar})
     # A token does not fix the route: a server without the harness's proxy would dial directly.
     if (served.digest(), served.network) != (settings.digest(), settings.network):

@@ -5,8 +5,8 @@ from typing import Any, cast
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.shapes import run_named, strict_function
 from judgefetch.adapters._loop import Loop
-from judgefetch.adapters._shapes import run_named, strict_function
 
 with needs_extra("openai"):
     from openai import AsyncOpenAI, OpenAI

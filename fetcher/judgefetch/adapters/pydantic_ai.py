@@ -7,7 +7,7 @@ from typing import Any
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall
-from judgefetch.adapters._shapes import NAME, refuse_ways_out, run_named, strict_function
+from judgefetch._call.shapes import NAME, refuse_ways_out, run_named, strict_function
 from judgefetch.adapters._turns import LAST_TURN, Turns
 
 with needs_extra("pydantic-ai"):

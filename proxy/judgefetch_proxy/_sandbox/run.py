@@ -12,7 +12,8 @@ import certifi
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import load_config
 from judgefetch._base.output import warn
-from judgefetch._egress.connection import tls_context
+from judgefetch._egress.policy import load_policy
+from judgefetch._egress.tls import tls_context
 from judgefetch._ledger.database import connect
 from judgefetch_proxy._proxy_command import default_ca_dir
 from judgefetch_proxy._sandbox.bubblewrap import find_bubblewrap
@@ -34,7 +35,7 @@ def run_in_sandbox(
     check_wishes(wishes)
     config = load_config(config_file)
     # These two name the user's own file if it is broken. The proxy would name its copy.
-    config.load_policy()
+    load_policy(config)
     tls_context(config.network.ca_file)
     named = (config_file, config.allowlist, config.network.ca_file)
     policy = [path for path in named if isinstance(path, Path)]

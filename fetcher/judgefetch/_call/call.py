@@ -1,0 +1,147 @@
+"""The inside of a grading call: its records, and the way from a tool request to a fenced page."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from judgefetch._base.config import Config
+from judgefetch._base.deadline import Deadline
+from judgefetch._base.documents import ToolRequest
+from judgefetch._call.fence import fence
+from judgefetch._call.results import Page
+from judgefetch._call.telemetry import CallSpan
+from judgefetch._cassette.recording import admissions_evidence
+from judgefetch._ledger import reading
+from judgefetch._ledger.attempt import budget_exhausted, internal_error, url_evidence
+from judgefetch._ledger.budget import end_call
+from judgefetch._ledger.records import Record, insert, new_id
+from judgefetch._ledger.writer import Ledger
+from judgefetch._sources.base import CallPages, NewCall, Reading
+from judgefetch._text.find import passages
+from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
+from judgefetch_allowlist.rules.urls import host_of
+
+
+class Call:
+    """Safe to use from several threads, tasks and forks."""
+
+    def __init__(
+        self,
+        config: Config,
+        ledger: Ledger,
+        pages: CallPages,
+        facts: Mapping[str, Any] | None = None,
+        new: NewCall | None = None,
+    ) -> None:
+        """`facts` are for the call's record. A call that is already in the ledger has none."""
+        self.config, self.ledger, self.pages = config, ledger, pages
+        self.context = pages.context
+        self.id = self.context.id
+        self.ended = False
+        self.is_recorded = facts is None
+        self.is_replay = bool(facts and facts.get("replayed"))
+        self.span = CallSpan.start(self.id, facts or {})
+        self._facts, self._new = facts or {}, new
+        self._end_is_recorded = False
+        self._unrecorded_attempts = 0
+
+    def fetch(self, read_request: Callable[[], ToolRequest], deadline: Deadline) -> Page:
+        """Raises `FetchError` and nothing else, even if reading the request has a bug."""
+        started, url = time.time(), None
+        result: Page | FetchError
+        try:
+            request = read_request()
+            url = request.url
+            self.record_opening()
+            if self.ended and not self._end_is_recorded:
+                raise budget_exhausted()
+            with self.pages.read(request, deadline) as read:
+                result = self._present(read, request.find)
+        except FetchError as error:
+            result = error
+        except Exception as bug:
+            result = internal_error(bug)
+            result.__cause__ = bug
+        if self.span:
+            self.span.fetched(url, started, result)
+        if isinstance(result, Page):
+            return result
+        # These count too, so that a judge's loop also ends when the disk is full.
+        self._unrecorded_attempts += result.attempt_id is None
+        raise result
+
+    @property
+    def exhausted(self) -> bool:
+        budget = self.context.budget
+        try:
+            with self.ledger.reading() as db:
+                attempts = budget.attempts(db) + self._unrecorded_attempts
+                return self.ended or budget.is_spent(db, attempts)
+        except ToolRefused:
+            return True
+
+    def append(self, record: Record) -> None:
+        """Add a record to the call. Raises `ToolRefused` (`audit_failed`) if it cannot."""
+        self.record_opening()
+        self.ledger.append(record)
+
+    def record_opening(self) -> None:
+        if not self.is_recorded:
+            records = self._opening_records()
+            with self.ledger.writing() as db:
+                if reading.find(db, self.id, "call") is None:
+                    for record in records:
+                        insert(db, record)
+            self.is_recorded = True
+
+    def close(self) -> None:
+        self.ended = True
+        with suppress(ToolRefused):
+            self.record_opening()
+            with self.ledger.writing() as db:
+                end_call(db, self.id)
+            self._end_is_recorded = True
+        if self.span:
+            self.span.end()
+
+    def _present(self, read: Reading, find: str | None) -> Page:
+        attempt, (url, text, flags) = read.attempt, read.document
+        limit, encoded = self.context.max_text_bytes, text.encode()
+        attempt.evidence |= {"final_url": url, "text": encoded}
+        attempt.facts["flags"] = flags
+        if find is not None:
+            text = passages(text, find, limit) if read.passages is None else read.passages
+            attempt.evidence["passages"] = encoded = text.encode()
+        elif len(encoded) > limit:
+            hint = f"its text is {len(encoded):,} bytes; use find, or raise limits.max_text_bytes"
+            raise ToolRefused(Reason.BODY_TOO_LARGE, hint)
+        attempt.facts["given_bytes"] = len(encoded)
+        more = {"flags": " ".join(flags)} if flags else None
+        fenced = fence(text, self.context.nonce, url=url, more=more)
+        return Page(url, fenced, text, flags, attempt.id)
+
+    def _opening_records(self) -> list[Record]:
+        if self._new is None:
+            return [Record("call", self.id, self.id, facts=self._facts)]
+        admissions = self.pages.admissions()
+        evidence = {
+            "answer": self._new.answer,
+            "citations": json.dumps(self.context.citations),
+            "verdicts": admissions_evidence(admissions),  # The stored name, which cannot change.
+        }
+        subject = self.pages.recorded_subject if self._new.subject is None else self._new.subject
+        if subject is not None:
+            evidence["subject"] = str(subject)
+        # The judge may never try a citation that would be refused, and alerts need to see it.
+        refused = [
+            self._refused_citation(url, reason)
+            for url, reason in admissions.items()
+            if isinstance(reason, Reason) and not self.is_replay
+        ]
+        return [Record("call", self.id, self.id, facts=self._facts, evidence=evidence), *refused]
+
+    def _refused_citation(self, url: str, reason: Reason) -> Record:
+        evidence = {"url": url_evidence(url)}
+        return Record("citation", new_id("url"), self.id, host_of(url), reason, evidence=evidence)

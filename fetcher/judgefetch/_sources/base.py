@@ -1,0 +1,83 @@
+"""The interface that live, shared and replayed pages all come through."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+from judgefetch._base.deadline import Deadline
+from judgefetch._base.documents import Document, ToolRequest
+from judgefetch._cassette.recording import ModelTurn
+from judgefetch._egress.context import CallContext
+from judgefetch._ledger.attempt import Attempt
+from judgefetch_allowlist.reasons import Reason
+from judgefetch_allowlist.rules.urls import Url
+
+
+class NewCall(NamedTuple):
+    """What a grading call is opened with."""
+
+    answer: str
+    citations: tuple[str, ...] = ()
+    protect: tuple[str, ...] = ()
+    case_id: str | None = None
+    subject: str | None = None
+    max_fetches: int | None = None
+    """None for the config's."""
+    whole_pages: bool = False
+    """Lifts the limit on text, for a call whose pages are read by code and not by a model."""
+    slot: str | None = None
+    """Tells a replay which call is which, where one answer has several at once."""
+    replay_only: Collection[str] | None = None
+    """In a replay, keeps only these of the recorded citations, and today's limit on text."""
+
+
+class Reading(NamedTuple):
+    """A page that has been read, and whose attempt has not yet ended."""
+
+    attempt: Attempt
+    document: Document
+    passages: str | None = None
+    """What `find` gave in the recorded call, which a later version might choose differently."""
+
+
+class CallPages(ABC):
+    """The pages of one grading call."""
+
+    context: CallContext
+    opening_facts: Mapping[str, Any] = {}
+    """What the source adds to the call's record."""
+    recorded_subject: str | None = None
+
+    @abstractmethod
+    def read(self, request: ToolRequest, deadline: Deadline) -> AbstractContextManager[Reading]:
+        """Spends the budget and records the attempt. The outcome is recorded as the block ends."""
+
+    @abstractmethod
+    def admissions(self) -> Mapping[str, Url | Reason]:
+        """What the steps before the lookup say of each citation."""
+
+    @abstractmethod
+    def identity(self, url: str) -> Url | str:
+        """A value that is equal for every spelling of one URL."""
+
+    def model_turns(self) -> list[ModelTurn]:
+        """In a replay, the model's turns in the recorded call, in order."""
+        return []
+
+
+class PageSource(ABC):
+    provenance: dict[str, Any]
+    """The facts that say which policy or cassette decided a call's fetches."""
+    cassette_hash: str | None = None
+    """Set exactly where the source is a replay."""
+
+    @abstractmethod
+    def open(self, context: CallContext, new: NewCall) -> CallPages: ...
+
+    @abstractmethod
+    def sharing(self) -> "PageSource":
+        """A source whose calls download each URL only once between them."""
+
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,0 +1,77 @@
+"""Pages from the web, through the egress pipeline."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+
+from judgefetch._base.config import Config
+from judgefetch._base.deadline import Deadline
+from judgefetch._base.documents import Document, ToolRequest
+from judgefetch._egress.context import CallContext
+from judgefetch._egress.pipeline import Admitted, Pipeline, Request
+from judgefetch._egress.policy import Policy
+from judgefetch._egress.steps import admission
+from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
+from judgefetch._sources.shared import SharedDownloads
+from judgefetch._text import read_page
+from judgefetch._version import VERSION
+from judgefetch_allowlist.reasons import Reason
+from judgefetch_allowlist.rules.urls import Url
+
+type ReadDocument = Callable[[Admitted, Deadline], Document]
+
+
+def read_document(admitted: Admitted, deadline: Deadline) -> Document:
+    download = admitted.download()
+    text, flags = read_page(download.body, download.content_type, deadline)
+    deadline.remaining()
+    return Document(str(download.url), text, download.flags + flags)
+
+
+class LiveSource(PageSource):
+    def __init__(
+        self, config: Config, policy: Policy, pipeline: Pipeline, read: ReadDocument = read_document
+    ) -> None:
+        self._config, self._policy, self._pipeline, self._read = config, policy, pipeline, read
+        self.provenance = {
+            "version": VERSION,
+            "policy_hash": config.digest(),
+            "allowlist_hash": policy.allowlist.digest,
+            "open_web": config.open_web,
+        }
+
+    def open(self, context: CallContext, new: NewCall) -> CallPages:
+        return _LivePages(context, self._policy, self._pipeline, self._read)
+
+    def sharing(self) -> PageSource:
+        shared = SharedDownloads(read_document)
+        return LiveSource(self._config, self._policy, self._pipeline, shared.read)
+
+    def close(self) -> None:
+        self._pipeline.close()
+
+
+class _LivePages(CallPages):
+    def __init__(
+        self, context: CallContext, policy: Policy, pipeline: Pipeline, read: ReadDocument
+    ) -> None:
+        self.context = context
+        self._policy, self._pipeline, self._read = policy, pipeline, read
+
+    @contextmanager
+    def read(self, request: ToolRequest, deadline: Deadline) -> Iterator[Reading]:
+        asked = Request(
+            request.url, self._policy, deadline, self.context, evidence=request.evidence
+        )
+        with self._pipeline.fetch(asked) as admitted:
+            yield Reading(admitted.attempt, self._read(admitted, deadline))
+
+    def admissions(self) -> Mapping[str, Url | Reason]:
+        return self._admissions
+
+    def identity(self, url: str) -> Url | str:
+        return self._policy.identity(url)
+
+    @cached_property
+    def _admissions(self) -> dict[str, Url | Reason]:
+        return {url: admission(url, self._policy, self.context) for url in self.context.citations}
