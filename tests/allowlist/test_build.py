@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judgefetch._cli import main
+from judgefetch_allowlist.corpus import sorting
 from judgefetch_allowlist.corpus.build import build_allowlist, write_allowlist
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.entries import Allowlist
@@ -233,3 +234,18 @@ def test_what_is_written_loads_and_admits_each_url_with_its_query(urls, exact):
     policy = Policy(Allowlist.load(Path("list")))
     for url in urls:
         assert policy.admit(url).sent == parse_url(url)
+
+
+@given(st.lists(st.text("ab./é", min_size=1, max_size=3), max_size=40), st.integers(1, 5))
+def test_sorting_on_disk_agrees_with_sorting_in_memory(entries, batch_size):
+    with sorting.sorted_on_disk(entries, batch_size) as file:
+        assert file.read().splitlines() == sorted(set(entries))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no /dev/full")
+def test_a_full_temporary_disk_is_named(build, monkeypatch):
+    write("c.txt", A)
+    monkeypatch.setattr(sorting, "TemporaryFile", Path("/dev/full").open)
+    status, out, err = build("c.txt")
+    assert (status, out) == (2, [])
+    assert "set TMPDIR" in err

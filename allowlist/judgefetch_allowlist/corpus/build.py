@@ -2,16 +2,17 @@
 
 import os
 import shutil
-import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from itertools import batched, chain
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from judgefetch_allowlist.corpus.reader import Corpus
 from judgefetch_allowlist.corpus.shared_hosts import is_shared
+from judgefetch_allowlist.corpus.sorting import sorted_on_disk
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.entries import Allowlist
 from judgefetch_allowlist.rules.urls import Url
@@ -48,21 +49,12 @@ def building(
 ) -> Iterator[Built]:
     """Reads the whole corpus first, so that a broken one gives no output at all."""
     entries = (entry for url in corpus.urls(progress) for entry in _entries(url, exact))
-    # A nameless database spills to disk, so a million distinct URLs sort in bounded memory.
-    with closing(sqlite3.connect("")) as database:
-        try:
-            database.execute("CREATE TABLE entries (entry TEXT PRIMARY KEY) WITHOUT ROWID")
-            for batch in batched(entries, 10_000):
-                rows = zip(sorted(set(batch)))
-                database.executemany("INSERT OR IGNORE INTO entries VALUES (?)", rows)
-        except sqlite3.OperationalError as error:
-            raise InputError(f"sorting the entries: {error}; set TMPDIR to a roomy disk") from None
-        count = "SELECT count(*), sum(entry GLOB 'https://*') FROM entries"
-        total, urls = database.execute(count).fetchone()
-        if not total:
+    with sorted_on_disk(entries) as file:
+        is_url = Counter(line.startswith("https://") for line in file)
+        if not is_url:
             raise InputError(_nothing_usable(corpus))
-        ordered = database.execute("SELECT entry FROM entries ORDER BY entry")
-        yield Built(total - urls, urls, (entry for (entry,) in ordered))
+        file.seek(0)
+        yield Built(is_url[False], is_url[True], (line.removesuffix("\n") for line in file))
 
 
 def write_allowlist(entries: Iterable[str], path: Path) -> None:
