@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sqlite3
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from typing import Any
 
 from judgefetch._cassette import format
 from judgefetch._ledger import reading
+from judgefetch._ledger.database import Database, write_transaction
 from judgefetch._ledger.records import Record, content_hash, insert, new_id
 from judgefetch_allowlist.reasons import InputError
 
@@ -20,13 +20,11 @@ DRIFT_SLOT = "drift"
 _LONGEST_INLINE = 2_000
 
 
-def choose(
-    db: sqlite3.Connection, cases: Sequence[str], ids: Sequence[str]
-) -> tuple[list[str], int]:
+def choose(db: Database, cases: Sequence[str], ids: Sequence[str]) -> tuple[list[str], int]:
     """The calls to export, oldest first, and how many more were left out as erased."""
     wanted_cases, wanted_ids = set(cases), set(ids)
     chosen = {}
-    for call in reading.select(db, "kind = 'call'", order="at, seq"):
+    for call in reading.all_calls(db):
         case = call.facts.get("case_id")
         derived = call.facts.get("replayed") or call.facts.get("slot") == DRIFT_SLOT
         wanted = not derived and (case in wanted_cases or not (cases or ids))
@@ -34,27 +32,26 @@ def choose(
             chosen[call.id] = case
     if unknown := (wanted_ids - chosen.keys()) | (wanted_cases - set(chosen.values())):
         raise InputError(f"{min(unknown)}: no such call or case; `judgefetch log` lists them")
-    whole = [call for call in chosen if not reading.has_erasure(db, call)]
-    if not whole:
+    unerased = [call for call in chosen if not reading.has_erasure(db, call)]
+    if not unerased:
         why = "those calls were erased" if chosen else "the ledger has no recorded call"
         raise InputError(f"nothing to export: {why}")
-    return whole, len(chosen) - len(whole)
+    return unerased, len(chosen) - len(unerased)
 
 
-def export(db: sqlite3.Connection, calls: Sequence[str], folder: Path) -> Record:
+def export(db: Database, calls: Sequence[str], folder: Path) -> Record:
     """All or nothing: the cassette appears only once the ledger knows of it."""
     folder = folder.resolve()
     _require_replaceable(folder)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # Inside it, since it may be a mounted volume, which no rename can enter. Its mode is 0700.
+    # The draft (mode 0700) is inside the folder, since a rename cannot cross into another volume.
     draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=folder))
     try:
         with reading.snapshot(db):
             digest = _Writer(db, draft).write(calls)
         facts = {"path": str(folder), "hash": digest, "calls": list(calls)}
         record = Record("export", new_id("exp"), facts=facts)
-        with db:
-            db.execute("BEGIN IMMEDIATE")
+        with write_transaction(db):
             # That erasure's receipt could not have named this cassette.
             if any(reading.has_erasure(db, call) for call in calls):
                 raise InputError(f"{folder}: a call was erased meanwhile; export again")
@@ -74,7 +71,7 @@ def _require_replaceable(folder: Path) -> None:
 
 
 def _move(draft: Path, folder: Path) -> None:
-    """Of an earlier cassette only its own parts are replaced, not a README beside them."""
+    """Replace only an earlier cassette's own files, and not a README beside them."""
     for name in (*format.FOLDERS, format.MANIFEST):
         if os.path.lexists(folder / name):
             (folder / name).rename(draft / f"old-{name}")
@@ -82,7 +79,7 @@ def _move(draft: Path, folder: Path) -> None:
 
 
 class _Writer:
-    def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
+    def __init__(self, db: Database, folder: Path) -> None:
         self._db, self._folder = db, folder
         self._files: dict[str, str] = {}
 
@@ -91,7 +88,7 @@ class _Writer:
             (self._folder / name).mkdir(mode=0o700)
         seen: Counter[tuple[str | None, str]] = Counter()
         for call in calls:
-            records = list(reading.select(self._db, "call = ?", call))
+            records = reading.records_of_call(self._db, call)
             opening = next(record for record in records if record.kind == "call")
             key = (opening.facts.get("case_id"), opening.evidence["answer"])
             seen[key] += 1
@@ -113,7 +110,7 @@ class _Writer:
             "evidence": {
                 role: self._evidence(digest)
                 for role, digest in record.evidence.items()
-                if role != "protect"  # An MCP token's, which no replay needs.
+                if role != "protect"  # An MCP token's protected text. No replay needs it.
             },
         }
 

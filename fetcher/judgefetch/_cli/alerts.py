@@ -11,11 +11,11 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from judgefetch._analysis.alerts.rules import Alert, survey
-from judgefetch._analysis.alerts.window import Window, surveying
+from judgefetch._analysis.alerts.rules import Alert, find_alerts
 from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._cli import options
 from judgefetch._ledger.reading import timestamp
+from judgefetch._ledger.window import Window, analysis_snapshot
 from judgefetch_allowlist.reasons import InputError
 
 
@@ -32,8 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Exit:
     window, url = window_of(args, default_s=3_600), _webhook_url(args)
-    with options.open_ledger(args) as db, surveying(db):
-        found = survey(db, window, args.expected_rate)
+    with options.open_ledger(args) as db, analysis_snapshot(db):
+        found = find_alerts(db, window, args.expected_rate)
     # Before printing, which a closed pipe would cut short.
     if url and found.alerts:
         from judgefetch._analysis.alerts.webhook import post

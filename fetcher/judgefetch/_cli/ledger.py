@@ -54,7 +54,7 @@ def _check(args: argparse.Namespace) -> Exit:
     """Find edited or missing records and evidence, and print the head to keep elsewhere."""
     found = 0
     with options.open_ledger(args) as db, reading.snapshot(db):
-        head, count = records.head(db), db.execute("SELECT count(*) FROM records").fetchone()[0]
+        head, count = records.head(db), records.count(db)
         for problem in integrity.problems(db, args.head):
             found += 1
             line = ": ".join(filter(None, problem))
@@ -144,7 +144,7 @@ def _erase(args: argparse.Namespace) -> Exit:
                 say(f"    {name.replace('_', ' ')}: {count:,}")
         for cassette in receipt["cassettes"]:
             say(f"    cassette to delete or export again: {cassette['path']} ({cassette['hash']})")
-    return _scrubbed(unfinished)
+    return _scrub_status(unfinished)
 
 
 def _merge(args: argparse.Namespace) -> Exit:
@@ -165,11 +165,11 @@ def _merge(args: argparse.Namespace) -> Exit:
                 line = f"{path}: added {merged.added:,}, already there {merged.already_there:,}"
                 _tell(args, {"source": str(path), **merged._asdict()}, line)
         finally:
-            status = _scrubbed(erasure.scrub(db) if must_scrub else None)
+            status = _scrub_status(erasure.scrub(db) if must_scrub else None)
     return status
 
 
-def _scrubbed(unfinished: str | None) -> Exit:
+def _scrub_status(unfinished: str | None) -> Exit:
     if unfinished:
         warn(f"erasure has not finished ({unfinished}): erased bytes may be on disk; run it again")
     return Exit.FAILED if unfinished else Exit.DONE

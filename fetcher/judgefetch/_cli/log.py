@@ -7,7 +7,7 @@ from typing import Any
 
 from judgefetch._base.output import Exit, say, say_json
 from judgefetch._cli.options import add_json, add_ledger, open_ledger, positive
-from judgefetch._ledger.reading import CALLS_OF_CASE, UNFINISHED, log_entries
+from judgefetch._ledger.reading import UNFINISHED, filtered_log
 from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.rules.urls import host_of
 
@@ -25,15 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    conditions, values = ["1"], []
-    if args.case is not None:
-        conditions.append(f"call IN ({CALLS_OF_CASE})")
-        values.append(args.case)
-    if args.host:
-        conditions.append("host = ?")
-        values.append(args.host)
     with open_ledger(args) as db:
-        found = log_entries(db, " AND ".join(conditions), *values)
+        found = filtered_log(db, args.case, args.host)
         entries: Iterable[dict[str, Any]] = (e for e in found if args.reason in (None, e["reason"]))
         for entry in deque(entries, min(args.last, 2**31)) if args.last else entries:
             if args.json:

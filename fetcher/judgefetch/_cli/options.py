@@ -1,18 +1,14 @@
 """Options and inputs that several commands share."""
 
 import argparse
-import json
 import re
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import config_path, load_config
-from judgefetch._ledger.database import connect
-from judgefetch_allowlist.reasons import InputError
+from judgefetch._ledger.database import Database, opened
 
 if TYPE_CHECKING:
     from judgefetch import Fetcher
@@ -67,17 +63,10 @@ def _has_no_config(args: argparse.Namespace) -> bool:
     return args.config is None and path == Path("judgefetch.toml") and not path.exists()
 
 
-@contextmanager
-def open_ledger(args: argparse.Namespace, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-    path = ledger_path(args)
-    try:
-        with closing(connect(path, create=create)) as db:
-            yield db
-    except UnicodeEncodeError as error:  # SQLite takes no other text.
-        raise InputError("an argument is not UTF-8; check the terminal's encoding") from error
-    except (sqlite3.Error, json.JSONDecodeError) as error:
-        fix = "check for room on its disk and in $TMPDIR, and run `judgefetch ledger check`"
-        raise InputError(f"{path}: {error}; {fix}") from error
+def open_ledger(
+    args: argparse.Namespace, *, create: bool = False
+) -> AbstractContextManager[Database]:
+    return opened(ledger_path(args), create=create)
 
 
 def age(text: str) -> float:

@@ -4,11 +4,11 @@ import argparse
 import math
 from pathlib import Path
 
-from judgefetch._analysis.alerts.window import surveying
 from judgefetch._analysis.report.page import render
 from judgefetch._base.output import Exit, say, say_json
 from judgefetch._cli import options
 from judgefetch._cli.alerts import add_window, window_of
+from judgefetch._ledger.window import analysis_snapshot
 from judgefetch_allowlist.reasons import InputError
 
 
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> Exit:
     window, ledger = window_of(args, default_s=math.inf), options.ledger_path(args)
     if args.output.exists() and ledger.exists() and args.output.samefile(ledger):
         raise InputError(f"{args.output}: that is the ledger; give -o another name")
-    with options.open_ledger(args) as db, surveying(db):
+    with options.open_ledger(args) as db, analysis_snapshot(db):
         page = render(db, window, min(args.calls, 2**31)).encode()
     args.output.parent.mkdir(parents=True, exist_ok=True)
     args.output.write_bytes(page)

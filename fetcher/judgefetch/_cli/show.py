@@ -2,12 +2,12 @@
 
 import argparse
 import json
-import sqlite3
 from typing import Any
 
 from judgefetch._base.output import Exit, inert, say, say_json
 from judgefetch._cli.options import add_json, add_ledger, open_ledger
 from judgefetch._ledger import reading
+from judgefetch._ledger.database import Database
 from judgefetch_allowlist.reasons import InputError
 
 _PREVIEW = 300
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> Exit:
             else:
                 print(inert(text))
             return Exit.DONE
-        records = _story(db, args.id)
+        records = reading.records_about(db, args.id)
         if not records:
             raise InputError(f"{args.id}: not in this ledger; `judgefetch log` lists the ids")
         for record in records:
@@ -38,20 +38,7 @@ def run(args: argparse.Namespace) -> Exit:
     return Exit.DONE
 
 
-def _story(db: sqlite3.Connection, id: str) -> list[reading.Stored]:
-    if reading.find(db, id, "call"):
-        return list(reading.select(db, "call = ?", id))
-    if own := list(reading.select(db, "id = ?", id)):
-        return own[:1] + reading.notes(db, own[0]) + own[1:]
-    if case := list(reading.select(db, f"call IN ({reading.CALLS_OF_CASE})", id)):
-        return case
-    # A head, a provider's request id, or the hash of a policy, a cassette or erased evidence.
-    mentions = "? IN (SELECT value FROM json_each(records.{}))"
-    where = f"link = ? OR {mentions.format('facts')} OR {mentions.format('evidence')}"
-    return list(reading.select(db, where, id, id, id))
-
-
-def _described(db: sqlite3.Connection, record: reading.Stored) -> dict[str, Any]:
+def _described(db: Database, record: reading.Stored) -> dict[str, Any]:
     contents = {role: reading.evidence(db, record, role) for role in record.evidence}
     return {
         "kind": record.kind,

@@ -6,10 +6,13 @@ no call. `sweep` then makes the file agree with the marks, which is also how a m
 
 import json
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from judgefetch._ledger import reading
 from judgefetch._ledger.budget import end_call
+from judgefetch._ledger.database import Database, write_transaction
 from judgefetch._ledger.integrity import IN_USE
 from judgefetch._ledger.records import (
     ERASED_HOST,
@@ -61,7 +64,7 @@ def of_case(case_id: str) -> Scope:
 
 
 def of_subject(subject: str) -> Scope:
-    """By hash, so that it finds the same calls when the subject itself is gone."""
+    """It matches by hash, so it finds the same calls after the subject has been erased."""
     query = (
         "SELECT id, id FROM records WHERE kind = 'call' AND json_extract(evidence, '$.subject') = ?"
     )
@@ -69,7 +72,7 @@ def of_subject(subject: str) -> Scope:
 
 
 def before(cutoff: float) -> Scope:
-    """Calls with no later activity, whole. Of the others, and of the proxy's, the old records.
+    """Whole calls with no activity since the cutoff, and any other record older than it.
 
     A call whose budget renews is never over, however long it has been idle.
     """
@@ -87,11 +90,17 @@ def before(cutoff: float) -> Scope:
     return Scope("age", query, (cutoff, cutoff))
 
 
-def erase(db: sqlite3.Connection, scope: Scope) -> dict[str, Any] | None:
+@contextmanager
+def erasing_transaction(db: Database) -> Iterator[None]:
+    """A write transaction in which deleted rows are overwritten with zeros."""
+    db.execute("PRAGMA secure_delete = ON")
+    with write_transaction(db):
+        yield
+
+
+def erase(db: Database, scope: Scope) -> dict[str, Any] | None:
     """The receipt, or None if nothing is in scope. `scrub` must follow."""
-    with db:
-        db.execute("PRAGMA secure_delete = ON")
-        db.execute("BEGIN IMMEDIATE")
+    with erasing_transaction(db):
         covered = db.execute(scope.query, scope.values).fetchall()
         if not covered:
             return None
@@ -106,26 +115,26 @@ def erase(db: sqlite3.Connection, scope: Scope) -> dict[str, Any] | None:
             "other_records": sum(id != call for id, call in new) + len(copies),
             "already_erased": len(covered) - len(new),
             "evidence_removed": removed,
-            "evidence_shared": _still_there(db, erasure),
-            "cassettes": _cassettes(db, {call for _, call in covered}),
+            "evidence_shared": _count_shared_evidence(db, erasure),
+            "cassettes": _cassettes_holding(db, {call for _, call in covered}),
         }
         insert(db, Record("erasure", erasure, facts=facts))
     return {"id": erasure, **facts}
 
 
-def _mark(db: sqlite3.Connection, erasure: str, covered: _Covered) -> _Covered:
-    """Gives those that were not erased already."""
+def _mark(db: Database, erasure: str, covered: _Covered) -> _Covered:
+    """Mark as erased, and return, those that were not erased already."""
     new = [(id, call) for id, call in covered if not is_erased(db, id, call)]
     for id, call in new:
-        # Or it could go on fetching with no evidence kept.
+        # Otherwise the call could go on fetching with no evidence kept.
         if id == call:
             end_call(db, id)
         insert(db, Record("erased", id, call, facts={"erasure": erasure}))
     return new
 
 
-def sweep(db: sqlite3.Connection) -> int:
-    """In a write transaction, remove what only erased records use. Gives how much evidence went."""
+def sweep(db: Database) -> int:
+    """In a write transaction, remove the evidence that only erased records use, and count it."""
     hosted = f"SELECT seq FROM records WHERE host NOT LIKE '{ERASED_HOST}%' AND {IS_ERASED}"
     for (seq,) in db.execute(hosted).fetchall():
         (record,) = reading.select(db, "seq = ?", seq)
@@ -134,8 +143,8 @@ def sweep(db: sqlite3.Connection) -> int:
     return db.execute(f"DELETE FROM evidence WHERE hash NOT IN ({IN_USE})").rowcount
 
 
-def scrub(db: sqlite3.Connection) -> str | None:
-    """Leave no deleted byte in the file or its log. Gives the cause if that is not done."""
+def scrub(db: Database) -> str | None:
+    """Leave no deleted byte in the file or its log. If that fails, return the cause."""
     try:
         # Deleting zeroes a row, but not the stale copies that earlier page splits left.
         db.execute("VACUUM")
@@ -145,19 +154,19 @@ def scrub(db: sqlite3.Connection) -> str | None:
     return "another process is in the middle of reading the ledger" if busy else None
 
 
-def _was_allowlisted(db: sqlite3.Connection, record: reading.Stored) -> bool:
+def _was_allowlisted(db: Database, record: reading.Stored) -> bool:
     """Any other host is outside text, and may be the very data that someone tried to leak."""
     call = reading.find(db, record.call, "call")
     # The call with no harness outlives the settings that it was opened under.
     if call is None or call.facts.get("open_web") is not False or call.facts.get("any_url"):
         return False
-    judged = reading.find(db, record.id, "outcome") if record.kind == "attempt" else record
-    if judged is None or judged.kind not in ("outcome", "citation", "redirect"):
+    decision = reading.find(db, record.id, "outcome") if record.kind == "attempt" else record
+    if decision is None or decision.kind not in ("outcome", "citation", "redirect"):
         return False
-    return judged.reason in _PAST_THE_ALLOWLIST
+    return decision.reason in _PAST_THE_ALLOWLIST
 
 
-def _still_there(db: sqlite3.Connection, erasure: str) -> int:
+def _count_shared_evidence(db: Database, erasure: str) -> int:
     query = """
         WITH marks AS (
             SELECT id FROM records WHERE kind = 'erased' AND json_extract(facts, '$.erasure') = ?
@@ -170,7 +179,7 @@ def _still_there(db: sqlite3.Connection, erasure: str) -> int:
     return int(db.execute(query, (erasure,)).fetchone()[0])
 
 
-def _cassettes(db: sqlite3.Connection, calls: set[str]) -> list[dict[str, str]]:
+def _cassettes_holding(db: Database, calls: set[str]) -> list[dict[str, str]]:
     exports = reading.select(db, "call IS NULL AND kind = 'export'")
     holding = (each.facts for each in exports if calls.intersection(each.facts["calls"]))
     named = dict.fromkeys((facts["path"], facts["hash"]) for facts in holding)

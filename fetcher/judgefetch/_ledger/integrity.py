@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from judgefetch._ledger.database import Database
 from judgefetch._ledger.records import COLUMNS, ERASED_HOST, IS_ERASED, Row, content_hash
 
 IN_USE = (
@@ -19,18 +20,18 @@ class Problem(NamedTuple):
     detail: str
 
 
-def problems(db: sqlite3.Connection, kept_head: str | None = None) -> Iterator[Problem]:
+def problems(db: Database, kept_head: str | None = None) -> Iterator[Problem]:
     """Call it inside a snapshot. Its memory does not grow with the ledger."""
     try:
         # Also finds an index that no longer matches its table, and so hides records.
         for (damage,) in db.execute("PRAGMA integrity_check(5)").fetchall():
             if damage != "ok":
                 yield Problem("damaged_file", None, damage)
-        yield from _in_chain(db)
+        yield from _chain_problems(db)
         if kept_head and not db.execute(_HAS_LINK, (kept_head,)).fetchone():
             detail = "the kept head is not in the chain: its end was cut off, or it was rewritten"
             yield Problem("head_not_found", None, detail)
-        yield from _in_evidence(db)
+        yield from _evidence_problems(db)
     except sqlite3.DatabaseError as error:
         yield Problem("damaged_file", None, f"the check could not go on: {error}")
 
@@ -38,7 +39,7 @@ def problems(db: sqlite3.Connection, kept_head: str | None = None) -> Iterator[P
 _HAS_LINK = "SELECT 1 FROM records WHERE link = ?"
 
 
-def _in_chain(db: sqlite3.Connection) -> Iterator[Problem]:
+def _chain_problems(db: Database) -> Iterator[Problem]:
     previous, expected = "", 1
     for seq, link, *fields in db.execute(f"SELECT seq, link, {COLUMNS} FROM records ORDER BY seq"):
         row = Row(*fields)
@@ -54,7 +55,7 @@ def _in_chain(db: sqlite3.Connection) -> Iterator[Problem]:
         yield Problem("edited_record", str(id), "its host is hidden, and no erasure explains that")
 
 
-def _in_evidence(db: sqlite3.Connection) -> Iterator[Problem]:
+def _evidence_problems(db: Database) -> Iterator[Problem]:
     for digest, content in db.execute("SELECT hash, content FROM evidence"):
         if not isinstance(content, bytes) or content_hash(content) != digest:
             yield Problem("edited_evidence", str(digest), "its content does not match its hash")

@@ -1,11 +1,11 @@
 """Joining another ledger's records to this one's chain."""
 
 import json
-import sqlite3
 from typing import NamedTuple
 
 from judgefetch._ledger import reading
-from judgefetch._ledger.erasure import sweep
+from judgefetch._ledger.database import Database
+from judgefetch._ledger.erasure import erasing_transaction, sweep
 from judgefetch._ledger.records import COLUMNS, Row, insert_row, is_erased, sealed_host, store
 
 
@@ -16,12 +16,10 @@ class Merged(NamedTuple):
     """If so, `scrub` must follow."""
 
 
-def merge(db: sqlite3.Connection, source: sqlite3.Connection) -> Merged:
+def merge(db: Database, source: Database) -> Merged:
     """One transaction. `source` is in a snapshot that has passed its check."""
     added = already_there = 0
-    with db:
-        db.execute("PRAGMA secure_delete = ON")
-        db.execute("BEGIN IMMEDIATE")
+    with erasing_transaction(db):
         for fields in source.execute(f"SELECT {COLUMNS} FROM records ORDER BY seq"):
             row = Row(*fields)
             if reading.find(db, row.id, row.kind):
@@ -35,7 +33,7 @@ def merge(db: sqlite3.Connection, source: sqlite3.Connection) -> Merged:
     return Merged(added, already_there, has_erasures)
 
 
-def _add(db: sqlite3.Connection, source: sqlite3.Connection, row: Row) -> None:
+def _add(db: Database, source: Database, row: Row) -> None:
     # What either side has erased is never written, not even for a moment.
     if is_erased(db, row.id, row.call):
         row = row._replace(host=row.host and sealed_host(row.host))

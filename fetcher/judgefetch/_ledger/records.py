@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
-import sqlite3
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from judgefetch._ledger.database import Database
 
 ERASED_HOST = "#"
 """The prefix of a host that has been replaced by its hash."""
@@ -28,13 +29,13 @@ class Record:
     host: str | None = None
     reason: str | None = None
     facts: Mapping[str, Any] = field(default_factory=dict)
-    """Kept for ever, so never text from an answer, a URL, a page or a model."""
+    """These are never erased, so they hold no text from an answer, a URL, a page or a model."""
     evidence: Mapping[str, bytes | str] = field(default_factory=dict)
     """By role. Stored once by content hash, and erasable."""
 
 
 class Row(NamedTuple):
-    """A record as it is stored, less its place in the chain."""
+    """A record as it is stored, without its place in the chain."""
 
     id: str
     kind: str
@@ -46,7 +47,7 @@ class Row(NamedTuple):
     evidence: str
 
     def link(self, previous: str) -> str:
-        """It covers hashes of the evidence and the host, so erasing them leaves it true."""
+        """The link covers only hashes of the evidence and the host, so it survives erasure."""
         fields = self._replace(host=self.host and sealed_host(self.host))
         return content_hash(json.dumps([previous, *fields]).encode())
 
@@ -72,7 +73,7 @@ def to_bytes(evidence: bytes | str) -> bytes:
     return evidence if isinstance(evidence, bytes) else evidence.encode("utf-8", "surrogatepass")
 
 
-def is_erased(db: sqlite3.Connection, id: str, call: str | None) -> bool:
+def is_erased(db: Database, id: str, call: str | None) -> bool:
     """Whether an `erased` mark covers a record: one with its id, or with its call's."""
     # Two look-ups: for an IN list, SQLite would build a temporary table each time.
     mark = "SELECT 1 FROM records WHERE id = ? AND kind = 'erased'"
@@ -80,8 +81,8 @@ def is_erased(db: sqlite3.Connection, id: str, call: str | None) -> bool:
     return db.execute(query, (id, call)).fetchone() is not None
 
 
-def insert(db: sqlite3.Connection, record: Record) -> None:
-    """Inside a write transaction."""
+def insert(db: Database, record: Record) -> None:
+    """Call it inside a write transaction."""
     # A fetch or a model turn may be under way while its call is erased.
     erased = is_erased(db, record.id, record.call)
     hashes: dict[str, str] = {}
@@ -106,20 +107,24 @@ def insert(db: sqlite3.Connection, record: Record) -> None:
     insert_row(db, row)
 
 
-def head(db: sqlite3.Connection) -> str | None:
+def head(db: Database) -> str | None:
     """The last record's link."""
     row = db.execute("SELECT link FROM records ORDER BY seq DESC LIMIT 1").fetchone()
     return row[0] if row else None
 
 
-def insert_row(db: sqlite3.Connection, row: Row) -> None:
+def count(db: Database) -> int:
+    return int(db.execute("SELECT count(*) FROM records").fetchone()[0])
+
+
+def insert_row(db: Database, row: Row) -> None:
     db.execute(
         f"INSERT INTO records ({COLUMNS}, link) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (*row, row.link(head(db) or "")),
     )
 
 
-def store(db: sqlite3.Connection, content: bytes) -> str:
+def store(db: Database, content: bytes) -> str:
     digest = content_hash(content)
     db.execute("INSERT OR IGNORE INTO evidence VALUES (?, ?)", (digest, content))
     return digest

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from judgefetch._ledger.database import LOCK_WAIT_S, connect
+from judgefetch._ledger.database import LOCK_WAIT_S, Database, connect, write_transaction
 from judgefetch._ledger.records import Record, insert
 from judgefetch_allowlist.reasons import InputError, Reason, ToolRefused
 
@@ -20,31 +20,31 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.Lock()
-        self._worked_at = 0.0
+        self._last_success_at = 0.0
+        self._db: Database | None = None
         with _registry_lock:
-            self._db: sqlite3.Connection | None = connect(path, create=True)
+            self._db = connect(path, create=True)
             _ledgers.add(self)
 
     @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def reading(self) -> Iterator[Database]:
         # A lock is not fair, so a thread waits for as long as those ahead of it get through.
         while not self._lock.acquire(timeout=LOCK_WAIT_S):
-            if time.monotonic() > self._worked_at + LOCK_WAIT_S:
+            if time.monotonic() > self._last_success_at + LOCK_WAIT_S:
                 raise self._audit_failed("it is locked")
         try:
             self._db = self._db or connect(self.path, create=True)
             yield self._db
-            self._worked_at = time.monotonic()
+            self._last_success_at = time.monotonic()
         except (sqlite3.Error, InputError) as error:
             raise self._audit_failed(str(error)) from error
         finally:
             self._lock.release()
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def writing(self) -> Iterator[Database]:
         """One transaction, which no other thread or process overlaps."""
-        with self.reading() as db, db:
-            db.execute("BEGIN IMMEDIATE")
+        with self.reading() as db, write_transaction(db):
             yield db
 
     def append(self, *records: Record) -> None:
@@ -53,12 +53,20 @@ class Ledger:
                 insert(db, record)
 
     def close(self) -> None:
-        """It opens again if it is used again."""
+        """The connection is reopened if the ledger is used again."""
         with self._lock:
             self._disconnect()
 
+    def pause(self) -> None:
+        """Close the connection, and make every other thread wait until `resume`."""
+        self._lock.acquire()
+        self._disconnect()
+
+    def resume(self) -> None:
+        self._lock.release()
+
     def _disconnect(self) -> None:
-        if db := getattr(self, "_db", None):
+        if db := self._db:
             self._db = None
             db.close()
 
@@ -73,20 +81,19 @@ class Ledger:
 # lose committed records. So every connection is closed before a fork, and reopened on use.
 _ledgers: weakref.WeakSet[Ledger] = weakref.WeakSet()
 _registry_lock = threading.Lock()
-_held: list[Ledger] = []
+_paused: list[Ledger] = []
 
 
 def _before_fork() -> None:
     _registry_lock.acquire()
     for ledger in list(_ledgers):
-        ledger._lock.acquire()
-        _held.append(ledger)
-        ledger._disconnect()
+        ledger.pause()
+        _paused.append(ledger)
 
 
 def _after_fork() -> None:
-    while _held:
-        _held.pop()._lock.release()
+    while _paused:
+        _paused.pop().resume()
     _registry_lock.release()
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import certifi
@@ -13,7 +13,7 @@ from judgefetch._base.config import Config
 from judgefetch._base.config_loading import load_config
 from judgefetch._base.output import warn
 from judgefetch._egress.connection import tls_context
-from judgefetch._ledger.database import connect
+from judgefetch._ledger.database import keeping_files, ledger_files
 from judgefetch_proxy._proxy_command import default_ca_dir
 from judgefetch_proxy._sandbox.bubblewrap import find_bubblewrap
 from judgefetch_proxy._sandbox.environment import CA_BUNDLE, standard_variables
@@ -38,8 +38,7 @@ def run_in_sandbox(
     tls_context(config.network.ca_file)
     named = (config_file, config.allowlist, config.network.ca_file)
     policy = [path for path in named if isinstance(path, Path)]
-    side_files = [_beside(config.ledger, ending) for ending in ("-wal", "-shm", "-journal")]
-    secrets = [config.ledger, *side_files, default_ca_dir(config), *filter(None, [log_file])]
+    secrets = [*ledger_files(config.ledger), default_ca_dir(config), *filter(None, [log_file])]
     mounts = build_view(wishes, policy, secrets)
     imports = _narrow_imports(mounts)
     with (
@@ -48,14 +47,14 @@ def run_in_sandbox(
         tempfile.TemporaryDirectory(prefix="judgefetch-") as folder,
         own_proxy(config, Path(folder), imports, log) as proxy,
     ):
-        _add_made_files(mounts, Path(folder), config, config_file, proxy.certificate)
+        _add_generated_files(mounts, Path(folder), config, config_file, proxy.certificate)
         own_ledger = Path.cwd() / f"{config.ledger.stem}-sandbox.db"
         variables = {**standard_variables(mounts, config_file, own_ledger), **variables}
         return run_sealed(bwrap, mounts, variables, command, proxy)
 
 
 def _narrow_imports(mounts: Mounts) -> list[Path]:
-    """Drops from the import path, ours and the proxy's, where the command could plant a module."""
+    """Drop the folders that the command can write to from our import path and the proxy's."""
     entries = dict.fromkeys(Path(entry).resolve() for entry in sys.path)
     unsafe = [entry for entry in entries if mounts.access(entry) is Access.WRITE]
     for entry in unsafe:
@@ -68,23 +67,15 @@ def _narrow_imports(mounts: Mounts) -> list[Path]:
     return safe
 
 
-def _beside(ledger: Path, ending: str) -> Path:
-    return Path(os.path.realpath(ledger) + ending)
-
-
 @contextmanager
 def _existing_secrets(config: Config) -> Iterator[None]:
-    """Only a path that exists can be mounted over. Any other, the command could create."""
-    # SQLite keeps the -wal and -shm files for as long as one connection has read and is open.
-    with closing(connect(config.ledger, create=True)) as db:
-        db.execute("SELECT 1 FROM sqlite_master").fetchall()
-        # SQLite would play a planted journal back into the ledger. An empty one it ignores.
-        _beside(config.ledger, "-journal").touch(0o600)
+    """Only a path that exists can be mounted over, and the command could create a missing one."""
+    with keeping_files(config.ledger):
         default_ca_dir(config).mkdir(0o700, exist_ok=True)
         yield
 
 
-def _add_made_files(
+def _add_generated_files(
     mounts: Mounts, folder: Path, config: Config, config_file: Path, certificate: bytes
 ) -> None:
     # Tunnel hosts show their own certificates, so the usual roots are needed too.

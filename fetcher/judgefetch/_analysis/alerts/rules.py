@@ -1,13 +1,17 @@
 """The five alerts."""
 
-import sqlite3
+import re
 from typing import NamedTuple
 
-from judgefetch._analysis.alerts.queries import Traffic
 from judgefetch._analysis.alerts.spikes import Spike, find_spike
-from judgefetch._analysis.alerts.window import Window, shown_case
+from judgefetch._analysis.alerts.traffic import Traffic
+from judgefetch._ledger.alert_queries import Refusals
+from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import shown_host
+from judgefetch._ledger.window import Window
 
+_HISTORY_S = 30 * 86_400
+_MAX_CASE_LENGTH = 80
 _EXAMPLES = 5
 _ON_A_RISE = {
     "host_not_allowed": "named a host off the allowlist",
@@ -33,51 +37,56 @@ class Alert(NamedTuple):
     usual_rate: float | None = None
 
 
-class Survey(NamedTuple):
+class AlertResult(NamedTuple):
     alerts: list[Alert]
     cases: int
     earlier_cases: int
 
 
-def survey(db: sqlite3.Connection, window: Window, expected: float | None = None) -> Survey:
-    """Inside `surveying`. `expected` is the share of `host_not_allowed` if there is no history."""
-    traffic, alerts = Traffic(db, window), []
-    for signal, did in _ON_A_RISE.items():
+def find_alerts(db: Database, window: Window, expected: float | None = None) -> AlertResult:
+    """Call it inside `analysis_snapshot`.
+
+    `expected` is the share of `host_not_allowed` to assume if there is no history.
+    """
+    refusals = Refusals(db, window, _HISTORY_S)
+    traffic, alerts = Traffic(refusals.per_case(), window.since), []
+    for signal, wording in _ON_A_RISE.items():
         assumed = expected if signal == "host_not_allowed" else None
         if spike := find_spike(traffic.history[signal], traffic.window[signal], assumed):
             during = traffic.began[spike.start], max(traffic.ended[spike.start : spike.stop])
-            alert = _alert(db, signal, *during)
-            alerts.append(_with_rates(alert, spike, did))
-    for signal, did in _ON_ANY.items():
-        if (alert := _alert(db, signal, *window)).total:
+            alert = _alert(refusals, signal, Window(*during))
+            alerts.append(_with_rates(alert, spike, wording))
+    for signal, wording in _ON_ANY.items():
+        if (alert := _alert(refusals, signal, window)).total:
             urls = "URL" if alert.total == 1 else "URLs"
-            alerts.append(alert._replace(message=f"{alert.total:,} {urls} {did}"))
-    return Survey(alerts, len(traffic.began), len(traffic.history["host_not_allowed"]))
+            alerts.append(alert._replace(message=f"{alert.total:,} {urls} {wording}"))
+    return AlertResult(alerts, len(traffic.began), len(traffic.history["host_not_allowed"]))
 
 
-def _alert(db: sqlite3.Connection, signal: str, since: float, until: float) -> Alert:
-    among = "FROM findings WHERE signal = ? AND at BETWEEN ? AND ?"
-    values = (signal, since, until)
-
-    def commonest(column: str) -> list[str]:
-        query = (
-            f"SELECT {column} {among} AND {column} IS NOT NULL"
-            f" GROUP BY 1 ORDER BY count(*) DESC, max(at) DESC LIMIT {_EXAMPLES}"
-        )
-        return [str(value) for (value,) in db.execute(query, values)]
-
-    distinct = f"SELECT count(*) FROM (SELECT DISTINCT coalesce(case_id, unit), what {among})"
-    (total,) = db.execute(distinct, values).fetchone()
-    hosts = list(dict.fromkeys(str(shown_host(host)) for host in commonest("host")))
-    cases = [shown_case(case) for case in commonest("case_id")]
-    return Alert(signal, "", total, hosts, cases, commonest("id"))
+def shown_case(case_id: str) -> str:
+    """Shorten a case id. If it is a URL, drop its query and keep a terminal from linking to it."""
+    text = re.sub(r"\?.+", "?…", case_id, flags=re.DOTALL).replace("://", "[:]//")
+    return text if len(text) <= _MAX_CASE_LENGTH else text[: _MAX_CASE_LENGTH - 1] + "…"
 
 
-def _with_rates(alert: Alert, spike: Spike, did: str) -> Alert:
+def _alert(refusals: Refusals, signal: str, during: Window) -> Alert:
+    hosts = refusals.commonest("host", signal, during, _EXAMPLES)
+    cases = refusals.commonest("case_id", signal, during, _EXAMPLES)
+    return Alert(
+        signal,
+        message="",
+        total=refusals.count(signal, during),
+        hosts=list(dict.fromkeys(str(shown_host(host)) for host in hosts)),
+        cases=[shown_case(case) for case in cases],
+        ids=refusals.commonest("id", signal, during, _EXAMPLES),
+    )
+
+
+def _with_rates(alert: Alert, spike: Spike, wording: str) -> Alert:
     share, usual = spike.share, spike.usual
     against = f"against {usual.rate:.1%} usually" if usual else "with no history to compare"
     return alert._replace(
-        message=f"{share.hits:,} of {share.of:,} cases ({share.rate:.1%}) {did}, {against}",
+        message=f"{share.hits:,} of {share.of:,} cases ({share.rate:.1%}) {wording}, {against}",
         rate=round(share.rate, 4),
         usual_rate=round(usual.rate, 4) if usual else None,
     )

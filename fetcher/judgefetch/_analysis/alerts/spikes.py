@@ -9,8 +9,8 @@ from typing import NamedTuple
 MIN_HITS = 5
 MIN_HISTORY = 10
 MIN_ODDS_RATIO = 2.0
-CHANCE = 0.01
-"""Shared among all the stretches tried. The bound is loose, so false alarms are far rarer."""
+SIGNIFICANCE = 0.01
+"""It is divided among all the stretches tried. The bound is loose, so false alarms are rarer."""
 _BLOCK = 50
 _MAX_BURSTINESS = 6.0
 _EXPECTED_WEIGHT = 1_000
@@ -64,7 +64,7 @@ def find_spike(history: Series, window: Series, expected: float | None = None) -
     has_history = earlier.of >= MIN_HISTORY
     # With no history a burst looks like a spike, so a longer run must show a longer one.
     least = MIN_HITS if has_history else min(max(whole.of / 10, MIN_HITS), 2 * MIN_HITS)
-    best, most, tried = None, 0.0, 0
+    best, best_score, tried = None, 0.0, 0
     for start, stop in _stretches(len(window)):
         tried += 1
         if (share := window.share(start, stop)).hits < least:
@@ -72,9 +72,9 @@ def find_spike(history: Series, window: Series, expected: float | None = None) -
         usual = earlier.plus(window.share(0, start))
         if not has_history:
             usual = usual.plus(window.share(stop))
-        if (surprise := _surprise(share, usual)) > most:
-            best, most = Spike(share, usual, start, stop), surprise
-    if most > _burstiness(history) * math.log(tried / CHANCE):
+        if (score := _log_likelihood_ratio(share, usual)) > best_score:
+            best, best_score = Spike(share, usual, start, stop), score
+    if best_score > _burstiness(history) * math.log(tried / SIGNIFICANCE):
         return best
     if not has_history and whole.hits >= MIN_HITS and whole.rate >= 0.5:
         return Spike(whole, None, 0, len(window))
@@ -91,15 +91,15 @@ def _stretches(length: int) -> Iterator[tuple[int, int]]:
         size *= 2
 
 
-def _surprise(share: Share, usual: Share) -> float:
+def _log_likelihood_ratio(share: Share, usual: Share) -> float:
     """The log likelihood ratio of two rates to one, or 0 for a rise too small to matter."""
     odds, usual_odds = share.rate * (1 - usual.rate), usual.rate * (1 - share.rate)
     if odds < MIN_ODDS_RATIO * usual_odds:
         return 0.0
-    return _fit(share) + _fit(usual) - _fit(share.plus(usual))
+    return _log_likelihood(share) + _log_likelihood(usual) - _log_likelihood(share.plus(usual))
 
 
-def _fit(share: Share) -> float:
+def _log_likelihood(share: Share) -> float:
     return sum(n * math.log(n / share.of) for n in (share.hits, share.of - share.hits) if n > 0)
 
 

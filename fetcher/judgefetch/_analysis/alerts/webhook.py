@@ -12,7 +12,7 @@ TIMEOUT_S = 10.0
 
 
 def require_valid(url: str) -> None:
-    """Also on a quiet day, so that a typing mistake shows before the first alert is lost."""
+    """This runs even with no alert, so that a mistyped URL shows before an alert is lost."""
     try:
         parsed = httpx.URL(url)
         valid = parsed.scheme in ("http", "https") and bool(parsed.host)
@@ -23,8 +23,8 @@ def require_valid(url: str) -> None:
 
 
 def post(url: str, alerts: Sequence[Alert]) -> str | None:
-    """Gives the cause if it was not delivered."""
-    # Case ids are free text, which no one escaping makes safe in every chat. They stay behind.
+    """Post the alerts. If they were not delivered, return the cause."""
+    # Case ids are free text, which no one escaping makes safe in every chat. They are not sent.
     listed = [{k: v for k, v in alert._asdict().items() if k != "cases"} for alert in alerts]
     body = {"text": "\n".join(map(_chat_line, alerts)), "alerts": listed}
     try:

@@ -1,64 +1,66 @@
-"""Charts as inline SVG. Lengths are percentages, so they fit any width and text keeps its size."""
+"""The figures in the report's column charts. `templates/parts.html` draws them."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from datetime import UTC, datetime
+from itertools import pairwise
 
-from judgefetch._analysis.report.markup import Html, tag
+from judgefetch._analysis.report.wording import OUTCOMES, duration, outcome
+from judgefetch._ledger.report_queries import Period
 
-_TOP, _FLOOR = 5, 86
-
-
-class Column(NamedTuple):
-    label: str
-    counts: Mapping[str, int]
-    """By the class that colours each part, from the bottom up."""
-
-
-def columns(title: str, data: Sequence[Column], labels: int) -> Html:
-    """Stacked columns, at most `labels` of them labelled."""
-    top = _round_up(max(sum(column.counts.values()) for column in data))
-    axis, plot = [], []
-    for value in (0, top // 2, top):
-        y = _percent(_FLOOR - (_FLOOR - _TOP) * value / top)
-        axis.append(tag("text", f"{value:,}", x="90%", y=y, dy=4))
-        plot.append(tag("line", x1=0, x2="100%", y1=y, y2=y))
-    width, every = 100 / len(data), math.ceil(len(data) / labels)
-    for number, column in enumerate(data):
-        plot.append(_stack(column, number * width, width, top))
-        if number % every == 0:
-            minor = ".minor" if number // every % 2 else ""
-            plot.append(tag(f"text{minor}", column.label, x=_percent(number * width), y="97%"))
-    drawing = tag("svg.axis", axis), tag("svg.plot", plot)
-    return tag("div.chart", drawing, role="img", **{"aria-label": title})
+_MAX_COLUMNS = 72
+_TIME_STEPS = {
+    1: "second",
+    10: "10 seconds",
+    60: "minute",
+    300: "5 minutes",
+    900: "15 minutes",
+    3_600: "hour",
+    10_800: "3 hours",
+    21_600: "6 hours",
+    86_400: "day",
+    604_800: "week",
+}
+_LATENCY_MS = (0, 10, 20, 50, 100, 200, 500, 1_000, 2_000, 5_000, math.inf)
 
 
-def bar(kind: str, length: float, start: float = 0) -> Html:
-    """Both are shares of the width. The shortest bar is still seen."""
-    width = max(length * 100, 0.8)
-    x = min(start * 100, 100 - width)
-    rect = tag(f"rect.{kind}", x=_percent(x), width=_percent(width), height="100%", rx=2)
-    return tag("svg.bar", rect)
+class Chart:
+    """A column has a label, and a count for each outcome from the bottom up."""
+
+    def __init__(self, title: str, columns: Sequence[tuple[str, Mapping[str, int]]], labels: int):
+        self.title, self.columns = title, columns
+        self.axis_top = _round_up(max(sum(counts.values()) for _, counts in columns))
+        self.label_every = math.ceil(len(columns) / labels)
 
 
-def _stack(column: Column, left: float, width: float, top: int) -> Html:
-    parts, y = [], float(_FLOOR)
-    counts = {kind: count for kind, count in column.counts.items() if count}
-    across = {"x": _percent(left + width * 0.1), "width": _percent(width * 0.8)}
-    for kind, count in counts.items():
-        height = max((_FLOOR - _TOP) * count / top, 0.5)
-        y -= height
-        parts.append(tag(f"rect.{kind}", y=_percent(y), height=_percent(height), **across))
-    told = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
-    return tag("g", tag("title", f"{column.label}: {told or 'none'}"), parts)
+def outcomes_over_time(period: Period) -> Chart:
+    span = period.last - period.first
+    longest = math.ceil(span / _MAX_COLUMNS / 86_400) * 86_400
+    step = next((s for s in _TIME_STEPS if span / s < _MAX_COLUMNS), longest)
+    first, last = int(period.first // step), int(period.last // step)
+    slots = {slot: dict.fromkeys(OUTCOMES, 0) for slot in range(first, max(last, first + 11) + 1)}
+    for slot, reason, count in period.attempts_over_time(step):
+        slots[slot][outcome(reason)] += count
+    style = "%H:%M:%S" if step < 60 else "%d %b %H:%M" if step < 86_400 else "%d %b %Y"
+    columns = [
+        (datetime.fromtimestamp(slot * step, UTC).strftime(style), counts)
+        for slot, counts in slots.items()
+    ]
+    unit = _TIME_STEPS.get(step) or f"{step // 86_400} days"
+    return Chart(f"Attempts per {unit}", columns, labels=6)
+
+
+def latency_histogram(sorted_ms: Sequence[float]) -> Chart:
+    columns = [
+        (duration(low), {"fetched": bisect_left(sorted_ms, high) - bisect_left(sorted_ms, low)})
+        for low, high in pairwise(_LATENCY_MS)
+    ]
+    return Chart("Pages fetched live, by the time from the attempt to its text.", columns, labels=5)
 
 
 def _round_up(most: int) -> int:
-    """To a round number whose half is whole."""
+    """Round up to a number that suits an axis, and whose half is a whole number."""
     unit: int = 10 ** (len(str(most)) - 1)
     steps = (2, 4, 6, 8, 10) if unit == 1 else (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10)
     return next(round(step * unit) for step in steps if step * unit >= most)
-
-
-def _percent(value: float) -> str:
-    return f"{value:.2f}%"

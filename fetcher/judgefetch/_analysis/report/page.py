@@ -2,58 +2,52 @@
 
 import base64
 import hashlib
-import sqlite3
 from importlib.resources import files
 
-from judgefetch._analysis.alerts.window import Window
-from judgefetch._analysis.report import sections
-from judgefetch._analysis.report.markup import Html, Part, card, note, tag
-from judgefetch._analysis.report.period import Period
-from judgefetch._analysis.report.timelines import timelines
-from judgefetch._ledger.reading import timestamp
+from judgefetch._analysis.alerts.rules import find_alerts
+from judgefetch._analysis.report import charts, wording
+from judgefetch._analysis.report.timelines import Timeline
+from judgefetch._base import templates
+from judgefetch._ledger.database import Database
+from judgefetch._ledger.reading import shown_host
+from judgefetch._ledger.report_queries import Period
+from judgefetch._ledger.window import Window
 from judgefetch._version import VERSION
 
-_SECTIONS = (
-    sections.headline,
-    sections.alerts,
-    sections.over_time,
-    sections.by_reason,
-    sections.by_host,
-    sections.latency,
-    sections.tokens,
-    sections.checks,
-    sections.flags,
-)
+BYTES_PER_TOKEN = 4
+MAX_HOSTS = 10
 
 
-def render(db: sqlite3.Connection, window: Window, calls: int) -> str:
-    """Inside `surveying`. `calls` is how many get a timeline."""
+def render(db: Database, window: Window, max_calls: int) -> str:
+    """Call it inside `analysis_snapshot`. Up to `max_calls` calls get a timeline."""
     period = Period(db, window)
-    content: Part = card("Nothing to report", note("No call or attempt in this period."), wide=True)
-    covers = None
-    if period.first is not None:
-        content = [*(section(period) for section in _SECTIONS), timelines(period, calls)]
-        first, last = (timestamp(at)[:19].replace("T", " ") for at in (period.first, period.last))
-        (replayed,) = period.row("SELECT count(*) FROM attempts WHERE replayed")
-        covers = note(f"{first} to {last} UTC", f" · replayed: {replayed:,}" if replayed else "")
-    footer = note(
-        f"Made by judgefetch {VERSION}. It leaves out paths, queries, answers, pages and the"
-        " model's words. Hosts and case ids are untrusted text."
+    tried, cited = period.attempts_by_reason, period.citations_by_reason()
+    outcomes = dict.fromkeys(wording.OUTCOMES, 0)
+    for reason, count in tried.items():
+        outcomes[wording.outcome(reason)] += count
+    reasons = sorted(filter(None, {*tried, *cited}), key=lambda reason: (-tried[reason], reason))
+    latencies, calls = period.live_latencies_ms(), period.calls_to_show(max_calls)
+    proxy = [Timeline(db, period, None)] if period.proxy_attempts else []
+    style = files(__package__).joinpath("style.css").read_text("utf-8")
+    return templates.render(
+        __package__,
+        "report.html",
+        period=period,
+        outcomes=outcomes,
+        alerts=find_alerts(db, window).alerts,
+        over_time=charts.outcomes_over_time(period),
+        reasons=[(reason, tried[reason], cited[reason]) for reason in reasons],
+        has_citations=bool(cited),
+        hosts=period.refusals_by_host(MAX_HOSTS),
+        latencies=latencies,
+        histogram=charts.latency_histogram(latencies),
+        page_tokens=[round(size / BYTES_PER_TOKEN) for size in period.page_bytes()],
+        bytes_per_token=BYTES_PER_TOKEN,
+        calls_shown=len(calls),
+        timelines=proxy + [Timeline(db, period, call) for call in calls],
+        style=style,
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        version=VERSION,
+        wording=wording,
+        shown_host=shown_host,
     )
-    header = tag("header", tag("h1", "judgefetch ", tag("span", "report")), covers)
-    body = tag("body", header, tag("main", content), tag("footer", footer))
-    return f"<!doctype html>\n{tag('html', _head(), body, lang='en')}\n"
-
-
-def _head() -> Html:
-    style = files("judgefetch._analysis.report").joinpath("style.css").read_text("utf-8")
-    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    # A second line of defence: if escaping failed, nothing could run, load or be sent.
-    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
-    fixed = Html(
-        '<meta charset="utf-8">'
-        f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        '<meta name="format-detection" content="telephone=no, email=no, address=no, url=no">'
-    )
-    return tag("head", fixed, tag("title", "judgefetch report"), tag("style", Html(style)))
