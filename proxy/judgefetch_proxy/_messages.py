@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from http.client import responses
 
+import h11
 from mitmproxy.http import Headers
 from mitmproxy.net.http import http1
-from mitmproxy.net.http.http1.read import _read_headers
 
 from judgefetch._egress.proxy_status import HEADER, TOOL_HEADER, ProxyStatus, http_status
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
@@ -15,9 +15,12 @@ from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH
 MAX_HEAD_BYTES = 2 * MAX_URL_LENGTH
 PLAIN_TEXT = "text/plain; charset=utf-8"
 
-# mitmproxy's own reading of this line judges the URL, and would hide which step it fails.
-_REQUEST_LINE = re.compile(rb"([A-Za-z-]{1,32}) ([^\x00-\x20\x7f]+) (HTTP/1\.[01])\r?\n")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
+# h11 refuses these bytes too, but takes quadratic time if many spaces come before one.
+_CONTROL_BYTE = re.compile(rb"[\0\v\f]|\r(?!\n)")
+_HOST_HEADER = re.compile(rb"^host(?=:)", re.IGNORECASE | re.MULTILINE)
+_HOST_ALIAS = b"judgefetch-sent-host"
+_MASK_NON_ASCII = bytes(range(128)) + b"?" * 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +36,15 @@ class Request:
 
     @property
     def is_last(self) -> bool:
-        """True also if a body follows, which must never be read as a further request."""
+        """Whether to close after replying. A body must never be read as the next request."""
         lengths = set(self.headers.get_all("content-length"))
         has_body = "transfer-encoding" in self.headers or bool(lengths - {"0"})
         return has_body or http1.connection_close(self.version, self.headers)  # type: ignore[no-untyped-call]
 
 
 class RequestReader:
+    """Splits a client's bytes into request heads. What follows a head stays in `buffer`."""
+
     def __init__(self) -> None:
         self.buffer = bytearray()
         self._searched = 0
@@ -47,34 +52,49 @@ class RequestReader:
     def take(self) -> Request | None:
         """The next request, once its head is whole. Raises as soon as it cannot be HTTP/1."""
         buffer = self.buffer
-        if not self._searched:
+        if not self._searched:  # HTTP allows blank lines before a request, but h11 does not.
             del buffer[: len(buffer) - len(buffer.lstrip(b"\r\n"))]
         if buffer and not buffer[:1].isalpha():
             raise not_http()
-        end = _BLANK_LINE.search(buffer, max(0, self._searched - 2), MAX_HEAD_BYTES)
-        if end is None:
-            if buffer.find(b"\n") >= self._searched and not _REQUEST_LINE.match(buffer):
-                raise not_http()
-            self._searched = len(buffer)
-            if len(buffer) < MAX_HEAD_BYTES:
-                return None
-            in_url = b"\n" not in buffer[:MAX_HEAD_BYTES]
-            reason = Reason.INVALID_URL if in_url else Reason.PROTOCOL_NOT_ALLOWED
-            raise ToolRefused(reason, f"a request's head has at most {MAX_HEAD_BYTES:,} bytes")
-        head, self._searched = bytes(buffer[: end.start() + 1]), 0
-        del buffer[: end.end()]
-        return _parse(head)
+        if end := _BLANK_LINE.search(buffer, max(0, self._searched - 2), MAX_HEAD_BYTES):
+            head, self._searched = bytes(buffer[: end.start() + 1]), 0
+            del buffer[: end.end()]
+            return _parse(head)
+        line_end = buffer.find(b"\n", 0, MAX_HEAD_BYTES)
+        if line_end >= self._searched:  # A client such as SSH sends one line and then waits.
+            _parse(bytes(buffer[: line_end + 1]))
+        self._searched = len(buffer)
+        if len(buffer) < MAX_HEAD_BYTES:
+            return None
+        reason = Reason.INVALID_URL if line_end < 0 else Reason.PROTOCOL_NOT_ALLOWED
+        raise ToolRefused(reason, f"a request's head has at most {MAX_HEAD_BYTES:,} bytes")
 
 
 def _parse(head: bytes) -> Request:
-    if not (line := _REQUEST_LINE.match(head)):
+    """Reads a request line and its headers, given without the blank line that ends them.
+
+    h11 rejects a non-ASCII target and a missing or repeated Host. Our own rules decide those, and
+    give a precise reason. So h11 is shown an ASCII target and one placeholder Host, and the
+    client's Host headers pass through it under another name.
+    """
+    if _CONTROL_BYTE.search(head):
         raise not_http()
+    line, _, fields = head.partition(b"\n")
+    parser = h11.Connection(h11.SERVER)
+    parser.receive_data(line.translate(_MASK_NON_ASCII) + b"\n")
+    parser.receive_data(_HOST_HEADER.sub(_HOST_ALIAS, fields) + b"Host: -\r\n\r\n")
     try:
-        headers = _read_headers(filter(None, head[line.end() :].splitlines()))
-        method, target, version = (part.decode() for part in line.groups())
-    except ValueError:
+        parsed = parser.next_event()
+        target = line.split(b" ")[1].decode()
+    except (h11.RemoteProtocolError, UnicodeDecodeError):
         raise not_http() from None
-    return Request(method, target, version, headers)
+    assert isinstance(parsed, h11.Request)
+    method, version = parsed.method.decode(), f"HTTP/{parsed.http_version.decode()}"
+    is_method = len(method) <= 32 and method.replace("-", "").isalpha()
+    if not is_method or version not in ("HTTP/1.0", "HTTP/1.1"):
+        raise not_http()
+    sent = [(b"host" if k == _HOST_ALIAS else k, v) for k, v in parsed.headers if k != b"host"]
+    return Request(method, target, version, Headers(sent))
 
 
 def not_http() -> ToolRefused:
@@ -94,7 +114,7 @@ class Reply:
     def of_error(
         cls, error: FetchError, status: ProxyStatus, location: str | None = None
     ) -> "Reply":
-        # Of a refused CONNECT, most clients show only the status line, so the reason is there too.
+        # When a CONNECT is refused, most clients show only the status line, so it has the reason.
         body = f"{error}\n".encode()
         return cls(http_status(error), body, PLAIN_TEXT, status, error.reason, location)
 

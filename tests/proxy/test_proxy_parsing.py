@@ -78,6 +78,64 @@ def test_a_spoilt_request_is_read_or_refused(data):
         assert error.reason == "protocol_not_allowed"
 
 
+def read(data):
+    reader = RequestReader()
+    reader.buffer += data
+    return reader.take()
+
+
+@pytest.mark.parametrize("hosts", [[], ["a.test"], ["a.test", "b.test"]])
+def test_every_host_header_is_left_for_the_rules_to_check(hosts):
+    fields = "".join(f"hOST: {host}\r\n" for host in hosts)
+    assert read(f"GET / HTTP/1.1\r\n{fields}\r\n".encode()).headers.get_all("host") == hosts
+
+
+def test_a_target_in_utf_8_is_kept_as_it_was_sent():
+    assert read("GET /café?q=中 HTTP/1.1\r\n\r\n".encode()).target == "/café?q=中"
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_last"),
+    [
+        ("HTTP/1.1", False),
+        ("HTTP/1.0", True),
+        ("HTTP/1.0\r\nConnection: keep-alive", False),
+        ("HTTP/1.1\r\nConnection: close", True),
+        ("HTTP/1.1\r\nContent-Length: 0", False),
+        ("HTTP/1.1\r\nContent-Length: 1", True),
+        ("HTTP/1.1\r\nTransfer-Encoding: Chunked", True),
+    ],
+)
+def test_a_connection_ends_after_a_body_or_when_the_client_asks(rest, is_last):
+    assert read(f"GET / {rest}\r\n\r\n".encode()).is_last == is_last
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        b"GET /\xff HTTP/1.1",
+        b"G\xc3\xa9T / HTTP/1.1",
+        b"G3T / HTTP/1.1",
+        b"GET / HTTP/1.2",
+        b"GET / HTTP/1.1\r\n folded: before any header",
+        b"GET / HTTP/1.1\r\nContent-Length : 5",
+        b"GET / HTTP/1.1\r\nContent-Length: 0\r\nContent-Length: 5",
+        b"GET / HTTP/1.1\r\nTransfer-Encoding: gzip",
+        b"GET / HTTP/1.1\r\nX: a\rHost: b.test",
+    ],
+)
+def test_a_malformed_head_is_refused(head):
+    with pytest.raises(ToolRefused, match="protocol_not_allowed"):
+        read(head + b"\r\n\r\n")
+
+
+@pytest.mark.parametrize("byte", [b"\0", b"\v", b"\f", b"\r"])
+def test_a_header_that_takes_h11_quadratic_time_never_reaches_it(byte, monkeypatch):
+    monkeypatch.setattr("h11.Connection", lambda _: pytest.fail("h11 was given the header"))
+    with pytest.raises(ToolRefused, match="protocol_not_allowed"):
+        read(b"GET / HTTP/1.1\r\nX:" + b" " * 100_000 + byte + b"\r\n\r\n")
+
+
 @given(spoilt(HELLO))
 def test_a_spoilt_handshake_passes_only_if_it_still_names_the_host(data):
     with suppress(ToolRefused):
