@@ -1,4 +1,4 @@
-"""A `Config` from its three sources. Arguments beat the environment, which beats the file."""
+"""Reading and writing a config. Arguments override the environment, which overrides the file."""
 
 import difflib
 import os
@@ -8,7 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import tomli_w
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_jsonable_python
 
 from judgefetch._base.config import Config, Limits, NetworkSettings, ProxySettings
 from judgefetch_allowlist.corpus.files import read_text
@@ -58,6 +60,18 @@ def load_config(path: Path | None, arguments: Mapping[str, Any] | None = None) -
     config = _validate(nested, sources)
     _require_consistent(config, source)
     return config
+
+
+def as_toml(settings: Mapping[str, Any]) -> str:
+    """The text of a config file. Keys may be given without their section, and None is left out."""
+    document: dict[str, Any] = {}
+    for key, value in to_jsonable_python(dict(settings), fallback=os.fspath).items():
+        if key in _SECTIONS and isinstance(value, dict):
+            document.setdefault(key, {}).update({k: v for k, v in value.items() if v is not None})
+        elif value is not None:
+            table = document.setdefault(_SECTION_OF[key], {}) if key in _SECTION_OF else document
+            table[key] = value
+    return tomli_w.dumps(document)
 
 
 def _path(base: Path, setting: StrPath, place: str) -> Path:

@@ -1,11 +1,11 @@
-"""Results for people and for CI. Callers make each line inert before they print it."""
+"""Results for people and for CI. Callers escape each line before they print it."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import cast
-from xml.etree import ElementTree
 
-from judgefetch._base.output import one_line, xml_text
+from judgefetch._base.junit import JUnitCase, junit_xml
+from judgefetch._base.output import one_line
 from judgefetch._citations.findings import OVER_CAP, Finding, Status, faults, is_complete
 from judgefetch._citations.run import Result
 from judgefetch_allowlist.rules.urls import host_of
@@ -45,7 +45,7 @@ class Tally:
         self._statuses: Counter[str] = Counter()
         self._causes: Counter[str] = Counter()
         self._over_cap = 0
-        self._suite = ElementTree.Element("testsuite", name=f"judgefetch {command}")
+        self._cases: list[JUnitCase] = []
 
     def add(self, result: Result) -> None:
         findings = cast(list[Finding], result["citations"])
@@ -58,7 +58,7 @@ class Tally:
         self.bad_rows += bool(result["error"])
         self.incomplete += not is_complete(findings)
         self.failed += not result["passed"]
-        self._add_case(result, findings)
+        self._cases.append(self._junit_case(result, findings))
 
     def summary(self) -> Iterator[str]:
         for number, answers in self._answers.items():
@@ -78,25 +78,18 @@ class Tally:
             yield f"Answers that the run could not finish: {self.incomplete}."
 
     def junit(self) -> bytes:
-        for name, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
-            self._suite.set(name, str(len(list(self._suite.iter(tag)))))
-        root = ElementTree.Element("testsuites")
-        root.append(self._suite)
-        return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
+        return junit_xml(f"judgefetch {self._command}", self._cases)
 
-    def _add_case(self, result: Result, findings: list[Finding]) -> None:
-        group = f"judgefetch.{self._command}.pass{result['pass']}"
-        case = ElementTree.SubElement(
-            self._suite, "testcase", classname=group, name=xml_text(str(result["id"]))
-        )
-        if not result["passed"]:
-            found = Counter(finding["status"] for finding in faults(findings, self._fail_on))
-            is_error = result["error"] or not is_complete(findings)
-            message = (result["error"] or "not finished") if is_error else _counted(found)
-            tag = "error" if is_error else "failure"
-            fault = ElementTree.SubElement(case, tag, message=xml_text(message))
-            shown = result | {"citations": [f | {"url": _reportable(f)} for f in findings]}
-            fault.text = "\n".join(xml_text(one_line(line)) for line in lines(shown, self._fail_on))
+    def _junit_case(self, result: Result, findings: list[Finding]) -> JUnitCase:
+        group, name = f"judgefetch.{self._command}.pass{result['pass']}", str(result["id"])
+        if result["passed"]:
+            return JUnitCase(group, name)
+        shown = result | {"citations": [f | {"url": _reportable(f)} for f in findings]}
+        details = [one_line(line) for line in lines(shown, self._fail_on)]
+        if result["error"] or not is_complete(findings):
+            return JUnitCase(group, name, "error", result["error"] or "not finished", details)
+        found = Counter(finding["status"] for finding in faults(findings, self._fail_on))
+        return JUnitCase(group, name, "failure", _counted(found), details)
 
 
 def _reportable(finding: Finding) -> str:

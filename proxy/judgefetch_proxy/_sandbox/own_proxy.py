@@ -1,18 +1,18 @@
 """The proxy that one run starts for itself, on a copy of the policy and with a CA of its own."""
 
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 from judgefetch._base.config import Config
+from judgefetch._base.config_loading import as_toml as as_toml
 from judgefetch_allowlist.reasons import InputError
 
 _READY = re.compile(r"judgefetch: proxy listening on http://127\.0\.0\.1:(\d+)")
@@ -69,18 +69,6 @@ def own_proxy(
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
-
-
-def as_toml(settings: Mapping[str, Any], prefix: str = "") -> str:
-    """Dotted keys, with values as JSON spells them, which TOML reads too."""
-    lines = []
-    for name, value in settings.items():
-        key = prefix + json.dumps(name)
-        if isinstance(value, Mapping):
-            lines.append(as_toml(value, f"{key}."))
-        elif value is not None:
-            lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}\n")
-    return "".join(lines)
 
 
 def _freeze(config: Config, folder: Path) -> Path:
