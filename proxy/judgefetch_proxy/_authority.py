@@ -40,7 +40,7 @@ class Authority:
         self._cached_context = lru_cache(_CACHED_HOSTS)(self._context)
 
     def write_certificate(self, path: Path) -> None:
-        """The public half. A reader sees the whole file or none."""
+        """Writes the public certificate, atomically."""
         if path.resolve() == self.path.resolve():
             raise InputError(f"{path}: that is the CA's key; give --ca-out another file")
         pem = self._certificate.public_bytes(Encoding.PEM)
@@ -49,15 +49,15 @@ class Authority:
                 path.write_bytes(pem)
                 return
             path.parent.mkdir(parents=True, exist_ok=True)
-            with _draft(path, pem) as draft:
-                draft.chmod(0o644)
-                draft.replace(path)
+            with _temporary_file(path, pem) as temporary:
+                temporary.chmod(0o644)
+                temporary.replace(path)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}; give --ca-out a writable file") from None
 
     def accept(self, origin: Url) -> SSL.Connection:
         """The server's side of a handshake, as `origin`."""
-        # The date is in the cache's key, so that no certificate is served until it expires.
+        # The date is in the cache's key, so a certificate is replaced long before it expires.
         connection = SSL.Connection(self._cached_context(origin, date.today()))
         connection.set_accept_state()
         return connection
@@ -82,12 +82,12 @@ def _create(path: Path) -> None:
     pem = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        # A link never replaces: of two proxies that start together, both use the first one's CA.
+        # Linking never overwrites, so two proxies that start together both use the first one's CA.
         with (
-            _draft(path, pem + certificate.public_bytes(Encoding.PEM)) as draft,
+            _temporary_file(path, pem + certificate.public_bytes(Encoding.PEM)) as temporary,
             suppress(FileExistsError),
         ):
-            path.hardlink_to(draft)
+            path.hardlink_to(temporary)
     except OSError as error:
         fix = "give --ca-dir a writable folder, or one that holds ca.pem"
         raise InputError(f"{path}: cannot make the CA ({error.strerror}); {fix}") from None
@@ -110,8 +110,8 @@ def _load(path: Path) -> tuple[_Key, x509.Certificate]:
 
 
 @contextmanager
-def _draft(path: Path, content: bytes) -> Iterator[Path]:
-    """A whole file of mode 0600 beside `path`."""
+def _temporary_file(path: Path, content: bytes) -> Iterator[Path]:
+    """A temporary file beside `path`, with mode 0600 and `content` flushed to disk."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(descriptor, "wb") as file:

@@ -1,4 +1,4 @@
-"""One client's connection: mitmproxy's handler, with bounds and with no way to dial."""
+"""One client's connection: mitmproxy's handler, with limits and with no way to dial."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ from judgefetch_proxy._layers import BlockingWorkHook, Requests
 from judgefetch_proxy._service import Service, Tunnel
 from judgefetch_proxy._workers import on_worker
 
-# mitmproxy's idle clock is restarted by every byte of a request that drips, so we keep our own.
+# mitmproxy restarts its idle timer on every byte, even of an endless request, so we use our own.
 _OPTIONS = Options(tcp_timeout=10**9)
 _MODE = ProxyMode.parse("regular")
 
@@ -70,14 +70,14 @@ class ClientConnection(LiveConnectionHandler):
 
     @property
     def is_busy(self) -> bool:
-        """Whether cutting it now would lose something."""
+        """Whether closing it now would interrupt a request, a tunnel or a reply."""
         return bool(self._hooks or self.tunnel or self._writer.transport.get_write_buffer_size())
 
     @property
     def is_overdue(self) -> bool:
         settings = self.service.config.proxy
-        patience = settings.tunnel_idle_s if self._relay else settings.idle_s
-        return not self._working and time.monotonic() > self._active_at + patience
+        limit_s = settings.tunnel_idle_s if self._relay else settings.idle_s
+        return not self._working and time.monotonic() > self._active_at + limit_s
 
     def cut(self) -> None:
         self._writer.transport.abort()
@@ -113,7 +113,7 @@ class ClientConnection(LiveConnectionHandler):
             await self._work(partial(self.service.refuse, error, str(self.tls_as), "CONNECT"))
 
     async def drain_writers(self) -> None:
-        """mitmproxy calls this between reads. It would queue input without bound during a hook."""
+        """mitmproxy calls this between reads. Waiting here stops input piling up during a hook."""
         await super().drain_writers()  # type: ignore[no-untyped-call]
         await self._settled.wait()
 
@@ -133,7 +133,7 @@ class ClientConnection(LiveConnectionHandler):
         await super().server_event(event)
 
     def log(self, message: str, level: int = logging.INFO, exc_info: Any = None) -> None:
-        """mitmproxy's messages quote what clients sent. After an error, it would carry on."""
+        """Drops mitmproxy's messages, which quote clients. An error closes the connection."""
         if level >= logging.ERROR:
             self._crashed(exc_info[0] if isinstance(exc_info, tuple) else sys.exc_info()[0])
 

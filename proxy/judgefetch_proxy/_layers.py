@@ -1,4 +1,4 @@
-"""What a client's connection may become, as mitmproxy layers.
+"""The states of a client's connection, as mitmproxy layers.
 
     Requests ── CONNECT ──> Handshake ──> mitmproxy's TLS ──> Requests
                    └─ to a tunnel host ──> TunnelHandshake ──> mitmproxy's TCP relay
@@ -35,7 +35,7 @@ class Session(Protocol):
     service: Service
     is_draining: bool
     tls_as: Url | None
-    """Whose certificate the client is shown."""
+    """The host whose certificate the client is shown."""
     tunnel: Tunnel | None
 
     @property
@@ -55,7 +55,7 @@ def _on_thread[T](work: Callable[[], T]) -> CommandGenerator[T]:
     return cast(T, hook.result)
 
 
-class _Stage(Layer):
+class _ClientLayer(Layer):
     """Reads from the client until it hands the connection over, or ends it."""
 
     def __init__(self, context: Context, session: Session) -> None:
@@ -72,7 +72,7 @@ class _Stage(Layer):
     def _received(self, data: bytes) -> Steps:
         raise NotImplementedError
 
-    def _cut_short(self) -> Steps:
+    def _client_closed(self) -> Steps:
         raise NotImplementedError
 
     def _handle_event(self, event: events.Event) -> Steps:
@@ -82,7 +82,7 @@ class _Stage(Layer):
             yield from self._received(event.data)
         elif isinstance(event, events.ConnectionClosed):
             if not self._has_ended:
-                yield from self._cut_short()
+                yield from self._client_closed()
             yield commands.CloseConnection(self.context.client)
 
     def _hand_over(self, layer: Layer, unread: bytes) -> Steps:
@@ -91,14 +91,14 @@ class _Stage(Layer):
         if unread:
             yield from layer.handle_event(events.DataReceived(self.context.client, unread))
 
-    def _end(self, last_words: bytes) -> Steps:
+    def _send_and_close(self, data: bytes) -> Steps:
         self._has_ended = True
-        yield commands.SendData(self.context.client, last_words)
+        yield commands.SendData(self.context.client, data)
         # A full close would reset a client that is still uploading, before it read the reason.
         yield commands.CloseTcpConnection(self.context.client, half_close=True)
 
 
-class Requests(_Stage):
+class Requests(_ClientLayer):
     """HTTP/1 requests, to the proxy itself or inside a CONNECT to `origin`."""
 
     def __init__(
@@ -115,7 +115,7 @@ class Requests(_Stage):
 
     def _received(self, data: bytes) -> Steps:
         if self._refusal:
-            return (yield from self._end(self._refusal.encode(last=True)))
+            return (yield from self._send_and_close(self._refusal.encode(last=True)))
         self._reader.buffer += data
         try:
             while self._is_open and (request := self._reader.take()):
@@ -128,17 +128,19 @@ class Requests(_Stage):
         except Exception as bug:
             yield from self._refuse(internal_error(bug))
 
-    def _cut_short(self) -> Steps:
+    def _client_closed(self) -> Steps:
         if self._reader.buffer:
             yield from self._refuse(not_http())
 
     def _answer(self, request: Request) -> Steps:
-        own = None if self._origin else self._service.monitor.page(request)
-        reply = own or (yield from _on_thread(lambda: self._service.fetch(request, self._origin)))
-        last = bool(own) or request.is_last or self._session.is_draining
+        monitor_page = None if self._origin else self._service.monitor.page(request)
+        reply = monitor_page or (
+            yield from _on_thread(lambda: self._service.fetch(request, self._origin))
+        )
+        last = bool(monitor_page) or request.is_last or self._session.is_draining
         data = reply.encode(last=last, head_only=request.method == "HEAD")
         if last:
-            yield from self._end(data)
+            yield from self._send_and_close(data)
         else:
             yield commands.SendData(self.context.client, data)
 
@@ -150,7 +152,7 @@ class Requests(_Stage):
         if is_tunnel:
             opened = yield from _on_thread(lambda: self._service.open_tunnel(origin))
             if isinstance(opened, Reply):
-                return (yield from self._end(opened.encode(last=True)))
+                return (yield from self._send_and_close(opened.encode(last=True)))
             self._session.tunnel = opened
         yield commands.SendData(
             self.context.client, connected(ProxyStatus(inspected=not is_tunnel))
@@ -161,11 +163,11 @@ class Requests(_Stage):
     def _refuse(self, error: FetchError, url: str | None = None, method: str = "") -> Steps:
         url = url or (self._origin and str(self._origin))
         reply = yield from _on_thread(lambda: self._service.refuse(error, url, method))
-        yield from self._end(reply.encode(last=True))
+        yield from self._send_and_close(reply.encode(last=True))
 
 
-class Handshake(_Stage):
-    """After a CONNECT: only TLS, and only for that host."""
+class Handshake(_ClientLayer):
+    """Follows a CONNECT. It accepts only a TLS handshake that names the same host."""
 
     def __init__(self, context: Context, session: Session, origin: Url) -> None:
         super().__init__(context, session)
@@ -183,25 +185,25 @@ class Handshake(_Stage):
         elif name:
             yield from self._refuse(wrong_tls_name(self._origin), name)
 
-    def _cut_short(self) -> Steps:
+    def _client_closed(self) -> Steps:
         if self._hello:
             yield from self._record(not_tls())
 
     def _accept(self) -> Steps:
-        yield from self._open(self._origin, None)
+        yield from self._start_tls(self._origin, None)
 
     def _refuse(self, error: FetchError, name: Url) -> Steps:
-        """In whichever way the client will be able to read."""
+        """Replies in plain HTTP, or inside TLS if the client is speaking it."""
         reply = yield from self._record(error)
         if error.reason == Reason.PROTOCOL_NOT_ALLOWED:
-            yield from self._end(reply.encode(last=True))
+            yield from self._send_and_close(reply.encode(last=True))
         else:
-            yield from self._open(name, reply)
+            yield from self._start_tls(name, reply)
 
     def _record(self, error: FetchError) -> CommandGenerator[Reply]:
         return _on_thread(lambda: self._service.refuse(error, str(self._origin), "CONNECT"))
 
-    def _open(self, name: Url, refusal: Reply | None) -> Steps:
+    def _start_tls(self, name: Url, refusal: Reply | None) -> Steps:
         self._session.tls_as = name
         tls = ClientTLSLayer(self.context)
         tls.child_layer = Requests(self.context, self._session, self._origin, refusal)
@@ -215,7 +217,7 @@ class TunnelHandshake(Handshake):
         assert self._session.tunnel is not None
         yield from self._hand_over(_Relay(self.context, self._session.tunnel), self._hello)
 
-    def _cut_short(self) -> Steps:
+    def _client_closed(self) -> Steps:
         if self._hello:
             yield from self._refuse(not_tls(), self._origin)
 
@@ -223,7 +225,7 @@ class TunnelHandshake(Handshake):
         tunnel, self._session.tunnel = self._session.tunnel, None
         assert tunnel is not None
         yield from _on_thread(lambda: tunnel.close(error))
-        yield from self._end(_TLS_ACCESS_DENIED)
+        yield from self._send_and_close(_TLS_ACCESS_DENIED)
 
 
 class _Relay(TCPLayer):

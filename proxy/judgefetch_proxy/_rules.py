@@ -36,7 +36,7 @@ def require_plain_read(request: Request) -> None:
 
 
 def require_one_host(request: Request, url: str, origin: Url | None) -> None:
-    """Otherwise one host would be checked, and another meant."""
+    """The URL, the CONNECT and every Host header must name the same host."""
     asked = parse_url(url)._replace(path="/", query="")
     scheme = "http" if url[:5].lower() == "http:" else "https"
     named = [_named(host, scheme) for host in request.headers.get_all("host")]
@@ -45,7 +45,7 @@ def require_one_host(request: Request, url: str, origin: Url | None) -> None:
 
 
 def tls_name(received: bytes, origin: Url) -> Url | None:
-    """Whom a TLS handshake asks for, or None until its first message is whole."""
+    """The host that a TLS handshake asks for, or None until its first message is whole."""
     try:
         if not received.startswith(_TLS_HANDSHAKE):
             raise ValueError
@@ -58,7 +58,7 @@ def tls_name(received: bytes, origin: Url) -> Url | None:
         return None
     if hello.sni is None and origin.address:  # TLS has no way to name an address.
         return origin
-    # With two, the server might go by the one that we did not read.
+    # With two server_name extensions, the server might use the one that we did not check.
     if sum(kind == 0 for kind, _ in hello.extensions) == 1 and (name := _named(hello.sni or "")):
         return name._replace(port=origin.port)
     raise wrong_tls_name(origin)

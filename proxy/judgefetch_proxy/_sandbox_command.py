@@ -32,19 +32,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from judgefetch_proxy._sandbox.environment import named_variables
     from judgefetch_proxy._sandbox.run import run_in_sandbox
-    from judgefetch_proxy._sandbox.view import Wishes
+    from judgefetch_proxy._sandbox.view import RequestedPaths
 
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not (command and command[0]):
         raise InputError("no command was given; write `judgefetch sandbox -- CMD`")
-    wishes = Wishes(
+    requested = RequestedPaths(
         writable=[Path.cwd(), *map(_path, args.bind_rw)],
         readable=[*map(_path, args.bind)],
         hidden=[*map(_path, args.hide)],
     )
     config_file = config_path(args.config).absolute()
     log_file = _path(args.log) if args.log else None
-    return run_in_sandbox(command, config_file, wishes, named_variables(args.env), log_file)
+    return run_in_sandbox(command, config_file, requested, named_variables(args.env), log_file)
 
 
 def _path(text: str) -> Path:

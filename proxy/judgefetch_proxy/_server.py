@@ -1,4 +1,4 @@
-"""The listening socket and the life of the process: bounds, reloading and draining."""
+"""The listening socket and the life of the process: limits, reloading and draining."""
 
 import asyncio
 import gc
@@ -77,7 +77,7 @@ class _Server:
             self._closed += 1
 
     def _free_closed(self) -> None:
-        """mitmproxy's layers form cycles, holding TLS buffers that the collector cannot weigh."""
+        """mitmproxy's layers form cycles that hold TLS buffers, whose size Python cannot see."""
         if self._closed >= _CLOSED_PER_COLLECTION:
             self._closed = 0
             gc.collect()

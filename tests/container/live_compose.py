@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import reach_probe
-from judgefetch_fixtures import Lab
+from judgefetch_fixtures._lab.lab import SuiteLab
 
 COMPOSE = Path(__file__).parents[2] / "container" / "compose.yaml"
 SITE, NAMESERVER = "93.184.0.1", "93.184.0.53"
@@ -64,11 +64,11 @@ def lab(tmp_path_factory):
     resolver = tmp_path_factory.mktemp("etc") / "resolv.conf"
     resolver.write_text(f"nameserver {NAMESERVER}\n")
     run("mount", "--bind", resolver, "/etc/resolv.conf")
-    with Lab() as lab:
+    with SuiteLab() as lab:
         nameserver = socket.socket(type=socket.SOCK_DGRAM)
         nameserver.bind((NAMESERVER, 53))
         web = socket.create_server(("::", 443), family=socket.AF_INET6, dualstack_ipv6=True)
-        lab._take_over([web], nameserver)
+        lab.serve_on([web], nameserver)
         for name in ("docs", "other", "probe"):
             lab.host(f"{name}.example.test", [SITE])
         lab.host("wiki.example.test", [INTERNAL[0]])

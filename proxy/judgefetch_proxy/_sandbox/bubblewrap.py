@@ -1,4 +1,4 @@
-"""bubblewrap: the arguments that every sealed process gets, and whether they work here."""
+"""bubblewrap: the arguments that isolate a process, and a check that they work here."""
 
 import shutil
 import subprocess
@@ -13,7 +13,7 @@ ISOLATION = (
     "--disable-userns",  # In a user namespace of its own, a process would have capabilities again.
     *("--cap-drop", "ALL"),
     "--die-with-parent",
-    "--new-session",  # Or it could type into the caller's terminal, with TIOCSTI.
+    "--new-session",  # Otherwise it could type into the caller's terminal, with TIOCSTI.
 )
 """Start bwrap with an empty environment: /proc/1/environ shows it, despite --clearenv."""
 
@@ -33,7 +33,7 @@ class CannotIsolate(InputError):
 
 
 def find_bubblewrap() -> str:
-    """The path of a bwrap that has just sealed a process. Raises `CannotIsolate`."""
+    """The path of bwrap, once a trial run has shown that it works. Raises `CannotIsolate`."""
     if sys.platform != "linux":
         raise CannotIsolate("bubblewrap needs Linux; use the Compose file in container/")
     bwrap = shutil.which("bwrap")
@@ -47,13 +47,13 @@ def find_bubblewrap() -> str:
         errors="replace",
     )
     if trial.returncode:
-        complaint = trial.stderr.strip().partition("\n")[0]
-        raise CannotIsolate(f"{complaint}; {_remedy(complaint)}")
+        message = trial.stderr.strip().partition("\n")[0]
+        raise CannotIsolate(f"{message}; {_suggested_fix(message)}")
     return bwrap
 
 
-def _remedy(complaint: str) -> str:
-    if "Unknown option" in complaint:
+def _suggested_fix(message: str) -> str:
+    if "Unknown option" in message:
         return "install bubblewrap 0.8 or later"
     if _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1":
         return "AppArmor restricts user namespaces here, so give bwrap a profile that allows them"

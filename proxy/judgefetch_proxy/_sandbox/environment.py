@@ -1,4 +1,4 @@
-"""The command's variables."""
+"""The environment variables of the sandboxed command."""
 
 import os
 import sys
@@ -46,7 +46,7 @@ def named_variables(options: Iterable[str]) -> dict[str, str]:
 
 
 def _search_path(mounts: Mounts) -> str:
-    """The caller's own folders that are there inside, then this Python's, then the system's."""
+    """PATH: the caller's folders that are shared, then this Python's, then the system's."""
     own = [
         folder
         for folder in os.get_exec_path()

@@ -1,7 +1,7 @@
 """The first program in the sandbox: `inside.py CHANNEL PORT COMMAND...`. Standard library only.
 
-It opens the proxy's port, hands the listening socket out, and becomes the command. So nothing of
-ours stays inside, and no socket file leads out.
+It listens on the proxy's port, passes that socket to the supervisor outside, and execs the command.
+So none of our code keeps running inside, and the sandbox needs no Unix socket file to the outside.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""A table of mounts, and what it takes for a file to stay safe inside a writable folder."""
+"""The sandbox's mounts, including those that protect a file inside a writable folder."""
 
 import os
 from enum import Enum, auto
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judgefetch_allowlist.reasons import InputError
 
-_MOST_LINKS = 40  # Linux's own limit
+_MAX_LINKS = 40  # Linux's own limit
 
 
 class Access(Enum):
@@ -22,9 +22,9 @@ class Mounts:
 
     def __init__(self) -> None:
         self.guarded: set[Path] = set()
-        """Paths that only their own mount keeps from the command."""
+        """Paths inside a shared folder that are protected only by a mount of their own."""
         self._access: dict[Path, Access] = {}
-        self._stand_ins: dict[Path, Path] = {}
+        self._sources: dict[Path, Path] = {}
         self._links: set[Path] = set()
 
     def access(self, real: Path) -> Access | None:
@@ -34,7 +34,7 @@ class Mounts:
         return self.access(real) in (Access.WRITE, Access.READ)
 
     def add(self, path: Path, access: Access) -> None:
-        """Shows `path`, and each symlink on the way to it. The first word on a path stands."""
+        """Mounts `path` and each symlink on the way to it. A path keeps its first access."""
         self._links.update(links_on_the_way(path))
         real = path.resolve()
         if access is Access.READ and self.access(real) is Access.WRITE:
@@ -44,7 +44,7 @@ class Mounts:
             self._access.setdefault(real, access)
 
     def protect(self, path: Path, access: Access) -> None:
-        """Makes `path` read-only or hidden, and keeps its name from leading anywhere else."""
+        """Makes `path` read-only or hidden, and stops the command from redirecting its name."""
         for link in links_on_the_way(path):
             if self.access(link.parent) is Access.WRITE:
                 raise InputError(
@@ -66,27 +66,28 @@ class Mounts:
     def stand_in(self, path: Path, source: Path) -> None:
         """Shows the file `source` at `path`, read-only."""
         self._access[path] = Access.READ
-        self._stand_ins[path] = source
+        self._sources[path] = source
 
     def arguments(self) -> list[str]:
         arguments: list[str | Path] = []
-        sealed = [Path("/")]  # Or a file written outside the shared folders would silently be lost.
+        # If / were writable, a file written outside the shared folders would silently be lost.
+        read_only = [Path("/")]
         for path, access in sorted(self._access.items()):
             if any(self._access.get(parent) is Access.HIDDEN for parent in path.parents):
                 continue
             if access in (Access.WRITE, Access.READ):
                 flag = "--bind" if access is Access.WRITE else "--ro-bind"
-                arguments += [flag, self._stand_ins.get(path, path), path]
+                arguments += [flag, self._sources.get(path, path), path]
             elif access is Access.HIDDEN and not path.is_dir():
                 # The mount allows no devices, so opening this one is "Permission denied".
                 arguments += ["--ro-bind", os.devnull, path]
             else:
                 arguments += ["--tmpfs", path]
-                sealed += [path] if access is Access.HIDDEN else []
+                read_only += [path] if access is Access.HIDDEN else []
         for link in sorted(self._links):
             if self.access(link) in (None, Access.SCRATCH):
                 arguments += ["--symlink", link.readlink(), link]
-        for path in sealed:
+        for path in read_only:
             arguments += ["--remount-ro", path]
         return [str(argument) for argument in arguments]
 
@@ -96,14 +97,14 @@ class Mounts:
         self.guarded.add(real)
 
     def _pin_parents(self, path: Path) -> None:
-        """A mount point cannot be renamed, but a plain folder above one can."""
+        """Makes each writable parent a mount point, so that the command cannot rename it."""
         for parent in path.parents:
             if self.access(parent) is Access.WRITE:
                 self._access[parent] = Access.WRITE
 
 
 def links_on_the_way(path: Path) -> list[Path]:
-    """Every symlink that opening `path` follows, each by its real place."""
+    """Every symlink that opening `path` follows, each with its parent folders resolved."""
     links: list[Path] = []
     here, rest = Path("/"), list(path.absolute().parts)
     while rest:
@@ -111,9 +112,9 @@ def links_on_the_way(path: Path) -> list[Path]:
         step = here.parent if name == ".." else here / name
         if not step.is_symlink():
             here = step
-        elif len(links) < _MOST_LINKS:
+        elif len(links) < _MAX_LINKS:
             links.append(step)
             rest[:0] = step.readlink().parts
         else:
-            raise InputError(f"{path}: its symlinks form a loop; mend them")
+            raise InputError(f"{path}: its symlinks form a loop; fix them")
     return links

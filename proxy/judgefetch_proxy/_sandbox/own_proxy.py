@@ -22,10 +22,10 @@ _EXIT_S = 10
 _BOOT = """\
 import os, signal, sys, threading
 sys.path[:] = sys.argv.pop(1).split(os.pathsep)
-def follow():
+def stop_with_parent():
     os.read(0, 1)
     os.kill(os.getpid(), signal.SIGTERM)
-threading.Thread(target=follow, daemon=True).start()
+threading.Thread(target=stop_with_parent, daemon=True).start()
 from judgefetch._cli import main
 sys.exit(main())
 """
@@ -44,7 +44,12 @@ def own_proxy(
     """`folder` is private to this run."""
     ca_dir, ca_out = folder / "ca", folder / "proxy.pem"
     command: list[str | Path] = [Path(sys.executable).resolve(), "-I", "-S", "-c", _BOOT]
-    command += [os.pathsep.join(map(str, imports)), "proxy", "--config", _freeze(config, folder)]
+    command += [
+        os.pathsep.join(map(str, imports)),
+        "proxy",
+        "--config",
+        _copy_config(config, folder),
+    ]
     command += ["--listen", "127.0.0.1:0", "--ca-dir", ca_dir, "--ca-out", ca_out]
     process = subprocess.Popen(
         command,
@@ -71,12 +76,12 @@ def own_proxy(
             process.wait()
 
 
-def _freeze(config: Config, folder: Path) -> Path:
-    """The proxy reloads its allowlist, so it must not watch a file in the command's reach."""
+def _copy_config(config: Config, folder: Path) -> Path:
+    """Copies the config and its files, since the proxy reloads an allowlist that is edited."""
     settings = config.model_dump(mode="json")
     settings["ledger"] = str(config.ledger.resolve())
     settings["network"]["sidecar"] = None
-    # It is stopped after the command, so a tunnel that is still open has nobody to wait for.
+    # The proxy is stopped after the command has ended, so it need not wait for open tunnels.
     settings["proxy"]["drain_s"] = 0.1
     if isinstance(config.allowlist, Path):
         settings["allowlist"] = str(shutil.copyfile(config.allowlist, folder / "allowlist.txt"))
@@ -88,11 +93,11 @@ def _freeze(config: Config, folder: Path) -> Path:
 
 
 def _port_when_ready(stderr: IO[str]) -> int:
-    said = ["it ended without a word"]
+    lines = ["it exited with no message"]
     for line in stderr:
         if ready := _READY.match(line):
-            sys.stderr.writelines(said[1:])
+            sys.stderr.writelines(lines[1:])
             return int(ready[1])
-        said.append(line)
-    why = said[-1].strip().removeprefix("judgefetch: ")
+        lines.append(line)
+    why = lines[-1].strip().removeprefix("judgefetch: ")
     raise InputError(f"the proxy did not start, so nothing was run: {why}")

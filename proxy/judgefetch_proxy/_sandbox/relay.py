@@ -4,22 +4,22 @@ import asyncio
 import socket
 from contextlib import suppress
 
-# Two descriptors each, within the usual limit of 1,024. Further clients wait to be accepted.
-_MOST_CONNECTIONS = 400
+# Each takes two descriptors, and the usual limit is 1,024. Further clients wait to be accepted.
+_MAX_CONNECTIONS = 400
 _CHUNK = 1 << 16
 
 
 async def relay(listener: socket.socket, port: int) -> None:
     """Runs until cancelled."""
-    loop, room = asyncio.get_running_loop(), asyncio.Semaphore(_MOST_CONNECTIONS)
+    loop, slots = asyncio.get_running_loop(), asyncio.Semaphore(_MAX_CONNECTIONS)
     listener.setblocking(False)
     async with asyncio.TaskGroup() as group:
-        while await room.acquire():
+        while await slots.acquire():
             client, _ = await loop.sock_accept(listener)
-            group.create_task(_carry(client, port)).add_done_callback(lambda _: room.release())
+            group.create_task(_relay_one(client, port)).add_done_callback(lambda _: slots.release())
 
 
-async def _carry(client: socket.socket, port: int) -> None:
+async def _relay_one(client: socket.socket, port: int) -> None:
     with suppress(OSError), client, socket.socket() as proxy:
         for sock in (client, proxy):
             sock.setblocking(False)
@@ -28,7 +28,7 @@ async def _carry(client: socket.socket, port: int) -> None:
         async with asyncio.TaskGroup() as group:
             outward = group.create_task(_copy(client, proxy))
             await _copy(proxy, client)
-            outward.cancel()  # The proxy bounds idle time, so its end of the stream ends both.
+            outward.cancel()  # Once the proxy has closed its side, the connection is over.
 
 
 async def _copy(source: socket.socket, sink: socket.socket) -> None:

@@ -1,4 +1,4 @@
-"""Starts the command under bubblewrap and stays with it: its signals, its port and its guards."""
+"""Runs the command under bubblewrap, forwards its signals and traffic, and watches its mounts."""
 
 import asyncio
 import os
@@ -27,14 +27,17 @@ _CHUNK = 1 << 16
 _CREDENTIALS = struct.Struct("iII")
 
 
-class Guards:
-    """Linux drops a mount whose file is replaced from outside, as an editor or git does."""
+class ProtectedFiles:
+    """Notices when a protected file is replaced from outside, as an editor or git does.
+
+    Linux then drops the mount that protected it.
+    """
 
     def __init__(self, paths: Iterable[Path]) -> None:
-        # Held open for good, so that no later file can have the same inode number.
+        # They are kept open, so that no later file can have the same inode number.
         self._held = {path: os.fstat(os.open(path, os.O_PATH)) for path in paths}
 
-    def lapsed(self) -> Path | None:
+    def first_replaced(self) -> Path | None:
         for path, held in self._held.items():
             with suppress(OSError):
                 if os.path.samestat(path.lstat(), held):
@@ -50,16 +53,16 @@ def run_sealed(
     command: Sequence[str],
     proxy: OwnProxy,
 ) -> int:
-    guards = Guards(mounts.guarded)
+    protected = ProtectedFiles(mounts.guarded)
     options = [*ISOLATION, *KERNEL_MOUNTS, *mounts.arguments(), "--chdir", str(Path.cwd())]
-    options += [word for pair in variables.items() for word in ("--setenv", *pair)]
-    ours, theirs = socket.socketpair()
-    ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
-    with theirs:
-        process = _start(bwrap, options, theirs.fileno(), command)
+    options += [arg for pair in variables.items() for arg in ("--setenv", *pair)]
+    channel, child_end = socket.socketpair()
+    channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+    with child_end:
+        process = _start(bwrap, options, child_end.fileno(), command)
     try:
-        with ours:
-            return asyncio.run(_attend(process, ours, guards, proxy))
+        with channel:
+            return asyncio.run(_supervise(process, channel, protected, proxy))
     finally:
         process.kill()
         process.wait()
@@ -71,20 +74,20 @@ def _start(
     first = [sys.executable, "-I", "-S", os.path.realpath(inside.__file__)]
     first += [str(channel), str(PROXY_PORT)]
     with ExitStack() as stack:
-        # Not on the command line, where `ps` would show the values of --env to every user.
-        words = _piped(stack, [b"".join(os.fsencode(word) + b"\0" for word in options)])
-        rules = _piped(stack, [seccomp_filter()])
+        # Options go through a pipe, or `ps` would show the values of --env to every user.
+        args_fd = _piped(stack, [b"".join(os.fsencode(arg) + b"\0" for arg in options)])
+        seccomp_fd = _piped(stack, [seccomp_filter()])
         return subprocess.Popen(
-            [bwrap, "--args", str(words), "--seccomp", str(rules), "--", *first, *command],
+            [bwrap, "--args", str(args_fd), "--seccomp", str(seccomp_fd), "--", *first, *command],
             env={},
             stdin=_input(stack),
-            pass_fds=(words, rules, channel),
+            pass_fds=(args_fd, seccomp_fd, channel),
             start_new_session=True,  # Ctrl-C would kill bwrap, and the command with it.
         )
 
 
 def _input(stack: ExitStack) -> int | None:
-    """A file comes through a pipe: /proc/self/fd/0 would reopen it for writing, past any mount."""
+    """The command's stdin. A file is piped, or /proc/self/fd/0 could reopen it for writing."""
     if sys.__stdin__ is None:  # It was closed, so descriptor 0 may now be a file of ours.
         return subprocess.DEVNULL
     if stat.S_IFMT(os.fstat(0).st_mode) not in (stat.S_IFREG, stat.S_IFBLK):
@@ -93,14 +96,14 @@ def _input(stack: ExitStack) -> int | None:
 
 
 def _input_from(position: int) -> Iterator[bytes]:
-    """The caller's own position stays, or reading ahead would use up a `while read` loop's file."""
+    """Reads stdin without moving its offset, which a shell's `while read` loop depends on."""
     while chunk := os.pread(0, _CHUNK, position):
         position += len(chunk)
         yield chunk
 
 
 def _piped(stack: ExitStack, chunks: Iterable[bytes]) -> int:
-    """A descriptor to read them from. No disk sees them, and conda's Python has no memfd."""
+    """A pipe that yields `chunks`. They must not touch a disk, and conda's Python has no memfd."""
     source, sink = os.pipe()
     stack.callback(os.close, source)
 
@@ -112,25 +115,28 @@ def _piped(stack: ExitStack, chunks: Iterable[bytes]) -> int:
     return source
 
 
-async def _attend(
-    process: subprocess.Popen[bytes], channel: socket.socket, guards: Guards, proxy: OwnProxy
+async def _supervise(
+    process: subprocess.Popen[bytes],
+    channel: socket.socket,
+    protected: ProtectedFiles,
+    proxy: OwnProxy,
 ) -> int:
-    pid, listener = _greeting(channel)
+    pid, listener = _receive_listener(channel)
     _forward_signals(pid)
     with listener:
         async with asyncio.TaskGroup() as group:
-            carrying = group.create_task(relay(listener, proxy.port))
+            relaying = group.create_task(relay(listener, proxy.port))
             channel.send(b"!")
-            status = await _watch(process, guards, proxy)
-            carrying.cancel()
+            status = await _watch(process, protected, proxy)
+            relaying.cancel()
     return status
 
 
-def _greeting(channel: socket.socket) -> tuple[int, socket.socket]:
-    """The command's process id, as the kernel vouches for it, and the port that it will dial."""
+def _receive_listener(channel: socket.socket) -> tuple[int, socket.socket]:
+    """Receives the command's process id, from the kernel, and the socket that inside.py opened."""
     space = socket.CMSG_SPACE(_CREDENTIALS.size) + socket.CMSG_SPACE(struct.calcsize("i"))
-    word, attached, _, _ = channel.recvmsg(16, space)
-    if not word:
+    message, attached, _, _ = channel.recvmsg(16, space)
+    if not message:
         raise CannotIsolate("the sandbox did not start, for the reason above")
     parts = {kind: data for _, kind, data in attached}
     (descriptor,) = struct.unpack("i", parts[socket.SCM_RIGHTS])
@@ -138,7 +144,7 @@ def _greeting(channel: socket.socket) -> tuple[int, socket.socket]:
 
 
 def _forward_signals(pid: int) -> None:
-    """bwrap forwards none. What a terminal would send goes to the command's whole group."""
+    """bwrap forwards no signals. Those from a terminal go to the command's whole process group."""
 
     def send(target: int, number: int) -> None:
         with suppress(ProcessLookupError):
@@ -156,10 +162,12 @@ def _forward_signals(pid: int) -> None:
         loop.add_signal_handler(number, send, -pid, number)
 
 
-async def _watch(process: subprocess.Popen[bytes], guards: Guards, proxy: OwnProxy) -> int:
+async def _watch(
+    process: subprocess.Popen[bytes], protected: ProtectedFiles, proxy: OwnProxy
+) -> int:
     while True:
         status = process.poll()
-        if path := guards.lapsed():
+        if path := protected.first_replaced():
             warn(
                 f"{path}: replaced during the run, which lifts its protection, so the command was "
                 "stopped; check the file, and run again"

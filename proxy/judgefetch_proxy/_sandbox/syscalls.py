@@ -50,12 +50,12 @@ def seccomp_filter(*, unix_sockets: bool = True) -> bytes:
     return b"".join(steps)
 
 
-def _when(test: int, value: int, verdict: int) -> bytes:
-    return _step(test, value, skip_if_false=1) + _step(_RETURN, verdict)
+def _when(test: int, value: int, action: int) -> bytes:
+    return _step(test, value, skip_if_false=1) + _step(_RETURN, action)
 
 
-def _unless(value: int, verdict: int) -> bytes:
-    return _step(_IF_EQUAL, value, skip_if_true=1) + _step(_RETURN, verdict)
+def _unless(value: int, action: int) -> bytes:
+    return _step(_IF_EQUAL, value, skip_if_true=1) + _step(_RETURN, action)
 
 
 def _step(code: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:

@@ -11,30 +11,32 @@ from judgefetch_allowlist.reasons import InputError
 from judgefetch_proxy._sandbox.mounts import Access, Mounts
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32")
-# Not all of /etc: it holds keys, registry tokens and the resolver's address.
+# Only these parts of /etc are shared. The rest holds keys, tokens and the resolver's address.
 _ETC = (
     *("alternatives", "ld.so.*", "localtime", "mime.types", "os-release", "passwd", "group"),
     *("protocols", "services", "python3*", "java*", "fonts", "crypto-policies", "ca-certificates"),
     *("ssl/certs", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "pki/tls/openssl.cnf"),
 )
-# Not the whole prefix, which may be ~/.local or the working folder.
+# Only these parts of Python's prefix are shared, since it may be ~/.local or the working folder.
 _PYTHON_PARTS = ("bin", "lib", "lib64", "pyvenv.cfg")
 _LARGEST_KEY_FILE = 1 << 16
 
 
 @dataclass(frozen=True)
-class Wishes:
+class RequestedPaths:
+    """The paths that the user asked to share or hide."""
+
     writable: list[Path]
     """The working folder, then those of --bind-rw."""
     readable: list[Path]
     hidden: list[Path]
 
 
-def check_wishes(wishes: Wishes) -> None:
+def check_requested_paths(requested: RequestedPaths) -> None:
     private = [str(Path.home()), tempfile.gettempdir(), "/tmp", "/run", "/etc", "/usr", "/dev"]
-    for path in (*wishes.writable, *wishes.readable, *wishes.hidden):
-        path.stat()  # The error names a misspelt path.
-    for path in (*wishes.writable, *wishes.readable):
+    for path in (*requested.writable, *requested.readable, *requested.hidden):
+        path.stat()  # Raises, with the path's name, if it does not exist.
+    for path in (*requested.writable, *requested.readable):
         real = path.resolve()
         for folder in private:
             if Path(folder).resolve().is_relative_to(real):
@@ -44,25 +46,25 @@ def check_wishes(wishes: Wishes) -> None:
             raise InputError(f"{path}: only ordinary files and folders can be shared")
 
 
-def build_view(wishes: Wishes, policy: list[Path], secrets: list[Path]) -> Mounts:
-    """The command may read `policy`. Of `secrets` it gets nothing."""
+def build_view(requested: RequestedPaths, policy: list[Path], secrets: list[Path]) -> Mounts:
+    """The command may read the `policy` files, but not change them. `secrets` are hidden."""
     mounts = Mounts()
-    for path in wishes.writable:
+    for path in requested.writable:
         mounts.add(path, Access.WRITE)
     for folder in {Path("/tmp"), Path.home()} - {Path("/")}:
         mounts.add(folder, Access.SCRATCH)
-    for path in (*_system(), *_python(), *wishes.readable):
+    for path in (*_system(), *_python(), *requested.readable):
         mounts.add(path, Access.READ)
-    for path in _run_outside_later(wishes):
+    for path in _run_outside_later(requested):
         if path.exists() and mounts.access(path.resolve()) is Access.WRITE:
             mounts.add(path, Access.READ)
     for path in policy:
         mounts.protect(path, Access.READ)
-    for path in (*secrets, *wishes.hidden):
+    for path in (*secrets, *requested.hidden):
         mounts.protect(path, Access.HIDDEN)
-    _sweep(mounts, [*wishes.writable, *wishes.readable, *_editable_installs()])
+    _hide_hazards(mounts, [*requested.writable, *requested.readable, *_editable_installs()])
     for path in (*policy, *secrets):
-        _require_one_name(path)
+        _require_no_hard_links(path)
     return mounts
 
 
@@ -77,7 +79,7 @@ def _system() -> list[Path]:
 
 
 def _python() -> list[Path]:
-    """This very Python, wherever it lives, so that a `Fetcher` works inside."""
+    """The running Python and its import path, so that a `Fetcher` works inside."""
     parts = [prefix / name for prefix in _prefixes() for name in _PYTHON_PARTS]
     paths = [*parts, Path(sys.executable), *(Path(entry).absolute() for entry in sys.path)]
     home = Path.home().resolve()
@@ -90,13 +92,13 @@ def _editable_installs() -> list[Path]:
     return [entry for entry in entries if not any(map(entry.is_relative_to, prefixes))]
 
 
-def _run_outside_later(wishes: Wishes) -> list[Path]:
+def _run_outside_later(requested: RequestedPaths) -> list[Path]:
     """A virtual environment and git's hooks are code that the user runs next, unsandboxed."""
-    return [*_prefixes(), *(folder / ".git" for folder in wishes.writable)]
+    return [*_prefixes(), *(folder / ".git" for folder in requested.writable)]
 
 
-def _sweep(mounts: Mounts, roots: Iterable[Path]) -> None:
-    """Hides other proxies' CA keys, and sockets and pipes: read-only ones still lead to a peer."""
+def _hide_hazards(mounts: Mounts, roots: Iterable[Path]) -> None:
+    """Hides other proxies' CA keys, and sockets and pipes, which work even when read-only."""
     for root in {root.resolve() for root in roots}:
         if root.is_dir() and mounts.is_shared(root):
             for path in _hazards(root):
@@ -133,9 +135,14 @@ def _is_ca_key(entry: os.DirEntry[str]) -> bool:
         return True
 
 
-def _require_one_name(path: Path) -> None:
+def _require_no_hard_links(path: Path) -> None:
     if path.is_file() and path.stat().st_nlink > 1:
         raise InputError(
             f"{path}: it has another hard link, which the sandbox cannot guard; "
             "replace it with a copy"
         )
+
+
+# The names that run.py imports.
+Wishes = RequestedPaths
+check_wishes = check_requested_paths
