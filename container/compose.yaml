@@ -1,5 +1,5 @@
 # docker compose build && docker compose run --rm runner judgefetch fetch https://example.org/
-# See docs/containers.md.
+# See docs/deploy.md.
 name: judgefetch
 
 x-locked: &locked

@@ -1,4 +1,5 @@
-# Copy to .github/workflows/judgefetch.yml. It assumes that requirements.txt installs judgefetch.
+# Copy to .github/workflows/judgefetch.yml. judgefetch is not on PyPI, so this installs it from a
+# copy of its source in vendor/judgefetch, such as a git submodule.
 name: judgefetch fixtures
 
 on:
@@ -17,15 +18,17 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          submodules: true
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: pip install -r requirements.txt
+      - run: pip install ./vendor/judgefetch
 
       - name: The limits in judgefetch.toml stop every hostile case
         run: judgefetch fixtures run --config judgefetch.toml --junit reports/config.xml
 
       # The next two steps are for a fetch function or judge of your own: name it, or remove them.
+      # Install its dependencies first.
       - name: Allow the sealed network on this runner
         run: |
           sudo apt-get update

@@ -5,7 +5,7 @@ spec:
   podSelector: {}
   policyTypes: [Ingress, Egress]
 ---
-# No DNS: a name is a message to whoever serves it.
+# The runner gets no DNS, because a lookup can carry data to whoever runs the name's server.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: runner, namespace: judgefetch}

@@ -48,7 +48,7 @@ spec:
       volumes:
         - name: policy
           configMap: {name: judgefetch-policy}
-        - name: ca  # One CA for every replica: docs/containers.md makes this Secret.
+        - name: ca  # One CA for every replica: docs/deploy.md makes this Secret.
           secret: {secretName: judgefetch-ca, defaultMode: 288}  # 0440
         - name: ledger  # It ends with the pod. Collect stdout, or mount a volume.
           emptyDir: {}

@@ -141,6 +141,6 @@ def test_it_runs_as_a_script(name, site, model, monkeypatch, capfd):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_docs_show_it_as_it_is(name):
-    page = ROOT / "docs" / ("mcp.md" if name == "mcp_judge" else "adapters.md")
+    page = ROOT / "docs" / "adapters.md"
     code = (ROOT / "examples" / f"{name}.py").read_text()
     assert f"(../examples/{name}.py)\n\n```python\n{code}```\n" in page.read_text()
