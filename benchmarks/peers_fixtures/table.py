@@ -1,4 +1,4 @@
-"""Prints the table of docs/fixtures.md. Run it from here, with requirements.txt installed."""
+"""Prints the table of docs/figures.md. Run it from here, with requirements.txt installed."""
 
 import json
 import subprocess

@@ -121,7 +121,8 @@ class ClientConnection(LiveConnectionHandler):
         """mitmproxy never looks up or dials. All that it can be given is the tunnel's socket."""
         assert self.tunnel is not None and self._relay is None
         server = command.connection
-        reader, self._relay = await asyncio.open_connection(sock=self.tunnel.sock.dup())
+        sock = self.tunnel.sock.dup()  # Already connected, so asyncio only wraps it.
+        reader, self._relay = await asyncio.open_connection(sock=sock)  # noqa: TID251
         server.state = ConnectionState.OPEN
         self.transports[server] = ConnectionIO(asyncio.current_task(), reader, self._relay)
         await self.server_event(events.OpenConnectionCompleted(command, None))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from http.client import responses
+from http import HTTPStatus
 
 import h11
 from mitmproxy.http import Headers
@@ -14,6 +14,7 @@ from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH
 
 MAX_HEAD_BYTES = 2 * MAX_URL_LENGTH
 PLAIN_TEXT = "text/plain; charset=utf-8"
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 # h11 refuses these bytes too, but takes quadratic time if many spaces come before one.
@@ -120,7 +121,7 @@ class Reply:
 
     def encode(self, *, last: bool, head_only: bool = False) -> bytes:
         head = (
-            f"HTTP/1.1 {self.status} {self.phrase or responses.get(self.status, 'OK')}\r\n"
+            f"HTTP/1.1 {self.status} {self.phrase or _PHRASES.get(self.status, 'OK')}\r\n"
             f"{HEADER.title()}: {self.proxy_status}\r\n"
             f"Content-Type: {self.content_type}\r\n"
             f"Content-Length: {len(self.body)}\r\n"

@@ -1,4 +1,4 @@
-"""Run the sidecar: an egress proxy with the tool's config, rules and ledger.
+"""Run the sidecar: an egress proxy that enforces the allowlist, address rules and limits.
 
 It prints one JSON line for each request. Clients set HTTPS_PROXY, and trust the --ca-out file.
 """

@@ -190,3 +190,27 @@ def test_requests_to_one_host_are_limited(lab):
     with ThreadPoolExecutor(12) as pool:
         assert list(pool.map(lambda _: reason(fetcher), range(12))) == [None] * 12
     assert max(peaks) == 3
+
+
+@pytest.mark.parametrize("blank", [b" ", b"\t", b" \r\n"])
+@pytest.mark.parametrize(
+    "start",
+    [
+        b"HTTP/1.1 200 OK\r\nX:",
+        head("Transfer-Encoding: chunked") + b"0\r\nX:",
+        head("Transfer-Encoding: chunked") + b"1;",
+    ],
+)
+def test_a_padded_line_is_refused_before_it_can_stall_the_parser(lab, start, blank):
+    blank = b" " if start.endswith(b";") and b"\n" in blank else blank
+    lab.route(PAGE, lambda _: [start + blank * 20_000 + b"\0\nx\r\n\r\n"])
+    with pytest.raises(FetchFailed) as failure:
+        fetch(lab.fetcher())
+    assert "padded with white space" in failure.value.hint
+
+
+def test_white_space_in_a_chunked_body_is_text(lab):
+    text = b"a" + b" " * 20_000 + b"b"
+    chunked = b"%x\r\n%s\r\n0\r\n\r\n" % (len(text), text)
+    lab.route(PAGE, lambda _: [head("Transfer-Encoding: chunked") + chunked])
+    assert fetch(lab.fetcher()).untrusted_text.split() == ["a", "b"]

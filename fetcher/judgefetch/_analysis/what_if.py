@@ -122,10 +122,10 @@ class WhatIf:
         if url is None or past.attempt.facts.get("tunnel"):
             return _CANNOT_TELL
         edited = any(note.kind == "edit" for note in past.notes)
-        leaked = past.was == Reason.CONTEXT_LEAK and admitted is None and not edited
-        target = admit(url, self._policy, self._context(past.attempt.call, leaked))
-        if admitted is not None:
-            return self._download(past, admit(admitted, self._policy) if edited else target)
+        leaked = past.was == Reason.CONTEXT_LEAK and not edited
+        if admitted is not None:  # It passed its call's own steps, which no config changes.
+            return self._download(past, admit(admitted if edited else url, self._policy))
+        admit(url, self._policy, self._context(past.attempt.call, leaked))
         if edited or past.was in (Reason.NOT_APPROVED, Reason.INTERNAL_ERROR):
             return _Decision(past.was)  # A person or a bug decided it.
         return _UNTRIED

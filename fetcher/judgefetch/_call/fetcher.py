@@ -60,7 +60,7 @@ class Fetcher:
         """From `path`, or else `$JUDGEFETCH_CONFIG`, or else `./judgefetch.toml`."""
         config = _config(config_path(path), overrides, replay)
         fetcher = cls.__new__(cls)
-        fetcher._start(config, load_policy(config), approve, replay, _dial)
+        cls._start(fetcher, config, load_policy(config), approve, replay, _dial)
         return fetcher
 
     def grading_call(
@@ -148,7 +148,7 @@ class Fetcher:
 
 def runtime_of(fetcher: Fetcher) -> Runtime:
     """The inside of a `Fetcher`, for our own packages. It is kept out of the public class."""
-    return fetcher._runtime
+    return fetcher._runtime  # noqa: SLF001
 
 
 def cited_urls(answer: str, citations: Iterable[object]) -> tuple[str, ...]:

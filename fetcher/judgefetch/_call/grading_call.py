@@ -127,4 +127,4 @@ class GradingCall:
 
 def call_of(grading_call: GradingCall) -> Call:
     """The inside of a grading call, for our own packages. It is kept out of the public class."""
-    return grading_call._call
+    return grading_call._call  # noqa: SLF001

@@ -22,6 +22,11 @@ type Headers = Sequence[tuple[str, str]]
 _KEEP_ALIVE_S = 30.0
 _MAX_HEAD_BYTES = 100 * 1024
 _READ_BYTES = 64 * 1024
+# h11's patterns for header and chunk lines take time that is quadratic in a run of white space,
+# and no deadline can interrupt them. So it is fed such lines in small pieces, and no long run.
+_LINE_READ_BYTES = 4 * 1024
+_LONG_RUN = b" " * 256
+_AS_SPACES = bytes.maketrans(b"\t\r\n", b"   ")
 
 
 class Dropped(FetchFailed):
@@ -57,10 +62,14 @@ class Connection:
             self._http.send(h11.EndOfMessage())
             self._sock.settimeout(deadline.remaining())
             self._sock.sendall(head)
-            while not isinstance(reply := self._next_event(deadline), h11.Response):
+            while not isinstance(
+                reply := self._next_event(_LINE_READ_BYTES, deadline), h11.Response
+            ):
                 pass  # An interim reply, such as 103 Early Hints.
         received = [(name.decode(), value.decode("latin-1")) for name, value in reply.headers]
-        return Response(reply.status_code, received, self._chunks(deadline))
+        is_chunked = any(name == "transfer-encoding" for name, _ in received)
+        size = _LINE_READ_BYTES if is_chunked else _READ_BYTES
+        return Response(reply.status_code, received, self._chunks(size, deadline))
 
     @property
     def is_idle(self) -> bool:
@@ -85,18 +94,20 @@ class Connection:
     def close(self) -> None:
         self._sock.close()
 
-    def _chunks(self, deadline: Deadline) -> Iterator[bytes]:
+    def _chunks(self, size: int, deadline: Deadline) -> Iterator[bytes]:
         with _translated(deadline):
-            while isinstance(event := self._next_event(deadline), h11.Data):
+            while isinstance(event := self._next_event(size, deadline), h11.Data):
                 yield event.data
         if self._http.our_state is h11.DONE and self._http.their_state is h11.DONE:
             self._http.start_next_cycle()
             self._idle_since = time.monotonic()
 
-    def _next_event(self, deadline: Deadline) -> object:
+    def _next_event(self, size: int, deadline: Deadline) -> object:
         while (event := self._http.next_event()) is h11.NEED_DATA:
+            if _LONG_RUN in self._http.trailing_data[0].translate(_AS_SPACES):
+                raise ConnectionError("a header or chunk line is padded with white space")
             self._sock.settimeout(deadline.remaining())
-            data = self._sock.recv(_READ_BYTES)
+            data = self._sock.recv(size)
             if not data and self._http.their_state is h11.SEND_RESPONSE:
                 raise ConnectionError("the server closed the connection without a reply")
             self._http.receive_data(data)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from judgefetch._base.config import Config
-from judgefetch._base.config_loading import as_toml as as_toml
+from judgefetch._base.config_loading import as_toml
 from judgefetch_allowlist.reasons import InputError
 
 _READY = re.compile(r"judgefetch: proxy listening on http://127\.0\.0\.1:(\d+)")

@@ -10,7 +10,7 @@ from pathlib import Path
 import certifi
 
 from judgefetch._base.config import Config
-from judgefetch._base.config_loading import load_config
+from judgefetch._base.config_loading import as_toml, load_config
 from judgefetch._base.output import warn
 from judgefetch._egress.policy import load_policy
 from judgefetch._egress.tls import tls_context
@@ -19,20 +19,20 @@ from judgefetch_proxy._proxy_command import default_ca_dir
 from judgefetch_proxy._sandbox.bubblewrap import find_bubblewrap
 from judgefetch_proxy._sandbox.environment import CA_BUNDLE, standard_variables
 from judgefetch_proxy._sandbox.mounts import Access, Mounts
-from judgefetch_proxy._sandbox.own_proxy import as_toml, own_proxy
+from judgefetch_proxy._sandbox.own_proxy import own_proxy
 from judgefetch_proxy._sandbox.supervisor import run_sealed
-from judgefetch_proxy._sandbox.view import Wishes, build_view, check_wishes
+from judgefetch_proxy._sandbox.view import RequestedPaths, build_view, check_requested_paths
 
 
 def run_in_sandbox(
     command: Sequence[str],
     config_file: Path,
-    wishes: Wishes,
+    requested: RequestedPaths,
     variables: Mapping[str, str],
     log_file: Path | None,
 ) -> int:
     bwrap = find_bubblewrap()
-    check_wishes(wishes)
+    check_requested_paths(requested)
     config = load_config(config_file)
     # These two name the user's own file if it is broken. The proxy would name its copy.
     load_policy(config)
@@ -40,7 +40,7 @@ def run_in_sandbox(
     named = (config_file, config.allowlist, config.network.ca_file)
     policy = [path for path in named if isinstance(path, Path)]
     secrets = [*ledger_files(config.ledger), default_ca_dir(config), *filter(None, [log_file])]
-    mounts = build_view(wishes, policy, secrets)
+    mounts = build_view(requested, policy, secrets)
     imports = _narrow_imports(mounts)
     with (
         _existing_secrets(config),

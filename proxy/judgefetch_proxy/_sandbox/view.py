@@ -141,8 +141,3 @@ def _require_no_hard_links(path: Path) -> None:
             f"{path}: it has another hard link, which the sandbox cannot guard; "
             "replace it with a copy"
         )
-
-
-# The names that run.py imports.
-Wishes = RequestedPaths
-check_wishes = check_requested_paths

@@ -1,1 +1,1 @@
-"""What in a stretch of the ledger should page someone. docs/alerts.md gives the rules."""
+"""What in a stretch of the ledger should page someone. docs/monitoring.md gives the rules."""
