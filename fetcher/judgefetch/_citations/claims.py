@@ -14,21 +14,14 @@ from typing import NamedTuple
 
 from judgefetch._citations.answers import Answer
 from judgefetch._citations.mentions import Mention, is_dangling, mentions
+from judgefetch._citations.paragraphs import paragraphs
 from judgefetch._citations.quotations import quotations, quoted_spans
-from judgefetch._citations.reference_list import part
+from judgefetch._citations.reference_list import split_sources
 from judgefetch_allowlist.rules.citations import find_urls
 
 _CONTEXT = 1_000  # characters
 _CITED = "\x01"  # stands in for a citation while sentences are found
 
-_OPENS_BLOCK = re.compile(r"\s*+(?:[-*+•]\s|\d{1,3}[.)]\s|#{1,6}\s|(?=[|—]))")
-_BLOCKQUOTE = re.compile(r"\s*+>[>\s]*+")
-_NOT_QUOTED = re.compile(r"—|--|\*\*|\[!|(?:note|tip|warning|important|sources?):", re.IGNORECASE)
-_ATTRIBUTION = re.compile(
-    r"(?:\n|(?<=[.!?]) )[*_]*+(?:—|--|[–―]|[Ss]ources?:|\(?\[[^\[\]]{1,200}+\]\(\S++\Z)"
-    r"| (?:—|--|[–―]) ?[*_]*+(?:\[[^\d]|http|(?:[A-Z][\w.]*+,? ){1,5}\(?(?:\[[^\d]|http))"
-    r"| \((?:[Ss]ource: |\[[^\[\]]{1,200}+\]\(\S++\Z)"
-)
 _ABBREVIATIONS = (
     *("[A-Za-z]", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "Gen", "Gov", "Sen"),
     *("Rep", "No", "vs", "cf", "al", "Fig", "Inc", "Ltd", "Co", "Corp", "approx"),
@@ -82,11 +75,12 @@ class _Sentence:
 
 def claims_of(answer: Answer) -> list[Claim]:
     """Every URL of the answer is in at least one of them."""
-    prose, labelled, listed = part(answer.text)
+    prose, labelled, listed = split_sources(answer.text)
+    labelled = {**answer.listed, **labelled}
     sentences = [
         sentence
-        for number, block in enumerate(_blocks(prose))
-        for sentence in _sentences(block, number, {**answer.listed, **labelled})
+        for number, block in enumerate(paragraphs(prose))
+        for sentence in _sentences(block.text, number, labelled)
     ]
     claims = list(_claims(sentences))
     beside = _unique(chain(listed, *answer.listed.values()))
@@ -101,34 +95,6 @@ def claims_of(answer: Answer) -> list[Claim]:
 
 def _unique(urls: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(urls))
-
-
-def _blocks(lines: list[str]) -> Iterator[str]:
-    """Paragraphs, list items, table rows and headings. A block quote gains quotation marks."""
-    block: list[str] = []
-    quoting = False
-    for line in [*lines, ""]:
-        quote = _BLOCKQUOTE.match(line)
-        rest = line[quote.end() if quote else 0 :].replace("&quot;", '"')
-        opener = _OPENS_BLOCK.match(rest)
-        if block and (opener or not rest.strip() or bool(quote) != quoting):
-            text = "\n".join(block)
-            yield _with_marks(text) if quoting else text
-            block = []
-        quoting = bool(quote)
-        if rest.lstrip().startswith("#") and opener:
-            yield rest[opener.end() :]
-        elif rest.strip():
-            block.append(rest[opener.end() if opener else 0 :].strip())
-
-
-def _with_marks(text: str) -> str:
-    """A block quote, with marks around its words and not around who said them."""
-    has_marks = any(start == 0 for start, _ in quoted_spans(text.lstrip("*_")))
-    if has_marks or _NOT_QUOTED.match(text) or any(each.binding for each in quotations(text)):
-        return text
-    end = found.start() if (found := _ATTRIBUTION.search(text)) else len(text)
-    return f"“{text[:end]}”{text[end:]}"
 
 
 def _sentences(block: str, number: int, labelled: Mapping[str, list[str]]) -> Iterator[_Sentence]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from judgefetch._citations.reference_list import label_key
 from judgefetch_allowlist.rules.citations import iter_urls
 
 _MAX_RANGE = 20
@@ -59,7 +60,7 @@ def _markers(
     text: str, start: int, end: int, labelled: Mapping[str, list[str]]
 ) -> Iterator[Mention]:
     for marker in _MARKER.finditer(text, start, end):
-        name = (marker[1] or "").casefold()
+        name = label_key(marker[1] or "")
         labels = [name] if name in labelled else _numbers(name)
         if labels:
             urls = [url for n in labels for url in (labelled.get(n) or [f"[{n}]"])[:_MAX_URLS]]

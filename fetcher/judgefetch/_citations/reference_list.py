@@ -1,8 +1,11 @@
-"""Parting an answer's prose from its list of sources, and reading that list."""
+"""Separating an answer's prose from its list of sources, and reading that list."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
+from judgefetch._citations.markdown import Kind, Line, prose_lines
 from judgefetch_allowlist.rules.citations import iter_urls
 
 _TITLES = (
@@ -15,78 +18,100 @@ _TITLE = re.compile(
     re.IGNORECASE,
 )
 _TITLE_IN_LINE = re.compile(rf"\b{_TITLES}[:：](?=[* ]{{0,4}}\[1\]:? ?[^\s.,\[])", re.IGNORECASE)
-_HEADING = re.compile(r" {0,3}(#{1,6})\s")
-_BULLET = r"\s*+(?:[-*+•]\s++)?\**+"
 _LABELLED = re.compile(
-    rf"{_BULLET}(?:(?:\\?[\[【]\^?|\[?[Ss]ource )(\d{{1,3}})(?:\\?[\]】](?![(\[])|\**:)"
+    r"\**+(?:(?:\\?[\[【]\^?|\[?[Ss]ource )(\d{1,3})(?:\\?[\]】](?![(\[])|\**:)"
     r"|\[\^?([^\[\]]{1,60})\]:)"
 )
-_COUNTED = re.compile(rf"{_BULLET}\(?(\d{{1,3}})(?:[.)](?!\d)|、)")
-_ITEM = re.compile(r"\s*+[-*+•|]")
+_COUNTED = re.compile(r"\**+\(?(\d{1,3})(?:[.)](?!\d)|、)")
 _NUMBER = re.compile(r"[\[【]\^?(\d{1,3})[\]】](?!\]?\()")
-_CODE_FENCE = re.compile(r"\s*+(?:```|~~~)[^`]*+\Z")
+_STARTS_WITH_URL = re.compile(r"<?(?:https?://|www\.)")
 
 
-class Parted(NamedTuple):
-    prose: list[str]
-    """The answer's lines, with those of lists of sources and of code left empty."""
+class Sections(NamedTuple):
+    prose: list[Line]
+    """The answer's lines, without its lists of sources."""
     labelled: dict[str, list[str]]
     listed: list[str]
     """Every URL of a list of sources."""
 
 
-def part(text: str) -> Parted:
-    lines = _without_code(_TITLE_IN_LINE.sub("\nSources\n", text).splitlines())
-    parted = Parted([], {}, [])
+def label_key(label: str) -> str:
+    return " ".join(label.removeprefix("^").casefold().split())
+
+
+def split_sources(text: str) -> Sections:
+    lines = [each for line in prose_lines(text) for each in _split_at_title(line)]
+    sections = Sections([], {}, [])
     markers = set(
         re.findall(r"\d+", " ".join(re.findall(r"[\[【][\d\s,^–-]++[\]】](?!\]?\()", text)))
     )
-    markers -= {entry[1] for line in lines if (entry := _LABELLED.match(line))}
+    markers -= {_own_label(line) for line in lines}
     level: int | None = None  # of the list's heading, while we are under it
     label = None  # of an entry whose URL may be on the next line
-    for line in lines:
-        urls = list(iter_urls(line))
-        heading, labelled, counted = (p.match(line) for p in (_HEADING, _LABELLED, _COUNTED))
-        if _TITLE.fullmatch(line):
-            level, is_entry = len(heading[1]) if heading else 6, True
-        elif level is not None and heading:
-            is_entry = len(heading[1]) > level
+    is_entry = False
+    for line, following in pairwise([*lines, Line("", 0)]):
+        urls, own, number = list(iter_urls(line.text)), _own_label(line), _own_number(line)
+        follows_entry = is_entry
+        if _TITLE.fullmatch(line.text) and not line.quoted:
+            level, is_entry = line.level or 6, True
+        elif level is not None and line.level:
+            is_entry = line.level > level
         elif level is not None:
-            ends_in_url = urls and not line[urls[-1][1] :].strip(" )>")
-            subtitle = line.rstrip().endswith(("**", ":", "："))
-            item = _ITEM.match(line) and (urls or not _NUMBER.search(line))  # or else it cites
-            is_entry = bool(labelled or counted or ends_in_url or subtitle or item)
-        else:
+            ends_in_url = urls and not line.text[urls[-1][1] :].strip(" )>")
+            subtitle = line.text.endswith(("**", ":", "："))
+            is_item = line.item or line.kind is not Kind.TEXT or line.text.startswith(tuple("-*+•"))
+            cites = not urls and _NUMBER.search(line.text)
+            is_entry = bool(own or number or ends_in_url or subtitle or (is_item and not cites))
+        elif urls:
             # "1. Sales rose (URL)" is a claim, unless a marker elsewhere points at it.
-            is_entry = bool(urls and (labelled or (counted and counted[1] in markers)))
+            is_entry = bool(own or number in markers or label)
+        else:
+            url_follows = following.continues and _STARTS_WITH_URL.match(following.text)
+            is_entry = bool(own and url_follows and line.text.startswith("["))
         if is_entry:
-            entry = labelled or counted
-            label = (entry[1] or entry[2]).casefold() if entry else label
-            _enter(parted, line, urls, label)
+            label = own or number or label
+            _enter(sections, line.text, urls, label)
             label = None if urls else label
-        elif line.strip():
+        else:
             level = label = None
-        parted.prose.append("" if is_entry else line)
-    return parted
+            sections.prose.append(line._replace(continues=line.continues and not follows_entry))
+    return sections
 
 
-def _enter(parted: Parted, line: str, urls: list[tuple[int, int, str]], label: str | None) -> None:
+def _split_at_title(line: Line) -> Iterator[Line]:
+    """The list may start on a line of prose: "Costs fell [1]. Sources: [1] URL"."""
+    if title := _TITLE_IN_LINE.search(line.text):
+        if before := line.text[: title.start()].rstrip():
+            yield line._replace(text=before)
+        yield Line(title[0], line.start + title.start())
+        rest = line.text[title.end() :].lstrip("* ")
+        line = Line(rest, line.start + len(line.text) - len(rest))
+    yield line
+
+
+def _own_label(line: Line) -> str | None:
+    if line.kind is Kind.DEFINITION:
+        return label_key(line.label)
+    found = (
+        None if line.quoted or line.level or line.item.isdecimal() else _LABELLED.match(line.text)
+    )
+    return label_key(found[1] or found[2]) if found else None
+
+
+def _own_number(line: Line) -> str | None:
+    if line.quoted or line.level:
+        return None
+    found = _COUNTED.match(line.text)
+    return line.item if line.item.isdecimal() else found[1] if found else None
+
+
+def _enter(into: Sections, line: str, urls: list[tuple[int, int, str]], label: str | None) -> None:
     done = 0
     for start, end, url in urls:
         # Several entries may share a line.
         if done and (later := _NUMBER.search(line, done, start)):
             label = later[1]
         if label is not None:
-            parted.labelled.setdefault(label, []).append(url)
-        parted.listed.append(url)
+            into.labelled.setdefault(label, []).append(url)
+        into.listed.append(url)
         done = end
-
-
-def _without_code(lines: list[str]) -> list[str]:
-    fences = [number for number, line in enumerate(lines) if _CODE_FENCE.match(line)]
-    for start, end in zip(fences[::2], fences[1::2], strict=False):
-        # A model may wrap its whole answer in a fence.
-        if not lines[start].strip().endswith(("markdown", "md")):
-            lines[start:end] = [""] * (end - start)
-        lines[start] = lines[end] = ""
-    return lines

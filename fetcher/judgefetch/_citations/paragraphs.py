@@ -1,0 +1,58 @@
+"""Lines joined into the units that no sentence crosses."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from judgefetch._citations.markdown import Line
+from judgefetch._citations.quotations import quotations, quoted_spans
+
+_NOT_QUOTED = re.compile(r"—|--|\*\*|\[!|(?:note|tip|warning|important|sources?):", re.IGNORECASE)
+_ATTRIBUTION = re.compile(
+    r"(?:\n|(?<=[.!?]) )[*_]*+(?:—|--|[–―]|[Ss]ources?:|\(?\[[^\[\]]{1,200}+\]\(\S++\Z)"
+    r"| (?:—|--|[–―]) ?[*_]*+(?:\[[^\d]|http|(?:[A-Z][\w.]*+,? ){1,5}\(?(?:\[[^\d]|http))"
+    r"| \((?:[Ss]ource: |\[[^\[\]]{1,200}+\]\(\S++\Z)"
+)
+
+
+class Paragraph(NamedTuple):
+    """A paragraph, list item, table row or heading. A block quote gains quotation marks."""
+
+    text: str
+    offsets: list[int]
+    """Where each character of `text` stands in the answer."""
+    first: Line
+
+
+def paragraphs(lines: Iterable[Line]) -> Iterator[Paragraph]:
+    held: list[Line] = []
+    for line in lines:
+        # A dash at the start of a line says who is quoted.
+        if held and (not line.continues or line.text.startswith("—")):
+            yield _joined(held)
+            held = []
+        held.append(line)
+    if held:
+        yield _joined(held)
+
+
+def _joined(lines: list[Line]) -> Paragraph:
+    offsets: list[int] = []
+    for line in lines:
+        at = line.start
+        for piece in line.text.split("&quot;"):
+            offsets += range(at, at + len(piece) + 1)  # with the mark or line break after it
+            at += len(piece) + len("&quot;")
+    text = "\n".join(line.text for line in lines).replace("&quot;", '"')
+    if lines[0].quoted and not lines[0].level and (end := _end_of_quoted_words(text)):
+        text = f"“{text[:end]}”{text[end:]}"
+        offsets = [offsets[0], *offsets[:end], offsets[end - 1], *offsets[end:]]
+    return Paragraph(text, offsets[: len(text)], lines[0])
+
+
+def _end_of_quoted_words(text: str) -> int:
+    """Where a block quote goes on to who said it. 0 if it needs no quotation marks."""
+    has_marks = any(start == 0 for start, _ in quoted_spans(text.lstrip("*_")))
+    if has_marks or _NOT_QUOTED.match(text) or any(each.binding for each in quotations(text)):
+        return 0
+    return found.start() if (found := _ATTRIBUTION.search(text)) else len(text)
