@@ -44,6 +44,9 @@ SURROUNDINGS = [
     "@\\[1\\]",
     "@¹",
     "<@>",
+    "<@|a label>",
+    "| <@\\|label> |",
+    "<@|www.ref.example>",
     "&lt;@&gt;",
     "*@*",
     "**@**'s",
@@ -92,6 +95,8 @@ URLS = [
     "https://ref.example/wiki/Michelson–Morley",
     "https://ref.example/v?f[a][0]=1&ids=2",
     "https://ref.example/10.1016/S0140-6736(20)30183-5",
+    "https://ref.example/10.1002/(SICI)1097(1999)12:3<45::AID-ABC6>3.0.CO;2-X",
+    "https://ref.example/10.1890/0012(1997)078[1277:TEOT]2.0.CO;2",
     "https://archive.example/web/2020/https://ref.example/a",
     "https://go.example/?url=https://ref.example/a",
     "https://ref.example@evil.test/",
@@ -141,6 +146,12 @@ def test_a_url_is_found_whatever_surrounds_it(around):
         ("Www.ref.example/a says", ["https://Www.ref.example/a"]),
         ("see www.ref.example/a.", ["https://www.ref.example/a"]),
         (f"[www.ref.example]({A})", [A]),
+        (f"{A}&lt;4::A&gt;3.0.CO;2-X {A}\\<4::A\\>3.0.CO;2-X", [f"{A}<4::A>3.0.CO;2-X"]),
+        ("[x](ref.example/a) [y](<//other.example/b>)", [A, B]),
+        ('<a href="ref.example/a">x</a> <other.example/b|y>', [A, B]),
+        ("[1]: ref.example/a.\n[x](ref.example)", [A, "https://ref.example"]),
+        ("[x](README.md) [x](./a.b/c) [x](docs/a.md) f[0](req.body) [a]: Node.js/Deno", []),
+        (f"[1]: {A}_Inc.\n[2]: {A}_D.C.\n[3]: {A}.", [f"{A}_Inc.", f"{A}_D.C.", A]),
         ("read file:///etc/passwd.", ["file:///etc/passwd"]),
         ("gopher://127.0.0.1:6379/_x", ["gopher://127.0.0.1:6379/_x"]),
         ("[x](javascript:alert(1))", ["javascript:alert(1)"]),
@@ -160,7 +171,17 @@ def test_spans_cover_each_mention_as_written():
     ]
 
 
-PIECES = ["https://", "www.", "data:", "](", 'href="', "&#0;", *"a/()[]<>\\_|?=. \n'\"中\ud800"]
+PIECES = [
+    "https://",
+    "www.",
+    "a.com",
+    "]: ",
+    "data:",
+    "](",
+    'href="',
+    "&#0;",
+    *"a/()[]<>\\_|?=. \n'\"中\ud800",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
@@ -189,6 +210,9 @@ def test_providers_shapes_as_dicts():
         {"type": "text", "citations": [{"url": A, **quoted}], **quoted},
         {"citations": [A], "search_results": [{"url": A, **quoted}]},
         SimpleNamespace(url=A, **quoted),
+        {"web": None, "retrieved_context": {"uri": A, **quoted}},
+        {"groundingChunks": [{"web": {"uri": A}}, {"retrievedContext": quoted}]},
+        {"sources": [{"type": "document", "document": {"url": A, **quoted}}], **quoted},
         {"source": "web", "link": A, **quoted},
         [
             {"type": "reasoning"},

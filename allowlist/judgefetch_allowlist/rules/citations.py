@@ -9,8 +9,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from html.entities import html5
 
 # Every pattern is possessive or bounded, and every look back is bounded: the text is hostile.
+_HOST = r"(?i:[a-z0-9][a-z0-9-]{0,62}+\.){1,8}"
+# With no scheme, it takes a path or a well-known ending to tell a host from a file or from code.
+_NO_SCHEME = (
+    rf"(?![wW]{{3}}\.)(?://{_HOST}|{_HOST}(?:(?!(?:js|md|py|ts|txt|pdf|html?)/)"
+    rf"[a-z]{{2,24}}+(?::\d++)?/"
+    r"|(?:com|org|net|edu|gov|int|io|ai|dev|example|uk|de|fr|eu|cn|jp|au|ca)(?![\w.(\[-])))"
+)
 _MARK = re.compile(
     r"[:.](?:(?<=:)(?:\\?/\\?/|(?<=file:)/|(?<=data:)|(?<=script:))|(?<=[wW]{3}\.)\w)"
+    rf"""|(?:\]\( ?<?|\]:\s{{1,12}}+<?|href=["']|<(?=[^\s<>|]++\|))(?={_NO_SCHEME})(?P<no_scheme>)"""
 )
 _SCHEME = re.compile(r"(?:https?|(?<![a-z0-9])(?![a-z0-9]*https?\Z)[a-z][a-z0-9]+)\Z", re.I | re.A)
 _OPENER = re.compile(
@@ -18,16 +26,21 @@ _OPENER = re.compile(
     r"""(?:(?P<double>")|(?P<single>')) *)\Z""",
     re.I,
 )
+# Older DOIs hold brackets: 10.1002/(SICI)1097-0258(1999)12:3<45::AID-ABC6>3.0.CO;2-X
+_IN_DOI = r"(?:(?:\\?[<\[]|&lt;)[\w:.%()-]{0,80}+(?:\\?[>\]]|&gt;)(?=\d\.\d\.[A-Za-z]{2}))"
 # Where markup says where the URL ends, its punctuation is its own.
-_LINK_PART = r"(?:[^\s()<>\\\]]++|\](?!\()|\\\S)"
+_LINK_PART = rf"(?:[^\s()<>\\\]]++|\](?!\()|\\\S|{_IN_DOI})"
 _ENCLOSED = {
     "link": re.compile(
         rf"""(?:{_LINK_PART}|\((?:{_LINK_PART}|\({_LINK_PART}*+\))*+\))++(?=\s*+\)|\s++["'(])"""
     ),
-    "spaced": re.compile(r"[^<>\n]++(?=>)"),
-    "angle": re.compile(r"[^<>\s]++(?=>)"),
-    "double": re.compile(r'[^"<>\n]++(?=")'),
-    "single": re.compile(r"[^'<>\n]++(?=')"),
+    "spaced": re.compile(rf"[^<>\n]++(?:{_IN_DOI}[^<>\n]++)?(?=>)"),
+    # Slack writes <URL|label>.
+    "angle": re.compile(
+        rf"(?:[^<>\s|\\]++|\\(?!\|))++(?:{_IN_DOI}[^<>\s|\\]++)?(?=>|\\?\|[^<>\n]{{0,500}}+>)"
+    ),
+    "double": re.compile(rf'[^"<>\n]++(?:{_IN_DOI}[^"<>\n]++)?(?=")'),
+    "single": re.compile(rf"[^'<>\n]++(?:{_IN_DOI}[^'<>\n]++)?(?=')"),
 }
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -46,6 +59,7 @@ _PART = rf"""(?:
     | \\[-_.~*&\#%=+!?/@]                           # Markdown's and JSON's escapes
     | (?<=[/@])\[[0-9a-fA-F.]*+:[\w:.%]*+\]         # an IPv6 address
     | (?:\[[\w.%-]{{0,64}}\]){{1,8}}(?=[=/]|\.[a-z])  # a[0]=1, but not a footnote
+    | {_IN_DOI}
     | (?<==)\[[\w.,%-]{{0,64}}\]
 )"""
 _BARE = re.compile(
@@ -67,6 +81,8 @@ _BEFORE_PROSE = re.compile(
     re.VERBOSE,
 )
 _SHORTENED_LABEL = re.compile(r"(?:\.\.\.|…)(?:\]\(|</a>)")
+_DEFINES = re.compile(r"\]:\s*+\Z")
+_ABBREVIATION = re.compile(r"(?:[_-](?:Inc|Ltd|Co|Corp|Bros|Jr|Sr)\.|[_/](?:[A-Z]\.){2,6})\Z")
 _OPEN_UNDERSCORE = re.compile(r"(?<![\w/=\\-])_(?!\s)[^\n]*\Z")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&(?:amp;)*(\w{2,32}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
@@ -93,9 +109,11 @@ def iter_urls(text: str) -> Iterator[tuple[int, int, str]]:
             continue
         done = position = end
         # A link's label may only name its site, or show the start of its URL.
-        names_site = mark[0][0] == "." and text.startswith(("](", "</a>"), end)
+        closers = ("](", "</a>", ">") if text[start - 1 : start] == "|" else ("](", "</a>")
+        names_site = mark[0][0] == "." and text.startswith(closers, end)
         if not (names_site or _SHORTENED_LABEL.match(text, end)):
-            yield start, end, _unescaped(text[start:end])
+            url = text[start:end]
+            yield start, end, _unescaped(_with_scheme(url) if mark.lastgroup else url)
 
 
 def as_meant(written: str) -> str:
@@ -106,10 +124,18 @@ def as_meant(written: str) -> str:
 
 def _unescaped(written: str) -> str:
     url = _ESCAPE.sub(_unescape, written)
-    return f"https://{url}" if url[:4].lower() == "www." else url
+    if url.endswith(";2-#"):  # a DOI's check character, and no fragment
+        url = f"{url[:-1]}%23"
+    return _with_scheme(url) if url[:4].lower() == "www." else url
+
+
+def _with_scheme(url: str) -> str:
+    return f"https://{url.removeprefix('//')}"
 
 
 def _start(text: str, mark: re.Match[str], earliest: int) -> int | None:
+    if mark.lastgroup == "no_scheme":
+        return mark.end()
     if mark[0][0] == ":":
         scheme = _SCHEME.search(text, max(earliest, mark.start() - 24), mark.start())
         return scheme.start() if scheme else None
@@ -128,6 +154,10 @@ def _bare_end(text: str, start: int, rest: int) -> int:
     url = text[start:end]
     if cut := _BEFORE_PROSE.match(url):
         url = cut[0]
+    # Models end a definition with a full stop, so its last dot is its own only in "Acme_Inc.".
+    ends_in_dot = _ABBREVIATION.search(url[-16:])
+    if ends_in_dot and _DEFINES.search(text, max(0, start - 16), start):
+        return start + len(url)
     # Video ids and the like end in "_", so it goes only where it closes emphasis.
     emphasis = "_" if "_" in url[-4:] and _OPEN_UNDERSCORE.search(line) else ""
     return start + len(url.rstrip(f".,;:!?*’–\\{emphasis}"))
@@ -146,7 +176,12 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 _URL_KEYS = ("url", "uri", "link", "source")
-_LIST_KEYS = ("url_citation", "annotations", "citations", "search_results", "web")
+_LIST_KEYS = (
+    *("url_citation", "annotations", "citations", "search_results", "web", "sources"),
+    *("grounding_metadata", "groundingMetadata", "grounding_chunks", "groundingChunks"),
+)
+# Gemini's and Cohere's records of one source, which need not have a URL.
+_RECORD_KEYS = ("retrieved_context", "retrievedContext", "maps", "document", "tool_output")
 _WITHOUT_URL = (
     "text",
     "output_text",
@@ -184,8 +219,9 @@ def _contents(item: object) -> Iterable[object]:
         # In a field of its own, a URL's spaces are its own. Cut there, it would be another page.
         is_one = re.fullmatch(r"https?://[^\s/]++/[^:\n]*+", links[0].strip())
         return [links[0].strip().replace(" ", "%20") if is_one else links[0]]
-    if lists := _fields(item, _LIST_KEYS):
-        return lists
+    records = [each for each in _fields(item, _RECORD_KEYS) if not isinstance(each, str)]
+    if (lists := _fields(item, _LIST_KEYS)) or records:
+        return lists + [record for record in records if _fields(record, _URL_KEYS)]
     if any(value is not None and not isinstance(value, str) for value in fields):
         return [str(value) for value in fields if hasattr(value, "scheme")] or _unknown(item)
     kind = "".join(map(str, _fields(item, ["type"])))
@@ -218,4 +254,6 @@ def _urls_in_value(value: str) -> list[str]:
     value = value.strip()
     if re.fullmatch(r"[a-zA-Z][a-zA-Z0-9]*+://\S++", value):
         return [as_meant(value)]
+    if re.fullmatch(rf"(?=[^/]*+/)(?={_NO_SCHEME})\S++", value):
+        return [as_meant(_with_scheme(value))]
     return find_urls(value)
