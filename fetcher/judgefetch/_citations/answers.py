@@ -3,12 +3,21 @@
 import ast
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from judgefetch_allowlist.corpus.rows import field_key, read_rows
+from judgefetch._citations.annotations import (
+    GROUNDING,
+    Annotated,
+    Span,
+    annotated_parts,
+    sources,
+    spans_of,
+)
+from judgefetch._citations.fields import each_of, first, texts
+from judgefetch_allowlist.corpus.rows import read_rows
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.citations import find_urls, given_urls
 
@@ -18,7 +27,7 @@ FIELDS = {
     "answer": ("answer", "response", "actual_output", "output", "completion", "output_text"),
     "citations": (
         *("citations", "attribution", "sources", "references", "urls", "search_results"),
-        *("annotations", "citation", "metadata.citations"),
+        *("annotations", "citation", "metadata.citations", *GROUNDING, "grounding_chunks"),
     ),
     "source": (
         *("retrieved_contexts", "retrieval_context", "context", "contexts", "source"),
@@ -26,10 +35,10 @@ FIELDS = {
     ),
     "question": ("question", "user_input", "input", "prompt", "query", "vars.question"),
     "id": ("id", "case_id", "sample_id"),
+    # Not `user_id` and the like: a person's id goes into the ledger only by the user's choice.
+    "subject": ("subject_id", "subject"),
 }
-# Where providers and harnesses keep the text of a reply or of a document.
-_TEXT_KEYS = ("completion", "output", "text", "page_content", "content", "message", "choices")
-_MAX_NESTING = 12
+_GROUNDING_KEYS = ("grounding_chunks", "web_search_queries", "search_entry_point")
 _NUMBERED = re.compile(r"\s*(?:\[\^?(\d{1,3})\]|(\d{1,3})[.)]\s)")
 _BEFORE_NUMBER = re.compile(r"(?<=[\s,;|])(?=\[\d{1,3}\])|\n")
 
@@ -41,11 +50,18 @@ class Answer(NamedTuple):
     """The URLs that came beside the text, by the number that a marker would give them."""
     source: tuple[str, ...] = ()
     question: str = ""
+    subject: str | None = None
+    """Whose data this is, so that it can be erased."""
+    has_id: bool = True
+    """False if `id` is only the row's number."""
+    spans: tuple[Span, ...] = ()
+    """The stretches of `text` that the provider tied to their sources."""
 
 
 class BadRow(NamedTuple):
     id: str | int
     error: str
+    has_id: bool = True
 
 
 def read_answers(path: Path, named: Mapping[str, str]) -> list[Answer | BadRow]:
@@ -55,16 +71,19 @@ def read_answers(path: Path, named: Mapping[str, str]) -> list[Answer | BadRow]:
     rows: list[Answer | BadRow] = []
     seen: set[str] = set()
     for number, (place, row) in enumerate(read_rows(path, headers, keep_going=True), 1):
-        values = {role: _first(row, names) for role, names in fields.items()}
+        values = {role: first(row, *names) for role, names in fields.items()}
         seen.update(role for role, value in values.items() if value is not None)
-        id = values["id"] if isinstance(values["id"], str | int) and values["id"] != "" else number
+        given = values["id"]
+        id, has_id = (
+            (given, True) if isinstance(given, str | int) and given != "" else (number, False)
+        )
         try:
             if isinstance(row, InputError):
-                rows.append(BadRow(id, str(row)))
+                rows.append(BadRow(id, str(row), has_id))
             else:
-                rows.append(_answer(id, values, fields["answer"]))
+                rows.append(_answer(id, row, values, fields)._replace(has_id=has_id))
         except (InputError, TypeError) as error:
-            rows.append(BadRow(id, f"{place}: {error}"))
+            rows.append(BadRow(id, f"{place}: {error}", has_id))
     if not rows:
         raise InputError(f"{path}: there are no answers in it; give one a row")
     if isinstance(rows[0], BadRow) and "answer" not in seen:
@@ -74,65 +93,39 @@ def read_answers(path: Path, named: Mapping[str, str]) -> list[Answer | BadRow]:
     return rows
 
 
-def _answer(id: str | int, values: Mapping[str, object], names: tuple[str, ...]) -> Answer:
+def _answer(
+    id: str | int, row: object, values: Mapping[str, object], fields: Mapping[str, tuple[str, ...]]
+) -> Answer:
     reply = values["answer"]
     if reply is None:
-        raise InputError(f"no field {' or '.join(names[:4])}; name it with --answer-field")
-    parts = list(_texts(reply))
+        names = " or ".join(fields["answer"][:4])
+        raise InputError(f"no field {names}; name it with --answer-field")
+    parts = list(texts(reply))
     if not parts:
         raise InputError("the answer holds no text; name a text field with --answer-field")
     if len(text := "".join(parts)) > MAX_ANSWER:
         raise InputError(f"the answer is over {MAX_ANSWER:,} characters; split it")
-    listed = _listed(_unpacked(values["citations"]) or list(_annotations(reply)))
-    source = tuple(filter(None, _texts(_unpacked(values["source"]))))
-    return Answer(id, text, listed, source, "\n".join(_texts(values["question"])))
-
-
-def _first(row: object, names: tuple[str, ...]) -> object:
-    """The first of these fields that holds something, or else the first that is there."""
-    values = [value for name in names if (value := _lookup(row, name)) is not None]
-    return next(filter(None, values), values[0] if values else None)
-
-
-def _lookup(row: object, name: str) -> object:
-    if not isinstance(row, Mapping):
-        return None
-    fields = {field_key(key): value for key, value in row.items()}
-    outer, dot, inner = name.partition(".")
-    if field_key(name) in fields or not dot:
-        return fields.get(field_key(name))
-    return _lookup(fields.get(field_key(outer)), inner)
+    inside = list(annotated_parts(reply))
+    given = _unpacked(values["citations"])
+    if any(value is not None for value in each_of(given, *_GROUNDING_KEYS)):
+        given = sources(given)
+    listed = _listed(given or [item for part in inside for item in sources(part.citations)])
+    # The row itself may hold the fields of Gemini's grounding metadata.
+    beside = [*map(_unpacked, each_of(row, *fields["citations"])), row]
+    spans = spans_of(text, [*inside, *(Annotated(0, text, each) for each in beside)])
+    source = tuple(filter(None, texts(_unpacked(values["source"]))))
+    question = "\n".join(texts(values["question"]))
+    subject = "".join(texts(values["subject"])).strip() or None
+    return Answer(id, text, listed, source, question, subject, spans=spans)
 
 
 def _unpacked(value: object) -> object:
-    """A list in a CSV cell is JSON or, from pandas, Python."""
-    if isinstance(value, str) and re.match(r"""\[\s*["'{\]]""", value):
+    """A list or an object in a CSV cell is JSON or, from pandas, Python."""
+    if isinstance(value, str) and re.match(r"""\[\s*["'{\]]|\{\s*["']""", value):
         for read in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
                 return read(value)
     return value
-
-
-def _blocks(value: object, depth: int = _MAX_NESTING) -> Iterator[object]:
-    """A value, and what it wraps on the way to its text."""
-    if depth == 0:
-        raise InputError(f"a field is nested over {_MAX_NESTING} deep; give plain text")
-    yield value
-    if isinstance(value, Mapping):
-        yield from _blocks(_first(value, _TEXT_KEYS), depth - 1)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _blocks(item, depth - 1)
-
-
-def _texts(value: object) -> Iterator[str]:
-    return (str(block) for block in _blocks(value) if isinstance(block, str | int | float))
-
-
-def _annotations(reply: object) -> Iterator[object]:
-    for block in _blocks(reply):
-        if isinstance(found := _first(block, ("citations", "annotations")), list):
-            yield from found
 
 
 def _listed(value: object) -> dict[str, list[str]]:

@@ -1,0 +1,162 @@
+"""An answer's prose as sentences, each with what it cites and where it stands."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+from judgefetch._citations.annotations import Span
+from judgefetch._citations.markdown import Line
+from judgefetch._citations.mentions import Mention, is_dangling, mentions
+from judgefetch._citations.paragraphs import Paragraph, paragraphs
+from judgefetch._citations.quotations import quotations, quoted_spans
+
+_CITED = "\x01"  # stands in for a citation while sentences are found
+_ABBREVIATIONS = (
+    *("[A-Za-z]", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "Gen", "Gov", "Sen"),
+    *("Rep", "No", "vs", "cf", "al", "Fig", "Inc", "Ltd", "Co", "Corp", "approx"),
+)
+_CLOSING = r"""["'”’»」』)）*_]{0,6}+"""
+_CITATION = rf"(?:[ (（]{{0,3}}{_CITED}++[,;)）]{{0,2}})"
+_AFTERMATH = rf"{_CLOSING}{_CITATION}{{0,40}}"
+_SENTENCE_END = re.compile(
+    rf"""
+    # A full stop beside a citation ends no abbreviation.
+    (?:(?<={_CITED})|(?<={_CITED}\)))[.!?]{_AFTERMATH}(?=\s|\Z)
+    | [.!?]{_CLOSING}{_CITATION}{{1,40}}+(?<![,;])\.?(?=\s++[^a-z]|\Z)
+    # Elsewhere one before a number may: "Jan. 5". To split there would cut the claim short.
+    | (?=[.!?]){"".join(rf"(?<!\b{word})" for word in _ABBREVIATIONS)}
+      [.!?]{_AFTERMATH}\.?(?=\s++[^a-z\d]|\Z)
+    | [。！？।؟۔]{_AFTERMATH} | {_CITED}\)?[ ]*+\n(?![a-z])""",
+    re.VERBOSE,
+)
+POINTER = re.compile(
+    r"(?:[\W_⁰¹²³⁴-⁹]|\b(?:see|also|and|sources?|refs?|references?|citations?|read|more|here|at|via"
+    r"|from|for|details|available|link|url|cf|quelle)\b|来源|出处|参见|详见|见)*+"
+    r"|\s*+(?:—|--).{0,80}",
+    re.IGNORECASE,
+)
+_WORDS = re.compile(r"[^\W_](?:.*[^\W_])?", re.DOTALL)
+# Gemini and ChatGPT mark where cited text begins and ends.
+_LEFT_OVER = re.compile(
+    r"\([ ,;]{0,20}\)|（[ ，]{0,20}）|<>|\[\]|</a>|\[cite_start\]|[\ue203-\ue206]"
+)
+
+
+@dataclass
+class Sentence:
+    text: str
+    urls: list[str]
+    paragraph: int
+    is_pointer: bool
+    """It says nothing but where to look."""
+    leads_in: bool
+    """It ends in a colon."""
+
+    @property
+    def quotes(self) -> bool:
+        return any(quotation.binding for quotation in quotations(self.text))
+
+
+def sentences_of(
+    prose: Iterable[Line], labelled: Mapping[str, list[str]], spans: Iterable[Span]
+) -> Iterator[Sentence]:
+    waiting = deque(sorted(spans))
+    near: list[Span] = []
+    for number, paragraph in enumerate(paragraphs(prose)):
+        offsets = paragraph.offsets
+        if not offsets:
+            continue
+        while waiting and waiting[0].start <= offsets[-1]:
+            near.append(waiting.popleft())
+        near = [span for span in near if span.end > offsets[0]]
+        own = [
+            Span(bisect_left(offsets, start), bisect_left(offsets, end), urls)
+            for start, end, urls in near
+        ]
+        yield from _sentences(paragraph, number, labelled, own)
+
+
+def _sentences(
+    paragraph: Paragraph, number: int, labelled: Mapping[str, list[str]], spans: list[Span]
+) -> Iterator[Sentence]:
+    """`spans` are counted from the start of the paragraph."""
+    whole = paragraph.text
+    spans = sorted(_without_edges(whole, span) for span in spans)
+    found = _resolved(list(mentions(whole, labelled)), spans)
+    ends = _sentence_ends(whole, found, spans)
+    tied: list[list[str]] = [[] for _ in ends]
+    for span in spans:
+        for each in tied[bisect_right(ends, span.start) : bisect_left(ends, span.end) + 1]:
+            each += span.urls
+    cited, start = deque(found), 0
+    for end, tied_urls in zip(ends, tied, strict=True):
+        own, labels, urls = [], [], []
+        while cited and cited[0].start < end:
+            mention = cited.popleft()
+            own.append(whole[start : mention.start])
+            labels.append(mention.label)
+            urls += mention.urls
+            start = mention.end
+        own.append(whole[start:end])
+        text = _tidy("".join(chain(*zip(own, [*labels, ""], strict=True))))
+        if text or urls or tied_urls:
+            leads_in = own[-1].rstrip("* ").endswith((":", "："))
+            is_pointer = bool(POINTER.fullmatch("".join(own)))
+            yield Sentence(text, urls + tied_urls, number, is_pointer, leads_in)
+        start = max(start, end)
+
+
+def _without_edges(text: str, span: Span) -> Span:
+    """A span may take in the stop and the space that end the sentence before it."""
+    words = _WORDS.search(text, span.start, span.end)
+    return Span(*words.span(), span.urls) if words else span
+
+
+def _resolved(cited: list[Mention], spans: list[Span]) -> list[Mention]:
+    """A span outranks a marker that it only covers, and one in it that leads nowhere."""
+    starts, ends = [each.start for each in cited], [each.end for each in cited]
+    for span in spans:
+        for at in range(bisect_right(ends, span.start), bisect_left(starts, span.end)):
+            mention = cited[at]
+            only_covers = mention.start <= span.start and span.end <= mention.end
+            if mention.is_marker and (only_covers or all(map(is_dangling, mention.urls))):
+                cited[at] = mention._replace(urls=[])
+    return cited
+
+
+def _sentence_ends(text: str, cited: list[Mention], spans: list[Span]) -> list[int]:
+    # So that [a-z] covers any script.
+    masked = ["x" if c > "z" and c.islower() else c for c in text]
+    for start, end, *_ in cited:
+        masked[start:end] = _CITED * (end - start)
+    # A quotation stays whole. Only its last full stop may end the sentence.
+    quoted = quoted_spans("".join(masked))
+    for start, end in quoted:
+        masked[start + 1 : end - 2] = "x" * (end - start - 3)
+    ends = [*(match.end() for match in _SENTENCE_END.finditer("".join(masked))), len(text)]
+    return sorted({*ends, *_ends_between_sources(spans, quoted, ends)})
+
+
+def _ends_between_sources(
+    spans: list[Span], quoted: list[tuple[int, int]], ends: list[int]
+) -> Iterator[int]:
+    """Where one sentence passes to another source, whose page must not vouch for a quotation."""
+    opens, closes = [start for start, _ in quoted], [end for _, end in quoted]
+    for one, other in pairwise(spans):
+        ours, theirs = (
+            range(bisect_right(closes, span.start), bisect_left(opens, span.end))
+            for span in (one, other)
+        )
+        end = max(one.end, closes[ours[-1]] if ours else 0)
+        one_sentence = bisect_left(ends, one.end) == bisect_right(ends, other.start)
+        if (ours or theirs) and one.urls != other.urls and one_sentence and end <= other.start:
+            yield end
+
+
+def _tidy(text: str) -> str:
+    """Close the holes that citations leave."""
+    text = _LEFT_OVER.sub("", " ".join(text.split()))
+    return re.sub(r" (?=[,;]|\.(?![.\d]| \.)| |。|”(?![a-zA-Z]))", "", text).strip()

@@ -1,0 +1,182 @@
+"""Each way of tying a quotation to its source, through `verify`."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from judgefetch._citations.answers import read_answers
+
+A, B = "https://ref.example/a", "https://ref.example/b"
+FERRY = "“the ferry service ended in June”"
+BRIDGE = "“the bridge opened to traffic in May”"
+
+
+@pytest.fixture(autouse=True)
+def pages(lab):
+    lab.page(A, "The bridge opened to traffic in May.")
+    lab.page(B, "The ferry service ended in June.")
+
+
+def found(ran):
+    return [(citation["url"], citation["status"]) for citation in ran.citations]
+
+
+@pytest.mark.parametrize(
+    "marker",
+    [
+        *("[1, p. 4]", "[1, pp. 2-3, 9]", "[1 p2]", "[1: page iv]", "[1, §2]", "[1, Table 2]"),
+        *("[1, p. 2; 1, ch. 3]", "[1, abstract]", "[Source 1: The city]", "【1，第2页】", "［1］"),
+        *("[cite: 1]", "[citation:1]", "[Ref. 1]", "[source: 1]", "[doc1]", "[web:1]", "[S1]"),
+        *("[see 1]", "[#1]", "[^1^]", "[1](#note-1)", "(Source 1)", "<sup>[1]</sup>"),
+        *("<sup>1</sup>", "¹", f"<{A}|the city>", f"<{A}|www.ref.example>", "[x](ref.example/a)"),
+        *("[r].\n\n[r]: ref.example/a", f"[r].\n\n[r]: {A}"),
+    ],
+)
+def test_a_marker_ties_a_quotation_to_one_source(verify, marker):
+    text = f"The ferry has stopped [2]. The city says {FERRY}{marker}."
+    ran = verify({"answer": text, "citations": [A, B]})
+    assert found(ran) == [(B, "fetched"), (A, "quote_missing")]
+
+
+@pytest.mark.parametrize("marker", ["[cite: 1, 2]", "[1 and 2]", "[Source 1, Source 2]"])
+def test_a_marker_of_several_sources(verify, marker):
+    ran = verify({"answer": f"[cite_start]It says {FERRY} {marker}.", "citations": [A, B]})
+    assert found(ran) == [(A, "fetched"), (B, "quote_found")]
+    assert ran.citations[0]["claim"] == f"It says {FERRY}."
+
+
+def test_other_things_in_brackets_are_no_markers(verify):
+    text = "In [1, n], [1.5], [1:2], [1 page], [Table 1], [page 1], (source 9), m² it rose [2]."
+    assert found(verify({"answer": text, "citations": [A, B]})) == [(B, "fetched"), (A, "fetched")]
+
+
+CHAT_MARKS = [
+    "\ue200cite\ue202turn0search0\ue201",
+    "\ue200filecite\ue202turn0file1\ue202L3-L9\ue201",
+    "citeturn0news12",
+    ":contentReference[oaicite:0]{index=0}",
+    "【4:0†report.pdf】",
+]
+
+
+@pytest.mark.parametrize("mark", CHAT_MARKS)
+def test_a_chat_products_mark_has_no_url(verify, mark):
+    ran = verify(f"It opened. {mark} It is long.")
+    assert (ran.outcomes, ran.citations[0]["claim"]) == ([("unverifiable", "no_url")], "It opened.")
+
+
+def annotation(text, words, url):
+    start = text.index(words)
+    return {
+        "type": "url_citation",
+        "url": url,
+        "start_index": start,
+        "end_index": start + len(words),
+    }
+
+
+@pytest.mark.parametrize("mark", [*CHAT_MARKS, "[2]"])
+def test_an_annotation_gives_a_mark_its_url(verify, mark):
+    text = f"It says {FERRY}. {mark}"
+    ran = verify({"answer": text, "annotations": [annotation(text, mark, A)]})
+    assert found(ran) == [(A, "quote_missing")]
+
+
+def rows(intro, one, between, other):
+    """The same reply from each provider: `one` cites A, and `other` cites B."""
+    text = intro + one + between + other
+    cited = [(one, A), (other, B)]
+    notes = [annotation(text, *each) for each in cited]
+    yield {"answer": text, "annotations": notes}
+    yield {"answer": text, "citations": [A, B], "annotations": json.dumps(notes)}
+    nested = [{"type": "url_citation", "url_citation": each} for each in notes]
+    yield {"response": {"choices": [{"message": {"content": text, "annotations": nested}}]}}
+    rest = text.removeprefix(intro)
+    later = {"text": rest, "annotations": [annotation(rest, *each) for each in cited]}
+    yield {"output": [{"type": "message", "content": [{"text": intro}, later]}]}
+    a, b = ({"text": words, "citations": [{"url": url, "cited_text": "x"}]} for words, url in cited)
+    yield {"response": {"content": [{"text": intro}, a, {"text": between, "citations": None}, b]}}
+    cohere = [
+        {"start": text.index(words), "text": words, "sources": [{"document": {"url": url}}]}
+        for words, url in cited
+    ]
+    yield {"response": {"message": {"content": [{"text": text}], "citations": cohere}}}
+    chunks = [{"web": None, "retrievedContext": {"uri": A}}, {"web": {"uri": B}}]
+    supports = []
+    for number, (words, _) in enumerate(cited):
+        start = text.encode().index(words.encode())
+        segment = {"startIndex": start, "endIndex": start + len(words.encode())}
+        supports.append({"segment": segment, "groundingChunkIndices": [number]})
+    grounding = {"groundingChunks": chunks, "groundingSupports": supports}
+    content = {"parts": [{"text": "Let me think.", "thought": True}, {"text": text}]}
+    yield {"response": {"candidates": [{"content": content, "groundingMetadata": grounding}]}}
+    yield {"answer": text, "grounding_metadata": grounding}
+    yield {"answer": text, **grounding}
+    by_text = [
+        {"segment": {"text": words, "part_index": 1}, "grounding_chunk_indices": [number]}
+        for number, (words, _) in enumerate(cited)
+    ]
+    yield {"answer": text, "citations": {"grounding_chunks": chunks, "grounding_supports": by_text}}
+
+
+@pytest.mark.parametrize("between", [". ", ".\r\n\r\n- ", ", and "])
+@pytest.mark.parametrize(("quote", "status"), [(FERRY, "quote_missing"), (BRIDGE, "quote_found")])
+def test_a_provider_ties_a_span_to_its_source(verify, between, quote, status):
+    answers = list(
+        rows("桥和渡轮的消息" * 9 + "。\n\n", f"It says {quote}", between, "No boat runs.")
+    )
+    assert found(verify(*answers)) == [(A, status), (B, "fetched")] * len(answers)
+
+
+def test_a_quotation_of_a_document_is_not_sought_in_the_next_page(verify):
+    document = {"type": "char_location", "cited_text": "x"}
+    content = [
+        {"text": f"Your file says {BRIDGE}. ", "citations": [document]},
+        {"text": "No boat runs.", "citations": [{"url": B}]},
+    ]
+    assert verify({"answer": content}).outcomes == [("unverifiable", "no_url"), ("fetched", None)]
+
+
+@pytest.mark.parametrize(
+    "citation",
+    [
+        {"web": None, "retrieved_context": {"uri": A, "text": B}},
+        {"maps": {"uri": A}},
+        {"url": A, "start_index": 0, "end_index": 0},
+        {"url": A, "start_index": 900, "end_index": 990},
+        {"url": A, "start_index": None, "end_index": "x"},
+        {"url": A, "start": 0, "end": 3, "text": "The bridge"},
+        "ref.example/a",
+    ],
+)
+def test_a_source_with_no_span_bears_on_the_whole_answer(verify, citation):
+    ran = verify({"answer": f"Hello.\n\nIt says {FERRY}.", "citations": [citation]})
+    assert found(ran) == [(A, "quote_missing")]
+
+
+@pytest.mark.parametrize(("size", "count"), [(9, 5_001), (500_000, 21)])
+def test_too_many_annotations_are_refused(verify, size, count):
+    notes = [{"url": A, "start_index": 0, "end_index": size}] * count
+    ran = verify({"answer": "a" * size, "annotations": notes})
+    assert (ran.code, "split the answer" in ran.results[0]["error"]) == (2, True)
+
+
+@pytest.mark.parametrize(("check", "sent"), [("X", "X"), ("#", "%23")])
+def test_a_doi_with_angle_brackets_is_requested_whole(verify, lab, check, sent):
+    lab.page(f"{A}/12:3%3C45::AID-ABC6%3E3.0.CO;2-{sent}", "The ferry service ended in June.")
+    ran = verify(f"It says {FERRY} ({A}/12:3<45::AID-ABC6>3.0.CO;2-{check}).")
+    assert ran.statuses == ["quote_found"]
+
+
+def test_a_huge_character_reference_stops_nothing(verify):
+    assert verify(f"&#{'9' * 5000}; It says {FERRY} ({A}).").statuses == ["quote_missing"]
+
+
+def test_a_rows_subject_and_whether_it_has_an_id(tmp_path):
+    given = [{"id": 2, "Subject ID": 7, "subject": "art"}, {"subject": "lee"}, {"user_id": "u"}]
+    path = Path(tmp_path, "a.json")
+    path.write_text(json.dumps([row | {"answer": "a"} for row in given]))
+    read = [(row.id, row.has_id, row.subject) for row in read_answers(path, {})]
+    assert read == [(2, True, "7"), (2, False, "lee"), (3, False, None)]
+    assert read_answers(path, {"subject": "user_id"})[2].subject == "u"
