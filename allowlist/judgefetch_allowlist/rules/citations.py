@@ -18,7 +18,8 @@ _NO_SCHEME = (
 )
 _MARK = re.compile(
     r"[:.](?:(?<=:)(?:\\?/\\?/|(?<=file:)/|(?<=data:)|(?<=script:))|(?<=[wW]{3}\.)\w)"
-    rf"""|(?:\]\( ?<?|\]:\s{{1,12}}+<?|href=["']|<(?=[^\s<>|]++\|))(?={_NO_SCHEME})(?P<no_scheme>)"""
+    rf"""|(?:\]\( ?<?|\]:\s{{1,12}}+<?|href=["']|<(?=[^\s<>|]++\|))"""
+    rf"(?={_NO_SCHEME})(?P<no_scheme>)"
 )
 _SCHEME = re.compile(r"(?:https?|(?<![a-z0-9])(?![a-z0-9]*https?\Z)[a-z][a-z0-9]+)\Z", re.I | re.A)
 _OPENER = re.compile(

@@ -4,8 +4,8 @@ A claim is a sentence that cites something. It takes in its neighbours only wher
 a quotation with no citation of its own, or the sentences before a bare "Source: URL".
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from collections.abc import Iterable
+from itertools import accumulate, chain, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -26,17 +26,65 @@ class Claim(NamedTuple):
     """What leads up to it in the answer."""
     cut_short: bool = False
     """Some of its citations are past the cap, and not in `urls`."""
+    start: int = 0
+    end: int = 0
+    """`answer.text[start:end]` runs from its first sentence to its last, citations included.
+
+    Both are 0 for a URL that no sentence cites.
+    """
+
+
+class Statement(NamedTuple):
+    claim: Claim
+    """Its `urls` are empty if it has no citation of its own."""
+    next_urls: tuple[str, ...] = ()
+    """For one that has none: the next citation in its paragraph.
+
+    In an answer that only lists its sources, these are all of them.
+    """
+
+
+class _Group(NamedTuple):
+    citing: Sentence
+    sentences: list[Sentence]
+    """The citing sentence, and those that lean on it."""
+
+
+class _Reading:
+    """An answer's sentences, and the sources that are listed in it or beside it."""
+
+    def __init__(self, answer: Answer) -> None:
+        prose, labelled, listed = split_sources(answer.text)
+        self.sentences = list(sentences_of(prose, {**answer.listed, **labelled}, answer.spans))
+        self.listed = _unique(chain(listed, *answer.listed.values()))
+        self.only_lists = all(is_dangling(url) for each in self.sentences for url in each.urls)
+        self._text = "".join(f" {each.text}" for each in self.sentences)
+        places = accumulate((len(each.text) + 1 for each in self.sentences), initial=0)
+        self._places = dict(zip(self.sentences, places, strict=False))
+
+    def claim(self, group: _Group) -> Claim:
+        citing, sentences = group
+        said = [s.text for s in sentences if not (s.urls and s.is_pointer) or s.quotes]
+        text = " ".join(said) or sentences[0].text
+        at = self._places[citing]
+        return Claim(
+            "" if POINTER.fullmatch(text) else text,
+            _unique(url for sentence in sentences for url in sentence.urls),
+            self._text[max(at - _CONTEXT, 0) : at].strip(),
+            start=min(sentence.start for sentence in sentences),
+            end=max(sentence.end for sentence in sentences),
+        )
 
 
 def claims_of(answer: Answer) -> list[Claim]:
     """Every URL of the answer is in at least one of them."""
-    prose, labelled, listed = split_sources(answer.text)
-    sentences = list(sentences_of(prose, {**answer.listed, **labelled}, answer.spans))
-    claims = list(_claims(sentences))
-    beside = _unique(chain(listed, *answer.listed.values()))
-    if beside and all(is_dangling(url) for claim in claims for url in claim.urls):
+    reading = _Reading(answer)
+    sentences, beside = reading.sentences, reading.listed
+    claims = [reading.claim(group) for group in _groups(sentences)]
+    if beside and reading.only_lists:
         # Nothing says which sentence rests on which source, so all rest on all.
-        claims.append(Claim(" ".join(sentence.text for sentence in sentences), beside))
+        start, end = (sentences[0].start, sentences[-1].end) if sentences else (0, 0)
+        claims.append(Claim(" ".join(s.text for s in sentences), beside, start=start, end=end))
     cited = {url for claim in claims for url in claim.urls}
     tied = (url for span in answer.spans for url in span.urls if not is_dangling(url))
     rest = [url for url in _unique([*beside, *find_urls(answer.text), *tied]) if url not in cited]
@@ -44,15 +92,39 @@ def claims_of(answer: Answer) -> list[Claim]:
     return [*distinct.values(), *(Claim("", (url,)) for url in rest)]
 
 
+def statements_of(answer: Answer) -> list[Statement]:
+    """All that the answer says, cited or not, in order. Headings and bare links say nothing.
+
+    A cited statement has the text and URLs of one of `claims_of`, and comes each time it is made.
+    """
+    reading = _Reading(answer)
+    groups = _groups(reading.sentences)
+    grouped = {sentence for group in groups for sentence in group.sentences}
+    found = [Statement(reading.claim(g)) for g in groups if any(map(_asserts, g.sentences))]
+    for _, paragraph in groupby(reversed(reading.sentences), attrgetter("paragraph")):
+        next_urls = reading.listed if reading.only_lists else ()
+        for sentence in paragraph:
+            if sentence not in grouped and _asserts(sentence):
+                found.append(Statement(reading.claim(_Group(sentence, [sentence])), next_urls))
+            elif sentence.urls and not (reading.only_lists and reading.listed):
+                next_urls = _unique(sentence.urls)
+    return sorted((each for each in found if each.claim.text), key=attrgetter("claim.start"))
+
+
+def _asserts(sentence: Sentence) -> bool:
+    """A link's words may be a whole sentence, and are otherwise only a title."""
+    is_whole = sentence.text.endswith(tuple(".!?。！？")) or sentence.quotes
+    return sentence.is_prose and (is_whole or not sentence.is_pointer)
+
+
 def _unique(urls: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(urls))
 
 
-def _claims(sentences: list[Sentence]) -> Iterator[Claim]:
+def _groups(sentences: list[Sentence]) -> list[_Group]:
     groups: list[list[Sentence]] = []
+    citing: list[Sentence] = []
     loose: list[Sentence] = []  # since the last citation
-    leads: list[str] = []
-    lead = ""
     for sentence in sentences:
         points_back = sentence.is_pointer and not sentence.leads_in
         if not sentence.urls:
@@ -67,21 +139,16 @@ def _claims(sentences: list[Sentence]) -> Iterator[Claim]:
             if points_back and not near:
                 # A source on its own line has all before it, unless sources come first.
                 following = following if groups and groups[-1][-1].is_pointer else []
-                given = set(map(id, following))
-                taken = [each for each in earlier if id(each) not in given]
+                given = set(following)
+                taken = [each for each in earlier if each not in given]
             if groups:
                 groups[-1] += following
             groups.append([*taken, sentence])
-            leads.append(lead)
+            citing.append(sentence)
             loose = []
-        lead = f"{lead} {sentence.text}"[-_CONTEXT:]
     if groups:
         groups[-1] += _following(loose, groups[-1])
-    for group, before in zip(groups, leads, strict=True):
-        said = [s.text for s in group if not (s.urls and s.is_pointer) or s.quotes]
-        text = " ".join(said) or group[0].text
-        urls = _unique(url for sentence in group for url in sentence.urls)
-        yield Claim("" if POINTER.fullmatch(text) else text, urls, before.strip())
+    return list(map(_Group, citing, groups))
 
 
 def _quoting(loose: list[Sentence], paragraph: int) -> list[Sentence]:

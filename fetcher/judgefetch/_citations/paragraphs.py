@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from judgefetch._citations.markdown import Line
+from judgefetch._citations.markdown import Kind, Line
 from judgefetch._citations.quotations import quotations, quoted_spans
 
 _NOT_QUOTED = re.compile(r"—|--|\*\*|\[!|(?:note|tip|warning|important|sources?):", re.IGNORECASE)
@@ -13,6 +13,10 @@ _ATTRIBUTION = re.compile(
     r"| (?:—|--|[–―]) ?[*_]*+(?:\[[^\d]|http|(?:[A-Z][\w.]*+,? ){1,5}\(?(?:\[[^\d]|http))"
     r"| \((?:[Ss]ource: |\[[^\[\]]{1,200}+\]\(\S++\Z)"
 )
+_NOT_PROSE = re.compile(
+    r"\*\*[^*\n.!?。！？]{1,100}+\*\*[:：]?\Z"  # a heading in bold
+    r"|[\w'’-]{2,40}+, [A-Z]\.[\w\s.,&'’-]{0,300}+\((?:\d{4}|n\.d\.)[^()]{0,20}+\)\."  # APA style
+)
 
 
 class Paragraph(NamedTuple):
@@ -20,8 +24,9 @@ class Paragraph(NamedTuple):
 
     text: str
     offsets: list[int]
-    """Where each character of `text` stands in the answer."""
-    first: Line
+    """Where each character of `text` starts in the answer, and then where the last one ends."""
+    is_prose: bool
+    """It is no heading, rule or entry of a bibliography."""
 
 
 def paragraphs(lines: Iterable[Line]) -> Iterator[Paragraph]:
@@ -44,10 +49,11 @@ def _joined(lines: list[Line]) -> Paragraph:
             offsets += range(at, at + len(piece) + 1)  # with the mark or line break after it
             at += len(piece) + len("&quot;")
     text = "\n".join(line.text for line in lines).replace("&quot;", '"')
+    is_prose = lines[0].kind in (Kind.TEXT, Kind.TABLE_ROW) and not _NOT_PROSE.match(text)
     if lines[0].quoted and not lines[0].level and (end := _end_of_quoted_words(text)):
         text = f"“{text[:end]}”{text[end:]}"
-        offsets = [offsets[0], *offsets[:end], offsets[end - 1], *offsets[end:]]
-    return Paragraph(text, offsets[: len(text)], lines[0])
+        offsets = [offsets[0], *offsets[:end], offsets[end], *offsets[end:]]
+    return Paragraph(text, offsets, is_prose)
 
 
 def _end_of_quoted_words(text: str) -> int:

@@ -13,7 +13,8 @@ _TITLES = (
     r"|quellen?|références|fuentes|referencias|参考(?:文献|资料|来源|链接)?|(?:资料|信息)?来源|出典)"
 )
 _TITLE = re.compile(
-    rf"[#*_\s\d.、-]*+(?:key |main |selected )?{_TITLES}"
+    rf"[#*_\s\d.、（）一二三四五六七八九十-]*+(?:[IVX]{{1,4}}\. )?"
+    rf"(?:key |main |selected )?{_TITLES}"
     rf"(?: (?:and|&) {_TITLES}| cited| used)?[*_\s:：]*+",
     re.IGNORECASE,
 )

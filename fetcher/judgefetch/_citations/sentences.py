@@ -45,7 +45,7 @@ _LEFT_OVER = re.compile(
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Sentence:
     text: str
     urls: list[str]
@@ -54,6 +54,9 @@ class Sentence:
     """It says nothing but where to look."""
     leads_in: bool
     """It ends in a colon."""
+    is_prose: bool
+    start: int
+    end: int
 
     @property
     def quotes(self) -> bool:
@@ -67,9 +70,7 @@ def sentences_of(
     near: list[Span] = []
     for number, paragraph in enumerate(paragraphs(prose)):
         offsets = paragraph.offsets
-        if not offsets:
-            continue
-        while waiting and waiting[0].start <= offsets[-1]:
+        while waiting and waiting[0].start < offsets[-1]:
             near.append(waiting.popleft())
         near = [span for span in near if span.end > offsets[0]]
         own = [
@@ -94,6 +95,7 @@ def _sentences(
     cited, start = deque(found), 0
     for end, tied_urls in zip(ends, tied, strict=True):
         own, labels, urls = [], [], []
+        begins = start
         while cited and cited[0].start < end:
             mention = cited.popleft()
             own.append(whole[start : mention.start])
@@ -105,8 +107,17 @@ def _sentences(
         if text or urls or tied_urls:
             leads_in = own[-1].rstrip("* ").endswith((":", "："))
             is_pointer = bool(POINTER.fullmatch("".join(own)))
-            yield Sentence(text, urls + tied_urls, number, is_pointer, leads_in)
+            place = _place(paragraph, begins, max(start, end))
+            urls += tied_urls
+            yield Sentence(text, urls, number, is_pointer, leads_in, paragraph.is_prose, *place)
         start = max(start, end)
+
+
+def _place(paragraph: Paragraph, start: int, end: int) -> tuple[int, int]:
+    """Where this part of the paragraph, less the space around it, stands in the answer."""
+    part = paragraph.text[start:end].lstrip()
+    start = end - len(part)
+    return paragraph.offsets[start], paragraph.offsets[start + len(part.rstrip())]
 
 
 def _without_edges(text: str, span: Span) -> Span:
