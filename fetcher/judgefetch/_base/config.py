@@ -112,6 +112,7 @@ class Config(_Section):
     allowlist: Path | tuple[str, ...] | None = None
     """A file, or the entries themselves."""
     ledger: Path
+    allow_cited: _Switch = False
     open_web: _Switch = False
     pdf: _Switch = False
     limits: Limits = Limits()
@@ -122,4 +123,6 @@ class Config(_Section):
         """A hash of the settings that decide fetches. Paths and credentials are not in it."""
         network = {"deny", "addresses", "unsafe_upstream_resolves"}
         deciding: Any = {"open_web": True, "pdf": True, "limits": True, "network": network}
+        # Left out when off, so that a config has the hash that earlier releases recorded for it.
+        deciding |= {"allow_cited": True} if self.allow_cited else {}
         return hashlib.sha256(self.model_dump_json(include=deciding).encode()).hexdigest()

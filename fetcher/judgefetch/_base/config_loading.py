@@ -137,8 +137,14 @@ def _validate(nested: dict[str, Any], sources: Mapping[str, str]) -> Config:
 
 
 def _require_consistent(config: Config, source: str) -> None:
-    if config.allowlist is None and not config.open_web:
+    if config.allowlist is None and not (config.open_web or config.allow_cited):
         raise InputError(f'{source}: allowlist is missing; set allowlist = "allowlist.txt"')
+    if config.allow_cited and config.network.unsafe_upstream_resolves:
+        why = "an answer could then name any internal host, and no address would be checked"
+        raise InputError(
+            f"{source}: allow_cited (or --web) cannot be used with "
+            f"network.unsafe_upstream_resolves: {why}"
+        )
     if config.network.unsafe_upstream_resolves and not config.network.upstream_proxy:
         fix = "set network.upstream_proxy, or remove it"
         raise InputError(f"{source}: network.unsafe_upstream_resolves has no proxy; {fix}")

@@ -160,6 +160,8 @@ def _was_allowlisted(db: Database, record: reading.Stored) -> bool:
     # The call with no harness outlives the settings that it was opened under.
     if call is None or call.facts.get("open_web") is not False or call.facts.get("any_url"):
         return False
+    if call.facts.get("allow_cited"):  # The answer chose its hosts.
+        return False
     decision = reading.find(db, record.id, "outcome") if record.kind == "attempt" else record
     if decision is None or decision.kind not in ("outcome", "citation", "redirect"):
         return False
