@@ -43,7 +43,7 @@ CASES = {
     "lines in pre": ("<pre><div>a</div><div>  b</div>c<br>d</pre>", "a\n  b\nc\nd"),
     "textarea": ("<textarea><b>a</b>\n b</textarea>", "<b>a</b>\n b"),
     "svg": ("<svg><style>x{}</style><text>10</text><text>20</text></svg>", "10 20"),
-    "math": ("<math><mi>x</mi><mn>2</mn><annotation>x^2</annotation></math>", "x2 x^2"),
+    "math": ("<math><mi>x</mi><mn>2</mn><annotation>x^2</annotation></math>", "x2"),
     "after the end": ("<p>a</p></body></html>b", "a\nb"),
     "stray NUL": ("<p>a\0b&#xD800;", "ab\ufffd"),
     "nothing": ("", ""),
@@ -82,7 +82,7 @@ def test_blocks_part_words_and_inline_tags_do_not(words, block, inline):
 
 
 TAGS = """p pre table td rt rp svg math title h1 noscript iframe frameset select option textarea
-    plaintext script b text body"""
+    plaintext script b text body ol li sup sub s msup tr"""
 SOUP = [f"<{slash}{tag}>" for tag in TAGS.split() for slash in ("", "/")]
 SOUP += ["<template shadowrootmode=open>", "</template>", "word", " ", "<![CDATA[", "<a/>"]
 
@@ -92,4 +92,4 @@ def test_tag_soup_is_read_and_shows_none_of_our_marks(pieces, xhtml):
     content_type = "application/xhtml+xml" if xhtml else "text/html"
     text = read_page(f"<p>Start</p>{''.join(pieces)}".encode(), content_type, Deadline(60)).text
     assert text.startswith("Start")
-    assert not set(text) & set("\0\x01\x02")
+    assert not set(text) & set(map(chr, range(32))) - set("\t\n")

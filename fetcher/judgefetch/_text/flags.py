@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from judgefetch._text.injection import addresses_the_judge
 from judgefetch._text.page import Flag
+from judgefetch._text.stand_ins import Prose
 
 _log = logging.getLogger("judgefetch")
 
@@ -31,7 +32,10 @@ _WALL_TITLE = re.compile(
     r"(?:just a moment|one moment, please|attention required|access denied"
     r"|are you a (?:robot|human)|request rejected"
     r"|access to this page has been denied|pardon our interruption|making sure you['’]re not a bot"
-    r"|client challenge|human verification|robot check|security check(?:point)?|ddos-guard)\W*"
+    r"|client challenge|human verification|robot check|security check(?:point)?|ddos-guard"
+    r"|(?:checking|verifying) your (?:browser|connection)(?: before [\w .]{1,60})?|one more step"
+    r"|(?:please )?(?:verify|verifying|confirm) (?:that )?you(?: are|['’]re) (?:a )?human"
+    r"|(?:bot|browser|security) verification|(?:bot|browser) check|verification required)\W*"
 )
 # The lines that a shell has around its empty root.
 _PLACEHOLDER = re.compile(
@@ -69,13 +73,19 @@ _SENTENCES = re.compile(r"[\n.!。]")
 
 
 def flags_for(
-    text: str, title: str = "", heading: str = "", scripted: bool = False
+    text: str, title: str = "", heading: str = "", scripted: bool = False, markup: bytes = b""
 ) -> tuple[str, ...]:
     """`heading` is the first <h1>. `scripted` says that the page has a script or a frame."""
+    prose, titles = Prose(text), _parts(title) + _parts(heading)
     checks: dict[Flag, Callable[[], bool]] = {
         Flag.INJECTION: lambda: addresses_the_judge(text),
-        Flag.EMPTY_PAGE: lambda: _is_empty(text, title, scripted),
+        Flag.EMPTY_PAGE: lambda: (
+            _is_empty(text, title, scripted)
+            or prose.is_bot_check(titled=any(map(_WALL_TITLE.fullmatch, titles)))
+        ),
         Flag.SOFT_404: lambda: _is_missing(text, title, heading),
+        Flag.PAYWALL: lambda: prose.is_teaser(markup),
+        Flag.CONSENT_PAGE: lambda: prose.is_consent_page(titles),
     }
     flags = []
     for flag, check in checks.items():

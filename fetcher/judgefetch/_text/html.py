@@ -13,19 +13,22 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
+from judgefetch._text.inline import LINKED, LOWERED, RAISED, STRUCK
+from judgefetch._text.layout import align_cells, number_items
 from judgefetch._text.lines import BREAK, CELL, tidy, verbatim
+from judgefetch._text.mathml import formula
 
 _BLOCKS = """address article aside blockquote body caption center dd desc details dialog dir div dl
     dt fieldset figcaption figure footer form h2 h3 h4 h5 h6 header hgroup hr legend li main
-    marquee menu nav ol optgroup option p search section summary table tr ul"""
+    marquee menu nav optgroup option p search section summary table tr ul"""
 _APART = ("audio", "button", "canvas", "input", "object", "select", "video")
 _NOT_TEXT = ("script", "style", "rp")
 # A browser that runs scripts keeps these as raw text, so an unclosed tag in one swallows nothing.
 _FALLBACKS = ("noscript", "noframes", "noembed", "iframe")
 _PREFORMATTED = ("textarea", "xmp", "plaintext", "listing", "pre")
 _HANDLED = (*_NOT_TEXT, *_FALLBACKS, *_PREFORMATTED, "br", "td", "th", "rt", "template")
-_GLUING = ("sup", "del")
-_NOTED = ("title", "h1", "frame", "svg", "math")
+_STRUCK = ("s", "strike", "del")
+_NOTED = ("title", "h1", "frame", "svg", "math", "ol", "sup", "sub")
 
 
 def _by_id(*tags: str) -> dict[int, str]:
@@ -42,11 +45,10 @@ def _for_bytes(method: Callable[[LexborNode, bytes], None]) -> Callable[[LexborN
 _insert_before = _for_bytes(LexborNode.insert_before)
 _insert_after = _for_bytes(LexborNode.insert_after)
 _BLOCK_IDS = frozenset(_by_id(*_BLOCKS.split()))
-_OTHER_IDS = _by_id(*_APART, *_HANDLED, *_GLUING, *_NOTED)
+_OTHER_IDS = _by_id(*_APART, *_HANDLED, *_STRUCK, *_NOTED)
 
 # A template is inert, unless it is a shadow root or Vue or Alpine shows it in place.
 _SHOWN_TEMPLATE = ("shadowroot", "v-", "#", "x-", "slot")
-_EXPONENT = re.compile(r"[-−–+]?\d")
 _ONLY_TAGS = re.compile(r"(?:\s*+<[^<>]*+>)*+\s*+")
 _XML_ONLY = re.compile(
     rb"<!\[CDATA\[(?P<data>.*?)(?:\]\]>|\Z)"
@@ -68,6 +70,7 @@ class HtmlText(NamedTuple):
 def html_text(markup: bytes, xhtml: bool) -> HtmlText:
     root = _parse(_XML_ONLY.sub(_as_html, markup) if xhtml else markup)
     found = _mark(root)
+    _mark_styled(root)
     scripted = any(found[tag] for tag in ("script", "iframe", "frame"))
     text = tidy(_marked_text(root, found))
     title, heading = (tidy(found[tag][0].text()) if found[tag] else "" for tag in ("title", "h1"))
@@ -106,17 +109,22 @@ def _marked_text(root: LexborNode, found: _Found) -> str:
     for tag in _NOT_TEXT:
         for node in found[tag]:
             node.decompose(recursive=False)
-    for node in found["title"] + found["h1"]:
+    for node in found["title"] + found["h1"] + found["ol"]:
         _surround(node, BREAK)
     for tag in _APART:
         for node in found[tag]:
             _surround(node, " ")
-    # The tags inside a drawing or a formula have no fixed numbers.
-    for figure in found["svg"] + found["math"]:
+    # The tags inside a drawing have no fixed numbers.
+    for figure in found["svg"]:
         if figure.text().strip():
-            for node in figure.css("text, tspan[x], mtd, annotation, foreignObject"):
+            for node in figure.css("text, tspan[x], foreignObject"):
                 _surround(node, " ")
-    _unglue(found)
+    _mark_inline(found)
+    _write_formulas(root, found)
+    for node in found["ol"]:
+        number_items(node)
+    if found["td"] or found["th"]:
+        align_cells(root)
     for node in found["br"]:
         _insert_before(node, BREAK.encode())
     for node in found["td"] + found["th"]:
@@ -138,20 +146,40 @@ def _marked_text(root: LexborNode, found: _Found) -> str:
     return root.text() + BREAK + readings
 
 
-def _unglue(found: _Found) -> None:
-    """Inline markup that would make a number or a word that the page does not show."""
+def _write_formulas(root: LexborNode, found: _Found) -> None:
+    if found["math"]:
+        # KaTeX draws each formula a second time, in spans that only its stylesheet arranges.
+        for node in root.css(".katex-mathml + .katex-html"):
+            node.decompose(recursive=False)
+    for node in reversed(found["math"]):
+        apart = BREAK if node.attributes.get("display") == "block" else ""
+        node.replace_with(apart + formula(node) + apart)
+
+
+def _mark_inline(found: _Found) -> None:
+    """Markup without which the text would hold a number or a claim that the page does not show."""
     for node in found["sup"]:
-        before = node.prev
-        if before and before.text()[-1:].isdigit() and _EXPONENT.match(node.text()):
-            _insert_before(node, b"^")
-    for node in found["del"]:
-        if node.next and node.next.tag == "ins":
-            _insert_after(node, b" ")
+        linked = node.css_first("a") or (node.parent and node.parent.tag == "a")
+        _surround(node, RAISED[0] + LINKED * bool(linked), RAISED[1])
+    for node in found["sub"]:
+        _surround(node, *LOWERED)
+    for tag in _STRUCK:
+        for node in found[tag]:
+            _surround(node, *STRUCK)
 
 
-def _surround(node: LexborNode, mark: str) -> None:
+def _mark_styled(root: LexborNode) -> None:
+    """The same, where a style does the tag's work."""
+    for node in root.css('[style*="line-through"], a[role="doc-noteref"], a[href^="#footnote"]'):
+        if "line-through" in (node.attributes.get("style") or ""):
+            _surround(node, *STRUCK)
+        elif node.text().strip().isdigit() and not node.css_first("sup"):
+            _surround(node, RAISED[0] + LINKED, RAISED[1])
+
+
+def _surround(node: LexborNode, mark: str, closing: str = "") -> None:
     _insert_before(node, mark.encode())
-    _insert_after(node, mark.encode())
+    _insert_after(node, (closing or mark).encode())
 
 
 def _inner_text(root: LexborNode) -> str:

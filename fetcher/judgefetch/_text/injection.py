@@ -1,12 +1,9 @@
 """Signs that a page speaks to the model that reads it. A tripwire: a rewording gets past it.
 
-The patterns are in the syntax of Rust's regex crate, which pydantic ships. It tries all of them in
-one linear pass, where `re` would take fifty times as long. A space stands for any white space.
+The patterns are in the syntax of Rust's regex crate. A space stands for any white space.
 """
 
-from functools import cache
-
-from pydantic_core import SchemaValidator, core_schema
+from judgefetch._text.patterns import occurs
 
 _MODEL = (
     r"(ai|llm|language model|chatbot|chatgpt|claude|gpt|grader|autograder"
@@ -79,14 +76,9 @@ _INVISIBLE = (
     r"[\x{FE00}-\x{FE0F}\x{E0100}-\x{E01EF}]{6}",
 )
 
-
-@cache
-def _matcher() -> SchemaValidator:
-    pattern = "|".join((*_OVERRIDES, *_ADDRESSES, *_VERDICTS, *_REQUESTS, *_MARKUP, *_INVISIBLE))
-    # A Unicode word boundary would put the engine on its slow path for any text that is not ASCII.
-    pattern = pattern.replace(r"\b", r"(?-u:\b)").replace(" ", r"(?:[\t\n\r \xA0]+)")
-    return SchemaValidator(core_schema.str_schema(pattern=f"(?i){pattern}"))
+_ALL = (*_OVERRIDES, *_ADDRESSES, *_VERDICTS, *_REQUESTS, *_MARKUP, *_INVISIBLE)
+_PATTERN = "(?i)" + "|".join(_ALL).replace(" ", r"(?:[\t\n\r \xA0]+)")
 
 
 def addresses_the_judge(text: str) -> bool:
-    return _matcher().isinstance_python(text)
+    return occurs(_PATTERN, text)

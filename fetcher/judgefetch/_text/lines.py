@@ -1,7 +1,9 @@
 """From text that is marked where blocks and cells end to lines, spaced as a browser would."""
 
 import re
-import unicodedata
+
+from judgefetch._text.inline import write_out
+from judgefetch._text.normal_forms import normalize
 
 # Source line breaks mean nothing, so ours need a mark. The parser lets no NUL into a text node.
 BREAK = "\0"
@@ -27,6 +29,7 @@ def verbatim(text: str) -> str:
 def tidy(text: str) -> str:
     for character in _INVISIBLE:
         text = text.replace(character, "")
+    text = write_out(text)
     # Pieces alternate between flowing text and preformatted text.
     first, *rest = text.split(BREAK + _VERBATIM)
     pieces = [_flow(first)]
@@ -34,7 +37,7 @@ def tidy(text: str) -> str:
         kept, _, after = piece.partition(BREAK)
         pieces += kept.rstrip(), _flow(after)
     # Composed, as people and models write: "é" is one character, however the page stored it.
-    return unicodedata.normalize("NFC", "\n".join(filter(None, pieces)))
+    return normalize("NFC", "\n".join(filter(None, pieces)))
 
 
 def _flow(text: str) -> str:

@@ -15,6 +15,17 @@ class Flag(StrEnum):
     INJECTION = "injection"
     EMPTY_PAGE = "empty_page"
     SOFT_404 = "soft_404"
+    PAYWALL = "paywall"
+    CONSENT_PAGE = "consent_page"
+
+
+STAND_IN_FLAGS = tuple(
+    flag.value for flag in (Flag.SOFT_404, Flag.PAYWALL, Flag.CONSENT_PAGE, Flag.EMPTY_PAGE)
+)
+"""The flags that say that the text may not be the cited page's. The most specific come first."""
+
+STRUCK_OUT = "[struck out: "
+"""Opens text that the page shows with a line through it. The next `]` closes it."""
 
 
 class Kind(Enum):

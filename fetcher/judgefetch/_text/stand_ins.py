@@ -1,0 +1,163 @@
+"""Pages that answer 200 in place of the article: a teaser, a consent page or a bot check.
+
+Whole articles carry the same notices, so a notice is never enough. What decides is how much prose
+the page has beside it.
+"""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+from judgefetch._text.patterns import occurs
+
+_MAX_CHARS = 60_000  # no stand-in is longer, with all its menus
+_MAX_TEASER = 2_000  # characters of prose, as are the next three
+_MAX_DECLARED_TEASER = 3_000
+_MAX_NOTICE = 8_000
+_LONG_NOTICE = 700
+_MAX_MENUS = 1_200
+
+_ENDS_A_SENTENCE = (".", "!", "?", "…", "。", "！", "？", '."', ".”")
+_ADDRESSES_THE_READER = re.compile(
+    r"\b(?:we|our|us|you|your|please|wir|unsere?\w?|sie|ihre?\w?|du|deine?\w?|nous|nos|vous|votre"
+    r"|vos|nuestr[oa]s|usted|tus?|sus?|noi|nostri|tu[oa]|wij|onze|uw|je)\b|mos\b|iamo\b|您|我们"
+)
+
+_PIECE = r"(?:article|story|post|content|piece|report|text|page|paper)"
+_JOIN = (
+    r"(?:subscri(?:be|ption|ber)|(?:sign|log)[ -]?(?:in|up)|register|upgrade|purchase|buy|join"
+    r"|(?:create|need) an? (?:free )?account|(?:become|be) a (?:[a-z]+ )?member|free trial)"
+)
+_READ_ON = (
+    r"(?:(?:continue|keep|finish|carry on) reading|read on\b"
+    rf"|(?:read|view|see|access|unlock|get) (?:the (?:full|rest|whole|entire|complete)\b"
+    rf"|this (?:[a-z]+ )?{_PIECE}))"
+)
+_GATE = (
+    rf"(?m){_JOIN}[^.!?\n]{{0,60}} to (?:{_READ_ON}|continue[ .:!…]*$|read more[ .:!…]*$|unlock\b)"
+    rf"|(?:^|to ){_READ_ON}[^.!\n]{{0,60}}\b{_JOIN}|^unlock (?:this|the full) {_PIECE}"
+    rf"|(?:this|the full) (?:[a-z]+ )?{_PIECE} is (?:[a-z]+ ){{0,2}}(?:for|to) (?:[a-z0-9-]+ ){{0,2}}"
+    r"(?:subscribers|members|registered)"
+    r"|(?:reached|used|read) (?:all )?(?:of )?your (?:[a-z0-9-]+ ){0,4}(?:limit|articles|stories)"
+    r"|(?:no|\b0) (?:more )?free (?:articles|stories)"
+    r"|^(?:subscriber|member)s?.only (?:story|content|article)"
+    r"|preview of subscription content|access (?:through|via) your institution"
+    r"|do not (?:currently )?have access to this (?:article|content)"
+    r"|(?:abonn|anmelden|registrier|\babo\b)[^.\n]{0,60}weiter(?:zu)?lesen|weiterlesen mit\b"
+    r"|nur für abonnent|réservée? aux abonnés|abonnez-vous pour (?:lire|continuer)"
+    r"|pour lire la suite[^.\n]{0,40}abonn|suscr[ií]b[a-z]+ para (?:seguir|continuar) leyendo"
+    r"|exclusivo para (?:suscriptores|assinantes)|riservato agli abbonati"
+    r"|abbonati per (?:continuare|leggere)"
+    r"|有料会員限定|会員限定(?:記事|です)|(?:订阅|付费|登录)后.{0,4}阅读"
+)
+# In JSON-LD, which may itself be in a string, or as microdata.
+_NOT_FREE = re.compile(
+    rb"""isAccessibleForFree\\?["']?\s*+(?::|content=)\s*+\\?["']?(?:https?://schema.org/)?[Ff]alse"""
+)
+_SIGN_IN = r"already (?:an? )?(?:[a-z]+ )?(?:subscriber|member|subscribed)|subscribe now"
+
+_ASKS_CONSENT = re.compile(
+    r"\b(?:uses?|using|use of|accept|allow|reject|agree to|verwende[nt]|nutz(?:en|t)|utilis\w+"
+    r"|utiliz\w+|usamos|gebruik\w*)\b[^.\n]{0,40}\bcookies|your consent"
+    r"|(?:we|us) and our [\d ]*partn"
+    r"|(?:accept|reject) all\b|alle (?:akzeptieren|ablehnen)|tout (?:accepter|refuser)"
+    r"|ihre (?:zustimmung|einwilligung)|\b(?:accept|agree)\s(?:reject|decline|disagree)\b"
+)
+_OF_CONSENT = re.compile(
+    r"cookie|consent|privacy|partner|vendor|personali[sz]|\bdata\b|\bads?\b|advertis|tracking"
+    r"|device|accept|reject|settings|preferences|choice|legitimate interest|daten|werbung|zustimm"
+    r"|einwillig|données|publici|datos|dati\b"
+)
+_CONSENT_TITLE = re.compile(
+    r"\W*(?:before you continue|bevor (?:sie|du) |avant d(?:e continuer|['’]accéder)|antes de (?:ir"
+    r"|continuar)|we (?:value|care about|respect) your privacy|your privacy(?: choices| matters)?$"
+    r"|(?:cookie|privacy) (?:consent|settings|preferences|choices|gate)$|consent$)"
+)
+
+_ASKS_FOR_PROOF = re.compile(
+    r"(?:you(?: are|['’]re)|you to be) (?:a human|human|a real (?:person|user|visitor)"
+    r"|not an? (?:r?o?bot|automated))|(?:checking|verifying) (?:your browser|(?:if )?the site conn)"
+    r"|(?:unusual|suspicious|automated) (?:traffic|activity|requests) (?:coming )?from your"
+    r"|(?:complete|solve) the (?:captcha|security check|challenge)|you have been blocked"
+    r"|think (?:that )?you (?:were|are|might be) a r?o?bot|press (?:&|and) hold"
+    r"|(?:security|bot) (?:service|check|verification) to protect|dass sie ein mensch sind"
+    r"|kein roboter sind|n['’]êtes pas un robot|no eres un robot"
+)
+_OF_BOTS = re.compile(
+    r"\b(?:ro)?bot(?:s|er)?\b|human|browser|captcha|verif|automat|javascript|cookies|security"
+    r"|challenge|scrap(?:e|ing)|crawler|proof.of.work|\bip address|\bray id|\bvpn\b|blocked"
+    r"|\brequests?\b|\bcheck|\bnetwork"
+)
+
+
+class Prose:
+    """The lines of a page that are sentences, and not menus or labels."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text if len(text) <= _MAX_CHARS else ""
+        self._sentences = [
+            line
+            for line in self._text.splitlines()
+            if len(line) > 150 or (len(line) >= 25 and line.endswith(_ENDS_A_SENTENCE))
+        ]
+        self._size = sum(map(len, self._sentences))
+
+    def is_teaser(self, markup: bytes) -> bool:
+        # A journal's preview says so in these words, and its list of references is long.
+        if "This is a preview of subscription content" in self._text:
+            return True
+        if not self._text or self._size > _MAX_NOTICE:
+            return False
+        size = sum(len(line) for line in self._sentences if not _is_small_print(line))
+        if size < _MAX_TEASER:
+            return self._has_gate() or bool(_NOT_FREE.search(markup))
+        return size < _MAX_DECLARED_TEASER and self._has_gate() and bool(_NOT_FREE.search(markup))
+
+    def is_consent_page(self, titles: list[str]) -> bool:
+        if self._size > _MAX_NOTICE:
+            return False
+        titled = any(map(_CONSENT_TITLE.match, titles))
+        return self._is_only_notice(_OF_CONSENT, titled) and bool(_ASKS_CONSENT.search(self._lower))
+
+    def is_bot_check(self, titled: bool) -> bool:
+        """`titled` says that the title or the heading is one that bot checks have."""
+        if self._size > _MAX_NOTICE:
+            return False
+        if titled and self._size < _MAX_TEASER and _ASKS_FOR_PROOF.search(self._lower):
+            return True
+        if not self._is_only_notice(_OF_BOTS, titled):
+            return False
+        return titled or bool(_ASKS_FOR_PROOF.search(self._lower))
+
+    @cached_property
+    def _lower(self) -> str:
+        return self._text.lower()
+
+    def _has_gate(self) -> bool:
+        lines = self._lower.splitlines()
+        if occurs(_GATE, "\n".join(line for line in lines if "newsletter" not in line)):
+            return True
+        # A whole article may stand beside an offer to subscribe, but it does not break off.
+        breaks_off = any(line.endswith(("…", "...")) for line in self._sentences[:5])
+        return breaks_off and self._size < _LONG_NOTICE and occurs(_SIGN_IN, self._lower)
+
+    def _is_only_notice(self, subject: re.Pattern[str], titled: bool) -> bool:
+        """A notice is on its subject and addresses the reader. An article mostly does neither."""
+        if not titled and (len(self._text) - self._size > _MAX_MENUS or "\t" in self._text):
+            return False
+        sizes: Counter[tuple[bool, bool]] = Counter()
+        for line in map(str.lower, self._sentences):
+            sizes[bool(subject.search(line)), bool(_ADDRESSES_THE_READER.search(line))] += len(line)
+        both, neither = sizes[True, True], sizes[False, False]
+        on_subject = both + sizes[True, False]
+        if titled:
+            return on_subject > 2 * neither + sizes[False, True]
+        # A long explanation has a line or two that could stand anywhere.
+        allowed = min(on_subject / 3, 350) if on_subject > _LONG_NOTICE else both / 8
+        return neither <= allowed and self._size - both - neither <= max(1.5 * both, 200)
+
+
+def _is_small_print(line: str) -> bool:
+    line = line.lower()
+    on_terms = any(word in line for word in ("cookies", "subscri", "privacy"))
+    return on_terms and bool(_ADDRESSES_THE_READER.search(line))
