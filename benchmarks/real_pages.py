@@ -17,8 +17,11 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from judgefetch._base.deadline import Deadline
+from judgefetch._citations.matching import Searchable
+from judgefetch._citations.words import words
 from judgefetch._text import read_page
 from judgefetch._text.extract import extract
+from judgefetch._text.page import STAND_IN_FLAGS
 
 BASELINE = "selectolax text()"
 
@@ -46,6 +49,24 @@ def spaced(text: str) -> str:
     return " ".join(text.split())
 
 
+def matching_cost(quotes: list[tuple[str, str]]) -> None:
+    """Each quote meets its page for the first time, so nothing is saved from an earlier one."""
+    jobs: dict[str, Callable[[str, str], object]] = {
+        "splitting the whole page into words": lambda text, quote: words(text),
+        "finding a quote": lambda text, quote: Searchable(text).find(quote),
+        "finding the nearest passage": lambda text, quote: Searchable(text).nearest(quote),
+    }
+    cpu = {}
+    for name, job in jobs.items():
+        start = time.process_time()
+        for text, quote in quotes:
+            job(text, quote)
+        cpu[name] = time.process_time() - start
+    print("\n| Job | CPU time |\n|---|---|")
+    for name, seconds in cpu.items():
+        print(f"| {name} | {seconds / next(iter(cpu.values())):.2f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", type=Path)
@@ -56,11 +77,15 @@ def main() -> None:
     contenders = readers(not args.no_peers)
     found, size = dict.fromkeys(contenders, 0), dict.fromkeys(contenders, 0)
     cpu = dict.fromkeys(contenders, 0.0)
-    longest = 0
+    longest = stand_ins = 0
+    quotes = []
     for name, label in labels.items():
         body = (args.pages / name).read_bytes()
         # The real path, through a worker: a refusal ends the run.
-        longest = max(longest, len(read_page(body, "text/html", Deadline(5)).text.encode()))
+        page = read_page(body, "text/html", Deadline(5))
+        longest = max(longest, len(page.text.encode()))
+        stand_ins += any(flag in STAND_IN_FLAGS for flag in page.flags)
+        quotes += [(page.text, snippet) for snippet in label["with"]]
         for reader, read in contenders.items():
             times = []
             for _ in range(args.rounds):
@@ -72,13 +97,15 @@ def main() -> None:
             found[reader] += sum(spaced(snippet) in spaced(text) for snippet in label["with"])
 
     snippets = sum(len(label["with"]) for label in labels.values())
-    print(f"{len(labels)} pages, none refused; the longest text is {longest / 1000:.0f} KB\n")
+    print(f"{len(labels)} pages, none refused; the longest text is {longest / 1000:.0f} KB")
+    print(f"{stand_ins} are flagged as stand-ins\n")
     print(f"| Reader | Snippets found, of {snippets} | Mean size | CPU time |\n|---|---|---|---|")
     for reader in contenders:
         print(
             f"| {reader} | {found[reader]} ({found[reader] / snippets:.1%}) "
             f"| {size[reader] / len(labels) / 1000:.1f} KB | {cpu[reader] / cpu[BASELINE]:.2f} |"
         )
+    matching_cost(quotes)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judgefetch._citations.matching import Searchable
+from judgefetch._citations.words import words
+
+FILLER = "The weather is mild in the north, and it builds up to rain in the south of it all.\n" * 50
 
 FOUND = [
     ("it’s a 5‑year plan…", "it's a 5-year plan..."),
@@ -28,6 +31,34 @@ FOUND = [
     ("In 2020 thousands of people fled", "thousands of people fled"),
     ("l’état doit agir vite", "état doit agir"),
     ("It rose by 4·5% in May", "rose by 4.5%"),
+    ("It did not rain. Sales rose by 4%", "… Sales rose by 4%"),
+    ("Although it did not rain, sales rose by 4%", "… sales rose by 4%"),
+    ("It did not rain and sales rose by 4%", "… sales rose by 4%"),
+    ("Sales rose by 4%\nNo comments", "Sales rose by 4% …"),
+    ("It is not only cheap to run", "… cheap to run"),
+    ("The plan is safe, not risky", "The plan is safe…"),
+    ("The plan is safe. No one doubts it", "The plan is safe […]"),
+    ("It is rated at 5 MW", "rated at 5 mw"),
+    ("TAKE 500 MG AT 5 PM", "take 500 mg at 5 pm"),
+    ("Add 5 mL to 64 KB", "Add 5 ml to 64 kB"),
+    ("It was − 5 degrees at night", "-5 degrees at night"),
+    ("Low: − 5 at night", "Low: - 5 at night"),
+    ("It was 10 – 15 degrees at night", "10-15 degrees at night"),
+    ("The result – 5 people came", "5 people came"),
+    ("where x − 5 is even", "where x - 5 is even"),
+    ("It covers 5 m2 of floor", "covers 5 m^2 of floor"),
+    ("It is 101_2 in binary", "is 101₂ in binary"),
+    ("was common [ 3 , 8 ] in the older group", "was common in the older group"),
+    ("was common [3; 8 – 11] in (4, 5) the group", "was common in 4, 5 the group"),
+    ("was common (4, 5) in[^2] the【3】 group", "was common in the group"),
+    ("impairs memory[4,5] and slows", "impairs memory4,5 and slows"),
+    ("impairs memory⁴,⁵ and slows", "impairs memory and slows"),
+    ("1. Unplug the router.\n2. Wait a minute.", "1. Unplug the router. 2. Wait a minute."),
+    ("1. Unplug the router[3].\n2. Wait a minute.", "Unplug the router. Wait a minute."),
+    ("no well-\nknown evi-\ndence of harm", "no well-known evidence of harm"),
+    ("no evi-\ndence of harm", "no evi- dence of harm"),
+    ("no evi -\ndence of harm", "no evidence of harm"),
+    ("The fee is [struck out: refundable] kept", "The fee is ~~refundable~~ kept"),
 ]
 MISSING = [
     ("Sales rose by 4%", "Sales rose by 40%"),
@@ -87,6 +118,45 @@ MISSING = [
     ("where x != 5 holds", "where x = 5 holds"),
     ("sales ↑ 5% in May", "sales ↓ 5% in May"),
     ("The drug is rarely safe", "The drug is … safe"),
+    ("He is not permitted to end the lease", "… permitted to end the lease"),
+    ("He is not, however, permitted to end the lease", "[...] permitted to end the lease"),
+    ("No tenant of the house is ever permitted to leave", "...permitted to leave"),
+    ("He isn’t\npermitted to end the lease", "… permitted to end the lease"),
+    ("The study found no harm", "The study found …"),
+    ("The drug is, however, not safe", "The drug is…"),
+    ("It is rated at 5 mW", "rated at 5 MW"),
+    ("It is rated at 5MW", "rated at 5 mW"),
+    ("It sends 5 Mb a second", "sends 5 MB a second"),
+    ("It holds 5 mM of salt", "holds 5 mm of salt"),
+    ("− 5 degrees at night", "5 degrees at night"),
+    ("It fell to –\u20095 at night", "5 at night"),
+    ("Expect - 5 °C at night", "5 °C at night"),
+    ("It fell to 5 at night", "It fell to − 5 at night"),
+    ("It is 101₂ in binary", "is 1012 in binary"),
+    ("The fee is [struck out: refundable] kept", "The fee is refundable"),
+    ("The fee is ~~refundable~~ kept", "The fee is refundable"),
+    ("The fee is kept", "The fee is ~~refundable~~ kept"),
+    ("1. Unplug the router.\n2. Wait a minute.", "1. Unplug the router. 3. Wait a minute."),
+    ("It is il-\nlegal to park here", "legal to park here"),
+    ('{"a": "It is\\nnot allowed here"}', "… allowed here"),
+]
+DECODED = [
+    (r'{"text": "The caf\u00e9\u2019s owner"}', "The café’s owner"),
+    (r'{"text": "The caf\u00e9\u2019s owner"}', r"The caf\u00e9\u2019s owner"),
+    (r'["one\ntwo \"three\" and\/or \ud840\udc00"]', 'one two "three" and/or \U00020000'),
+    ('{"html": "<p>Fish &amp; <em>chips<\\/em> aren&#8217;t"}', "Fish & chips aren't"),
+    ("The fee is $[struck out: 50]40 a day", "The fee is $40 a day"),
+]
+ARTEFACTS = [
+    ("It needs regu lar checks", "needs regular checks"),
+    ("It needsregu larchecks by s t a f f", "It needs regular checks by staff"),
+    ("the mayor of Bogot´a said", "the mayor of Bogotá said"),
+    ("as M¨ uller and Garc´ıa and Franc ¸ois said", "as Müller and García and François said"),
+    ("impairs memory4,5 and slows", "impairs memory and slows"),
+    ("there was no\n12\n\nJournal of Harm\nevidence of harm", "there was no evidence of harm"),
+    ("there was no evi-\n12\n\nThe Journal\ndence of harm", "there was no evidence of harm"),
+    ("there was no\nPage 3 of 9\nevidence of harm", "there was no evidence of harm"),
+    ("It rose.\n\n12 The Journal\nThen it fell.", "It rose. Then it fell."),
 ]
 
 
@@ -98,6 +168,41 @@ def test_a_quote_matches_across_typography(page, quote):
 @pytest.mark.parametrize(("page", "quote"), MISSING)
 def test_a_quote_never_matches_across_a_change(page, quote):
     assert Searchable(page).find(quote) is None
+
+
+# The one change that a PDF's kerning could also make.
+@pytest.mark.parametrize(("page", "quote"), [case for case in MISSING if "rapist" not in case[0]])
+def test_a_change_is_not_taken_for_an_artefact(page, quote):
+    assert not Searchable(page).may_hold(quote)
+
+
+@pytest.mark.parametrize(("page", "quote"), DECODED)
+def test_a_quote_matches_what_a_reader_would_be_shown(page, quote):
+    assert Searchable(page).find(quote)
+
+
+@pytest.mark.parametrize(("page", "quote"), ARTEFACTS)
+def test_a_quote_that_differs_by_an_artefact_may_be_true(page, quote):
+    page = Searchable(f"{FILLER}{page}\n{FILLER}")
+    assert page.find(quote) is None
+    assert page.may_hold(quote)
+    assert not page.may_hold(quote.replace(" ", " not ", 1))
+
+
+@pytest.mark.parametrize(("page", "quote"), FOUND + MISSING)
+@pytest.mark.parametrize("offset", [70, 75, 79])
+def test_where_the_passages_end_changes_nothing(page, quote, offset):
+    padded = f"{FILLER}{'z' * offset}.\n{page}\n{FILLER}"
+    if not page.startswith("{"):
+        assert bool(Searchable(padded).find(quote)) == bool(Searchable(page).find(quote))
+
+
+def test_a_flood_of_marks_or_ligatures_is_matched_like_any_text():
+    marks = "a" + "\u0301\u0316" * 65_000
+    page = Searchable(f"{marks} The bridge opened in May. " + "\ufdfa" * 200_000)
+    assert page.find("the bridge opened in May")
+    assert page.find(f"the bridge {marks}") is None
+    assert len(words("\ufdfa" * 1_000)) < 2_000
 
 
 def test_figures_that_the_page_lacks():
@@ -113,10 +218,10 @@ def test_the_nearest_passage_is_the_one_with_the_rare_words():
 
 
 @given(st.lists(st.text("abcé", min_size=1, max_size=9), min_size=2, max_size=200), st.data())
-def test_any_run_of_words_is_found_and_none_with_one_replaced(words, data):
-    start = data.draw(st.integers(0, len(words) - 1))
-    quote = words[start : start + data.draw(st.integers(1, 30))]
-    page = Searchable(" ".join(words))
+def test_any_run_of_words_is_found_and_none_with_one_replaced(tokens, data):
+    start = data.draw(st.integers(0, len(tokens) - 1))
+    quote = tokens[start : start + data.draw(st.integers(1, 30))]
+    page = Searchable(" ".join(tokens))
     assert " ".join(quote) in page.find(" ".join(quote))
     quote[data.draw(st.integers(0, len(quote) - 1))] += "ø"
     assert page.find(" ".join(quote)) is None
