@@ -11,6 +11,8 @@ from fetching import PAGE, fetch
         ("10<sup>6</sup> cells", "10^6 cells"),
         ("<b>10</b><sup>-3</sup>", "10^-3"),
         ("the 4<sup>th</sup> m<sup>2</sup>", "the 4th m2"),
+        ("10 <sup>6</sup> in 5 metres<sup>2</sup>", "10 ^6 in 5 metres^2"),
+        ("slows it.<sup>a</sup> So", "slows it.[a] So"),
         ("2<sup>n</sup> and (x+1)<sup>4</sup>", "2^n and (x+1)4"),
         ("<i>10</i><span><sup> 6</sup></span>", "10^6"),
         ("1<sup>1</sup>/<sub>2</sub> cups of <sup>14</sup>C", "1 1/2 cups of 14C"),

@@ -91,7 +91,8 @@ class _Spacing:
 
     def respaced(self, phrase: re.Match[str]) -> str:
         fragments = list(_LETTERS.finditer(phrase[0]))
-        result, done, index = [], 0, 0
+        result: list[str] = []
+        done = index = 0
         while index < len(fragments):
             following = [each[0] for each in fragments[index : index + _MAX_FRAGMENTS]]
             count, words = self._longest_run(following)

@@ -32,6 +32,7 @@ _SQUARED_OR_CUBED = re.compile(
     r"|(?:met(?:er|re)|mile|inch(?:e)?|yard|second)s?|\b(?:feet|foot|sec|sinh?|cosh?|tanh?|[Cc]hi)"
     r"|[米里尺]|/\w{1,3}\))\Z"
 )
+_LONG_WORD = re.compile(r"[a-z]{4}\Z")
 _LINE_OR_CELL = re.compile("([\0\x01\x02])")
 _BRACKETS = str.maketrans("[]", "()")
 # The item's text may stand in a block of its own. An empty item gets no number.
@@ -56,7 +57,9 @@ def _raised(match: re.Match[str]) -> str:
     mark = " ".join(text.split())
     if _is_footnote(mark, before, after, linked=LINKED in match[1]):
         return f"[{mark.rstrip(',)')}]" + " " * text[-1].isspace()
-    if before[-1:].isdigit():
+    if mark in ("2", "3") and _LONG_WORD.search(before):  # "metres2" would look like a footnote
+        return f"^{text.lstrip()}"
+    if before[-1:].isdigit() or (before.rstrip()[-1:].isdigit() and not after.isalpha()):
         if after in ("/", "⁄"):  # the top of a fraction, after a whole number
             text = f" {text}"
         elif _EXPONENT.match(mark) and mark not in _ORDINAL_ENDINGS:
@@ -66,13 +69,14 @@ def _raised(match: re.Match[str]) -> str:
 
 def _is_footnote(mark: str, before: str, after: str, linked: bool) -> bool:
     if _NOTE_LETTERS.fullmatch(mark):
-        return linked or bool(re.search(r"[a-z]{4}[.,]?\Z", before) and mark not in "eo")
+        return linked or bool(re.search(r"[a-z]{4}\Z|[a-z]{2}[.,;]\Z", before) and mark not in "eo")
     if not _NOTE_NUMBERS.fullmatch(mark):
         return False
     if linked:
         return True
     if after in ("/", "⁄") or (after.isupper() and not before[-1:].strip("\0\x01 (-[")):
         return False  # a fraction, or an isotope such as 14C
+    before = before.rstrip()  # some markup has a space before every tag
     if before[-1:].isdigit():
         return bool(_YEAR.search(before)) or mark.count(",") > 1
     if mark in ("2", "3") and _SQUARED_OR_CUBED.search(before):

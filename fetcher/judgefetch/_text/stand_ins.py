@@ -36,8 +36,8 @@ _READ_ON = (
 _GATE = (
     rf"(?m){_JOIN}[^.!?\n]{{0,60}} to (?:{_READ_ON}|continue[ .:!…]*$|read more[ .:!…]*$|unlock\b)"
     rf"|(?:^|to ){_READ_ON}[^.!\n]{{0,60}}\b{_JOIN}|^unlock (?:this|the full) {_PIECE}"
-    rf"|(?:this|the full) (?:[a-z]+ )?{_PIECE} is (?:[a-z]+ ){{0,2}}(?:for|to) (?:[a-z0-9-]+ ){{0,2}}"
-    r"(?:subscribers|members|registered)"
+    rf"|(?:this|the full) (?:[a-z]+ )?{_PIECE} is (?:[a-z]+ ){{0,2}}(?:for|to) "
+    r"(?:[a-z0-9-]+ ){0,2}(?:subscribers|members|registered)"
     r"|(?:reached|used|read) (?:all )?(?:of )?your (?:[a-z0-9-]+ ){0,4}(?:limit|articles|stories)"
     r"|(?:no|\b0) (?:more )?free (?:articles|stories)"
     r"|^(?:subscriber|member)s?.only (?:story|content|article)"
