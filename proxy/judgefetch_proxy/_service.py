@@ -134,6 +134,7 @@ def _refusal(error: FetchError, asked: pipeline.Request, *, with_location: bool 
         exchange.address,
         exchange.status,
         status_is_cause=error.status is not None,
+        flags=error.flags,
         retried=exchange.retried,
     )
     return Reply.of_error(error, status, exchange.location if with_location else None)

@@ -86,3 +86,16 @@ def test_a_pdf_whose_text_blows_up_is_refused(fetch):
 def test_a_slow_pdf_ends_at_the_deadline(fetch):
     with pytest.raises(FetchFailed, match="timeout"):
         fetch(pdf(b"(a) Tj " * 2_000_000), PDF, pdf=True, timeout_s=1)
+
+
+@pytest.mark.parametrize("served_as", ["application/octet-stream", "text/html", None])
+def test_a_pdf_is_known_by_its_first_bytes(fetch, served_as):
+    body = pdf(b"(Sales rose.) Tj")
+    assert fetch(body, served_as, pdf=True).untrusted_text == "Sales rose."
+    with pytest.raises(ToolRefused, match="non_text"):
+        fetch(body, served_as)
+
+
+def test_other_bytes_of_no_known_type_are_still_not_text(fetch):
+    with pytest.raises(ToolRefused, match="non_text"):
+        fetch(b"PK\x03\x04 an archive", "application/octet-stream", pdf=True)

@@ -1,22 +1,19 @@
 """An allowlist from a corpus."""
 
-import os
-import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from judgefetch_allowlist.corpus.files import read_allowlist
+from judgefetch_allowlist.corpus.files import read_allowlist, write_whole
 from judgefetch_allowlist.corpus.reader import Corpus
 from judgefetch_allowlist.corpus.shared_hosts import is_shared
 from judgefetch_allowlist.corpus.sorting import sorted_on_disk
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.entries import Allowlist
-from judgefetch_allowlist.rules.urls import Url
+from judgefetch_allowlist.rules.urls import Url, www_twin
 
 HEADER = "# Built by `judgefetch allowlist build`. A host allows any path; a URL, only itself."
 
@@ -46,10 +43,14 @@ def build_allowlist(
 
 @contextmanager
 def building(
-    corpus: Corpus, exact: bool = False, progress: Callable[[int], object] | None = None
+    corpus: Corpus,
+    exact: bool = False,
+    progress: Callable[[int], object] | None = None,
+    *,
+    www: bool = False,
 ) -> Iterator[Built]:
     """Reads the whole corpus first, so that a broken one gives no output at all."""
-    entries = (entry for url in corpus.urls(progress) for entry in _entries(url, exact))
+    entries = (entry for url in corpus.urls(progress) for entry in _entries(url, exact, www))
     with sorted_on_disk(entries) as file:
         is_url = Counter(line.startswith("https://") for line in file)
         if not is_url:
@@ -59,16 +60,8 @@ def building(
 
 
 def write_allowlist(entries: Iterable[str], path: Path) -> None:
-    """All or nothing: a reader never sees half a list, and a failure leaves the old one."""
     lines = (f"{line}\n".encode() for line in chain([HEADER], entries))
-    try:
-        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
-            with path.open("wb") as file:
-                file.writelines(lines)
-        else:
-            _replace(path.resolve(), lines)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; name a file that can be written") from None
+    write_whole(path, lines)
 
 
 def differences(entries: Iterable[str], path: Path) -> list[tuple[str, str]]:
@@ -78,10 +71,13 @@ def differences(entries: Iterable[str], path: Path) -> list[tuple[str, str]]:
     return [("+" if entry in new else "-", entry) for entry in sorted(old ^ new)]
 
 
-def _entries(url: Url, exact: bool) -> Iterator[str]:
+def _entries(url: Url, exact: bool, www: bool) -> Iterator[str]:
     alone = exact or is_shared(url.host)
     if not alone:
         yield url.authority
+        twin = url._replace(host=www_twin(url.host))
+        if www and url.address is None and "." in twin.host and not is_shared(twin.host):
+            yield twin.authority
     if alone or url.query:  # Only an exact entry is fetched with its query.
         yield str(url)
 
@@ -90,22 +86,7 @@ def _nothing_usable(corpus: Corpus) -> str:
     if not corpus.named:
         return f"{corpus}: no rows, so the allowlist would allow nothing; add documents"
     place, reason, _ = corpus.named[0]
-    return (
-        f"{place}: {reason}, and no other row has a usable URL; "
-        f"put http(s) URLs in {' or '.join(corpus.fields)}, or name their field with --field"
-    )
-
-
-def _replace(path: Path, lines: Iterable[bytes]) -> None:
-    with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        draft = Path(folder, path.name)
-        with draft.open("wb") as file:
-            file.writelines(lines)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+    return f"{place}: {reason}, and no other row has a usable URL; {corpus.advice}"
 
 
 def _allowed(allowlist: Allowlist) -> set[str]:

@@ -1,6 +1,10 @@
-"""Reading a text file that a person saved."""
+"""Reading the text files that people save, and writing files whole."""
 
+import os
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.entries import Allowlist
@@ -19,3 +23,27 @@ def read_allowlist(path: Path) -> Allowlist:
     except OSError as error:
         fix = "make it with `judgefetch allowlist build`"
         raise InputError(f"{path}: {error.strerror}; {fix}") from None
+
+
+def write_whole(path: Path, lines: Iterable[bytes]) -> None:
+    """All or nothing: a reader never sees half a file, and a failure leaves the old one."""
+    try:
+        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+            with path.open("wb") as file:
+                file.writelines(lines)
+        else:
+            _replace(path.resolve(), lines)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; name a file that can be written") from None
+
+
+def _replace(path: Path, lines: Iterable[bytes]) -> None:
+    with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as file:
+            file.writelines(lines)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)

@@ -25,7 +25,7 @@ _key = lru_cache(1024)(field_key)
 class Skip(NamedTuple):
     place: str
     reason: str
-    """A refusal's reason code, `not_a_url`, `no_url` or `not_a_corpus`."""
+    """A refusal's reason code, `not_a_url`, `no_url`, `bad_row` or `not_a_corpus`."""
     value: str
 
 
@@ -51,6 +51,12 @@ class Corpus:
     def __str__(self) -> str:
         return ", ".join(map(str, self._paths))
 
+    @property
+    def advice(self) -> str:
+        """What to do if no row had a usable URL."""
+        named = f"put http(s) URLs in {' or '.join(self.fields)}, or name their field with --field"
+        return f"{named}. For a file of answers, use --citations"
+
     def urls(self, progress: Callable[[int], object] | None = None) -> Iterator[Url]:
         for path in self.files:
             try:
@@ -60,7 +66,7 @@ class Corpus:
             except NoRows as error:
                 if path in self._paths:
                     raise InputError(f"{error}, or name the URL's field with --field") from None
-                self._skip(str(path), "not_a_corpus")
+                self.skip(str(path), "not_a_corpus")
 
     def _files(self, ignore: Path | None) -> Iterator[Path]:
         for path in self._paths:
@@ -78,7 +84,7 @@ class Corpus:
                     if file.suffix.lower() in SUFFIXES and file.is_file():
                         yield file
                     else:
-                        self._skip(str(file), "not_a_corpus")
+                        self.skip(str(file), "not_a_corpus")
 
     def _row_urls(self, row: Row) -> list[Url]:
         if isinstance(row.value, str):
@@ -88,16 +94,16 @@ class Corpus:
         urls, unusable = [], []
         for value in values:
             try:
-                urls.append(_usable(value))
+                urls.append(usable_url(value))
             except ToolRefused as error:
                 if _SCHEME.match(value):
-                    self._skip(row.place, error.reason.value, value)
+                    self.skip(row.place, error.reason.value, value)
                 else:
                     unusable.append(value)
         if not values:
-            self._skip(row.place, "no_url")
+            self.skip(row.place, "no_url")
         elif unusable and not urls:  # Beside a URL, a `source` of "Reuters" is no fault.
-            self._skip(row.place, "not_a_url", unusable[0])
+            self.skip(row.place, "not_a_url", unusable[0])
         return urls
 
     def _values(self, record: object, under: str) -> Iterator[str]:
@@ -113,7 +119,7 @@ class Corpus:
                     if isinstance(item, str) and item.strip():
                         yield item.strip()
 
-    def _skip(self, place: str, reason: str, value: str = "") -> None:
+    def skip(self, place: str, reason: str, value: str = "") -> None:
         self.skipped[reason] += 1
         if self.skipped[reason] <= MAX_NAMED:
             # Build logs are widely read, and a password or a signed query may be here.
@@ -125,7 +131,8 @@ def _unreadable(error: OSError) -> None:
     raise InputError(f"{error.filename}: {error.strerror}; make it readable, or move it out")
 
 
-def _usable(value: str) -> Url:
+def usable_url(value: str) -> Url:
+    """Raises `ToolRefused` for a URL that has no place on an allowlist."""
     # Without a scheme, only "www." tells a host from a file such as notes.md.
     text = f"https://{value}" if value[:4].lower() == "www." else value
     # The parser drops tabs and newlines, which would join two hosts into a third.

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from judgefetch_allowlist.reasons import InputError, ToolRefused
 from judgefetch_allowlist.rules.addresses import require_public
-from judgefetch_allowlist.rules.urls import HTTPS_PORT, Url, parse_url
+from judgefetch_allowlist.rules.urls import HTTPS_PORT, Url, parse_url, www_twin
 
 
 class Allowlist:
@@ -32,7 +32,7 @@ class Allowlist:
         """Where only the host's twin with or without `www.` is listed, the URL on that twin."""
         if url.host in self.hosts:
             return url
-        twin = url.host[4:] if url.host.startswith("www.") else f"www.{url.host}"
+        twin = www_twin(url.host)
         return url._replace(host=twin) if twin in self.hosts else url
 
     @cached_property

@@ -84,6 +84,11 @@ def host_of(text: str) -> str | None:
         return None
 
 
+def www_twin(host: str) -> str:
+    """The same name without its `www.`, or with one."""
+    return host[4:] if host.startswith("www.") else f"www.{host}"
+
+
 def resolve_reference(base: Url, reference: str) -> str:
     """Where a Location header points. A malformed one comes back as it is, to be refused."""
     try:

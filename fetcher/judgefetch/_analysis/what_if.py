@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any, NamedTuple
@@ -123,9 +123,12 @@ class WhatIf:
             return _CANNOT_TELL
         edited = any(note.kind == "edit" for note in past.notes)
         leaked = past.was == Reason.CONTEXT_LEAK and not edited
+        call = self._context(past.attempt.call, leaked and admitted is None)
         if admitted is not None:  # It passed its call's own steps, which no config changes.
-            return self._download(past, admit(admitted if edited else url, self._policy))
-        admit(url, self._policy, self._context(past.attempt.call, leaked))
+            url = admitted if edited else url
+            call = call and replace(call, citations=(url,))
+            return self._download(past, admit(url, self._policy, call))
+        admit(url, self._policy, call)
         if edited or past.was in (Reason.NOT_APPROVED, Reason.INTERNAL_ERROR):
             return _Decision(past.was)  # A person or a bug decided it.
         return _UNTRIED

@@ -19,6 +19,10 @@ class Deadline:
             raise self.expired()
         return left
 
+    @property
+    def has_passed(self) -> bool:
+        return time.monotonic() >= self._end
+
     def expired(self) -> FetchFailed:
         hint = f"not done within {self._seconds:g} s; raise limits.timeout_s"
         return FetchFailed(Reason.TIMEOUT, hint)

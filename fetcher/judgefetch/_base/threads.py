@@ -6,6 +6,7 @@ The loop's default executor has too few threads for work that mostly waits.
 import asyncio
 import contextvars
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
@@ -13,11 +14,29 @@ from functools import cache
 _MAX_THREADS = 256
 
 
+_cancelled = contextvars.ContextVar[threading.Event | None]("cancelled", default=None)
+
+
 async def in_thread[T](work: Callable[[], T]) -> T:
     """If the caller is cancelled, work that has begun still ends and is recorded."""
+    cancelled = threading.Event()
+
+    def run() -> T:
+        _cancelled.set(cancelled)
+        return work()
+
     # Let the tasks that are ready take their turn first, before a thread competes for the GIL.
     await asyncio.sleep(0)
-    return await asyncio.wrap_future(start(work))
+    try:
+        return await asyncio.wrap_future(start(run))
+    except asyncio.CancelledError:
+        cancelled.set()
+        raise
+
+
+def caller_was_cancelled() -> bool:
+    """Whether this thread's work is for an async task that no longer waits for it."""
+    return bool((cancelled := _cancelled.get()) and cancelled.is_set())
 
 
 def start[T](work: Callable[[], T]) -> Future[T]:

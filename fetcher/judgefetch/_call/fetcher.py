@@ -23,7 +23,13 @@ from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.citations import find_urls, given_urls
 
 # A replay reads every decision from its cassette, so it needs none of these.
-_UNUSED_IN_REPLAY = {"allowlist": (), "open_web": False, "pdf": False, "addresses": {}}
+_UNUSED_IN_REPLAY = {
+    "allowlist": (),
+    "allow_cited": False,
+    "open_web": False,
+    "pdf": False,
+    "addresses": {},
+}
 
 
 class Fetcher:

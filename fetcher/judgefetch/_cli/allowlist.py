@@ -1,13 +1,16 @@
-"""Build the allowlist from a corpus."""
+"""Build the allowlist from a corpus, or from what answers cite."""
 
 import argparse
 import sys
 from pathlib import Path
 
 from judgefetch._base.output import Exit, say, say_json, warn
+from judgefetch._cli.outputs import require_apart
 from judgefetch_allowlist.corpus.build import HEADER, Built, building, differences, write_allowlist
 from judgefetch_allowlist.corpus.reader import URL_FIELDS, Corpus
 from judgefetch_allowlist.reasons import InputError
+
+_ANSWER_FIELDS = ("answer", "citations", "source")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = actions.add_parser("build", help=summary, description=summary).add_argument
     add(
         "corpus",
-        nargs="+",
+        nargs="*",
         type=Path,
         metavar="CORPUS",
         help="JSON Lines, JSON, CSV, TSV, a list of URLs, or a folder of those",
@@ -29,6 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"read URLs from this field, not {', '.join(URL_FIELDS)}; repeat it, nest it as a.b",
     )
+    help = "also list what these answers cite; review the result, as their writers chose it"
+    add("--citations", action="append", default=[], type=Path, metavar="ANSWERS", help=help)
+    for role in _ANSWER_FIELDS:
+        add(f"--{role}-field", metavar="NAME", help="for --citations, as in `verify`")
+    add("--www", action="store_true", help="list each host with and without www., for redirects")
     add("--exact", action="store_true", help="write URLs only, no hosts")
     add("--check", action="store_true", help="write nothing; exit 1 with a diff if FILE is stale")
     add("--json", action="store_true", help="print JSON Lines")
@@ -39,10 +47,10 @@ def run(args: argparse.Namespace) -> Exit:
 
     if args.check and not args.output:
         raise InputError("--check needs the allowlist to compare with; add -o FILE")
-    corpus = Corpus(args.corpus, args.field, ignore=args.output)
+    corpus = _corpus(args)
     size = sum(path.stat().st_size for path in corpus.files if path.is_file())
     bar = tqdm(total=size, unit="B", unit_scale=True, leave=False, disable=not sys.stderr.isatty())
-    with bar, building(corpus, args.exact, bar.update) as built:
+    with bar, building(corpus, args.exact, bar.update, www=args.www) as built:
         bar.close()
         status = Exit.DONE
         if args.check:
@@ -52,7 +60,21 @@ def run(args: argparse.Namespace) -> Exit:
         else:
             _print_entries(built, args.json)
     _report(corpus, built, args.json)
+    if args.citations and not args.check:
+        warn("whoever wrote the answers chose these hosts; review the list before you use it")
     return status
+
+
+def _corpus(args: argparse.Namespace) -> Corpus:
+    if not args.citations:
+        if not args.corpus:
+            raise InputError("name a CORPUS, or a file of answers with --citations")
+        return Corpus(args.corpus, args.field, ignore=args.output)
+    from judgefetch._citations.cited_corpus import CitedCorpus
+
+    require_apart({"-o": args.output}, args.citations)
+    named = {role: name for role in _ANSWER_FIELDS if (name := getattr(args, f"{role}_field"))}
+    return CitedCorpus(args.corpus, args.field, args.output, args.citations, named)
 
 
 def _print_entries(built: Built, as_json: bool) -> None:

@@ -4,8 +4,10 @@ import argparse
 
 from judgefetch._base.output import Exit, say, say_json
 from judgefetch._cli.options import add_config, add_json, config_of
+from judgefetch._egress.context import CallContext
 from judgefetch._egress.policy import Policy, load_policy
 from judgefetch._egress.steps import admit
+from judgefetch._ledger.budget import Budget
 from judgefetch_allowlist.reasons import ToolRefused
 from judgefetch_allowlist.rules.citations import as_meant
 from judgefetch_allowlist.rules.urls import host_of
@@ -33,7 +35,8 @@ def run(args: argparse.Namespace) -> Exit:
 def _decision(policy: Policy, url: str) -> dict[str, object]:
     reason = sent = None
     try:
-        target = admit(url, policy)
+        # As if an answer cited it, which matters under allow_cited.
+        target = admit(url, policy, CallContext(Budget("", 0), citations=(url,)))
     except ToolRefused as refusal:
         reason, hint = refusal.reason, refusal.hint
     else:

@@ -95,6 +95,8 @@ def _end(fetcher: Fetcher, args: argparse.Namespace) -> None:
 def _serve(fetcher: Fetcher, args: argparse.Namespace) -> None:
     runtime = runtime_of(fetcher)
     resume = partial(no_harness_call, runtime) if args.no_harness else Tokens(runtime).resume
+    if args.no_harness:
+        resume("")  # So that settings which it cannot serve under are refused at the start.
     (_serve_http if args.http else _serve_stdio)(resume, args)
 
 

@@ -51,6 +51,8 @@ class Connection:
         """Where it leads. None if a proxy did the lookup."""
         self.checked = checked
         """Every address of that lookup. A retry must stay within them."""
+        self.was_cut = False
+        """It ended with no TLS close_notify, so a body with no length may be incomplete."""
         self._sock = sock
         self._http = h11.Connection(h11.CLIENT, _MAX_HEAD_BYTES)
         self._idle_since: float | None = None
@@ -107,7 +109,10 @@ class Connection:
             if _LONG_RUN in self._http.trailing_data[0].translate(_AS_SPACES):
                 raise ConnectionError("a header or chunk line is padded with white space")
             self._sock.settimeout(deadline.remaining())
-            data = self._sock.recv(size)
+            try:
+                data = self._sock.recv(size)
+            except ssl.SSLEOFError:
+                data, self.was_cut = b"", True
             if not data and self._http.their_state is h11.SEND_RESPONSE:
                 raise ConnectionError("the server closed the connection without a reply")
             self._http.receive_data(data)

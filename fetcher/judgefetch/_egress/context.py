@@ -35,10 +35,10 @@ class CallContext:
         return self.budget.call
 
     def cites(self, url: Url, allowlist: Allowlist) -> bool:
-        """`url` is in the allowlist's spelling, from which a citation may differ by a `www.`."""
+        """`url` may be in the allowlist's spelling, from which a citation differs by `www.`."""
         hosts = (url.host, url.host.removeprefix("www."), f"www.{url.host}")
         spellings = (url._replace(host=host) for host in hosts)
-        return any(s in self._cited and allowlist.listed_spelling(s) == url for s in spellings)
+        return any(s in self._cited and url in (s, allowlist.listed_spelling(s)) for s in spellings)
 
     def leaks(self, sent: Url) -> bool:
         """Whether requesting this URL would send out protected text."""

@@ -5,6 +5,7 @@
 
 import base64
 import socket
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -63,18 +64,26 @@ class Dialler:
     ) -> tuple[socket.socket, Address | None]:
         """The first of the checked addresses that connects and, with TLS, proves to be the host."""
         candidates: Sequence[Address | None] = checked or [None]
+        waiting = deque(candidates)
+        slow: set[Address | None] = set()
         failure = deadline.expired()
-        for address in candidates:
+        while waiting:
+            address, left = waiting.popleft(), deadline.remaining()
             # An address that swallows packets must leave time for the next.
-            wait = deadline.remaining()
-            if address != candidates[-1]:
-                wait = min(wait / 2, _WAIT_PER_ADDRESS_S)
+            share = Deadline(min(left / 2, _WAIT_PER_ADDRESS_S)) if waiting else deadline
             try:
-                sock = self._open_tcp(url, address, share := Deadline(wait))
-                return start_tls(sock, self._tls, url, share) if tls else sock, address
+                sock = self._open_tcp(url, address, share)
+                # This family has a route, and the other may have none. So its last address does
+                # not give up a handshake that is under way.
+                has_next = any(type(other) is type(address) for other in waiting)
+                patience = share if has_next else deadline
+                return start_tls(sock, self._tls, url, patience) if tls else sock, address
             except FetchFailed as error:
                 # A wrong certificate says more than a later address being unreachable.
                 failure = failure if failure.reason == Reason.TLS_FAILED else error
+                if share.has_passed and address not in slow:  # It gets what the others leave.
+                    slow.add(address)
+                    waiting.append(address)
         deadline.remaining()
         raise failure
 

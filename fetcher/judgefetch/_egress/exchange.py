@@ -5,17 +5,23 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from urllib.parse import quote
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
-from judgefetch._egress.body import read_body, require_text
+from judgefetch._egress.body import read_body, require_text, true_type
 from judgefetch._egress.connection import Headers, Response
 from judgefetch._egress.sidecar import status_of
+from judgefetch._text.refresh import refresh_target
 from judgefetch_allowlist.reasons import FetchFailed, Reason
 from judgefetch_allowlist.rules.addresses import Address
 
 _TRANSIENT_STATUSES = (429, 502, 503, 504)
+_HOST_PAUSE_S = {429: 1.0, 503: 0.5}
+"""These statuses speak for the whole host. It is left alone this long if it names no time."""
 _RETRY_PAUSE_S = 0.1
+_TRIES_WHEN_TOLD_TO_WAIT = 4
+_ASCII = bytes(range(128))
 
 
 @dataclass
@@ -39,9 +45,14 @@ class Exchange:
 
 
 class Transient(FetchFailed):
-    """A status that is worth one retry."""
+    """A status that is worth a retry."""
 
-    pause = _RETRY_PAUSE_S
+    def __init__(self, response: Response) -> None:
+        status, asked = response.status, _retry_after(response)
+        super().__init__(Reason.HTTP_ERROR, f"the server answered {status}", status)
+        self.is_for_host = status in _HOST_PAUSE_S
+        self.pause = _HOST_PAUSE_S.get(status, _RETRY_PAUSE_S) if asked is None else asked
+        self.max_tries = _TRIES_WHEN_TOLD_TO_WAIT if asked else 2
 
 
 def read_relayed(
@@ -65,27 +76,40 @@ def read_reply(response: Response, exchange: Exchange, config: Config, deadline:
     if status // 100 == 3:
         exchange.location = _location(response)
         return
-    hint = f"the server answered {status}"
     if status in _TRANSIENT_STATUSES:
-        transient = Transient(Reason.HTTP_ERROR, hint, status)
-        transient.pause = _retry_after(response)
-        raise transient
+        raise Transient(response)
     if status // 100 != 2 or status == 206:  # 206 is part of a page, and we asked for all.
         fix = "; some sites want another network.user_agent" if status == 403 else ""
-        raise FetchFailed(Reason.HTTP_ERROR, hint + fix, status)
-    exchange.content_type = require_text(response, pdf=config.pdf)
-    exchange.body = read_body(response, config.limits.max_download_bytes, deadline)
+        raise FetchFailed(Reason.HTTP_ERROR, f"the server answered {status}{fix}", status)
+    claimed = require_text(response, pdf=config.pdf)
+    body = read_body(response, config.limits.max_download_bytes, deadline)
+    exchange.content_type, exchange.body = true_type(claimed, body, pdf=config.pdf), body
+    refresh = _escaped((response.header("refresh") or [""])[0])
+    exchange.location = refresh_target(body, exchange.content_type, refresh or None)
+
+
+def note_cut(exchange: Exchange) -> None:
+    """A body with no length ends when its connection does, and this one ended abruptly."""
+    # A gzip stream, a PDF and a whole HTML page each show where they end.
+    is_gzip = any(name == "content-encoding" and "gzip" in v for name, v in exchange.headers)
+    if not (is_gzip or exchange.body[-64:].rstrip().lower().endswith((b"</html>", b"%%eof"))):
+        exchange.flags += ("possibly_truncated",)
 
 
 def _location(response: Response) -> str:
-    return (response.header("location") or [""])[0].encode("latin-1").decode(errors="replace")
+    return _escaped((response.header("location") or [""])[0])
 
 
-def _retry_after(response: Response) -> float:
+def _escaped(header: str) -> str:
+    """A browser sends back the very bytes that it was given, whatever their encoding."""
+    return quote(header.encode("latin-1"), safe=_ASCII)
+
+
+def _retry_after(response: Response) -> float | None:
     value = (response.header("retry-after") or [""])[0]
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
         return float(value)
     with suppress(ValueError, OverflowError):
         if date := parsedate_tz(value):
             return max(0.0, mktime_tz(date) - time.time())
-    return _RETRY_PAUSE_S
+    return None

@@ -1,9 +1,10 @@
-"""What is kept per host: idle connections, requests under way and recent failures.
+"""Kept for each host: idle connections, requests under way, failures and requests to slow down.
 
 All of it is keyed by name and port, never by address. A connection that was verified for one name
 must not serve another name on the same address.
 """
 
+import math
 import threading
 import time
 from collections import deque
@@ -17,6 +18,8 @@ from judgefetch_allowlist.reasons import FetchFailed, Reason
 
 _FAILURES_TO_OPEN = 5
 _OPEN_S = 30.0
+_MAX_PAUSE_S = 60.0
+_FIRST_SPACING_S, _MAX_SPACING_S = 0.05, 1.0
 _MAX_IDLE = 128
 _MAX_HOSTS = 4096
 
@@ -29,6 +32,11 @@ class _Host:
     idle: list[Connection] = field(default_factory=list)
     failures: int = 0
     failed_at: float = 0.0
+    paused_until: float = -math.inf
+    """When the wait that the host last asked for ends."""
+    spacing: float = 0.0
+    """The time between requests after such a wait, so that the queue does not arrive at once."""
+    next_start: float = 0.0
 
 
 class Hosts:
@@ -63,6 +71,33 @@ class Hosts:
                     host.waiting.remove(ready)
                 elif host.waiting:
                     host.waiting.popleft().set()
+
+    def wait_to_send(self, authority: str, deadline: Deadline) -> None:
+        """Inside a turn. It refuses at once if the host's pause would outlast the deadline."""
+        host = self._hosts[authority]
+        while time.monotonic() < host.paused_until + _MAX_PAUSE_S:
+            with self._lock:
+                now = time.monotonic()
+                start = max(now, host.paused_until, host.next_start)
+                if start - now >= deadline.remaining():
+                    wait = f"nothing is sent to it for {start - now:.0f} s"
+                    raise FetchFailed(Reason.CIRCUIT_OPEN, f"{authority} asked for a pause; {wait}")
+                host.next_start = start + host.spacing
+            time.sleep(start - now)
+            if host.paused_until <= start:  # Or else it has asked again meanwhile.
+                return
+
+    def slow_down(self, authority: str, seconds: float) -> None:
+        """The host answered 429 or 503, which holds for all of its pages."""
+        with self._lock:
+            host, now = self._hosts[authority], time.monotonic()
+            if now > host.paused_until:  # Or else the request was sent before the pause began.
+                is_again = now < host.paused_until + _MAX_PAUSE_S
+                host.spacing = (
+                    min(host.spacing * 2, _MAX_SPACING_S) if is_again else _FIRST_SPACING_S
+                )
+                host.next_start = 0.0
+            host.paused_until = max(host.paused_until, now + min(seconds, _MAX_PAUSE_S))
 
     def note_connect(self, authority: str, *, worked: bool) -> None:
         """Only connecting counts: one bad page must not shut out a host's honest ones."""

@@ -21,45 +21,57 @@ from judgefetch_allowlist.rules.addresses import Address
 
 type _Server = tuple[str, int]
 
+RESOLV_CONF = "/etc/resolv.conf"
 _FIRST_WAIT_S = 1.0
 _AAAA_WAIT_S = 0.5
+_TRIES_AFTER_ERRORS = 3
+_PAUSE_AFTER_ERROR_S = 0.1
 
 
 class Resolver:
     def __init__(self, nameservers: Sequence[str]) -> None:
-        self._servers = [split_endpoint(server, 53) for server in nameservers]
+        self._configured = [split_endpoint(server, 53) for server in nameservers]
+        self._answered_last: _Server | None = None
 
     def lookup(self, host: str, deadline: Deadline) -> list[Address]:
-        found = self._ask(host, "A", deadline.remaining())
+        servers = self._configured or _system_servers()
+        found = self._ask(servers, host, "A", deadline.remaining(), _TRIES_AFTER_ERRORS)
         # Some nameservers never answer AAAA. That must not cost a host that has an A record.
         left = deadline.remaining()
-        found += self._ask(host, "AAAA", min(left / 4, _AAAA_WAIT_S) if found else left)
+        patience, tries = (min(left / 4, _AAAA_WAIT_S), 1) if found else (left, _TRIES_AFTER_ERRORS)
+        found += self._ask(servers, host, "AAAA", patience, tries)
         if not found:
             deadline.remaining()
             hint = f"{host} has no address; check the name, or network.nameservers"
             raise FetchFailed(Reason.DNS_FAILED, hint)
         return list(dict.fromkeys(found))
 
-    def _ask(self, host: str, kind: str, patience: float) -> list[Address]:
-        """Try each server in turn, waiting longer each round, until one answers."""
+    def _ask(
+        self, servers: list[_Server], host: str, kind: str, patience: float, tries: int
+    ) -> list[Address]:
+        """Try each server in turn, waiting longer each round, until one answers.
+
+        A server that gives an error, such as SERVFAIL, is asked `tries` times in all.
+        """
         query = dns.message.make_query(f"{host}.", kind)
         end = time.monotonic() + patience
-        waiting = list(self._servers or _system_servers())
-        wait = min(_FIRST_WAIT_S, patience / len(waiting))
-        while waiting:
-            for server in list(waiting):
-                if time.monotonic() >= end:
+        # A dead first server is then waited for once, and not for every name.
+        left = dict.fromkeys(sorted(servers, key=lambda s: s != self._answered_last), tries)
+        wait = min(_FIRST_WAIT_S, patience / len(servers))
+        while waiting := [server for server in left if left[server]]:
+            for server in waiting:
+                pause = _PAUSE_AFTER_ERROR_S * (tries - left[server])
+                if time.monotonic() + pause >= end:
                     return []
+                time.sleep(pause)
                 try:
                     found = _exchange(query, server, min(end, time.monotonic() + wait))
                 except dns.exception.Timeout:
                     continue
                 except (dns.exception.DNSException, OSError, EOFError):
-                    waiting.remove(server)
+                    left[server] -= 1
                     continue
-                # A dead first server is then waited for once, not for every name.
-                known = self._servers or waiting
-                self._servers = [server, *(other for other in known if other != server)]
+                self._answered_last = server
                 return found
             wait *= 2
         return []
@@ -86,8 +98,10 @@ def _exchange(query: dns.message.Message, server: _Server, end: float) -> list[A
 
 
 def _system_servers() -> list[_Server]:
+    """Read for each lookup, since a VPN or a new lease changes them under a running process."""
     try:
-        return [(str(server), 53) for server in dns.resolver.Resolver().nameservers]
-    except dns.resolver.NoResolverConfiguration:
-        hint = "this machine has no nameserver; set network.nameservers"
+        system = dns.resolver.Resolver(RESOLV_CONF)
+        return [split_endpoint(str(server), system.port) for server in system.nameservers]
+    except (dns.exception.DNSException, OSError, ValueError) as error:
+        hint = f"{RESOLV_CONF} gives no usable nameserver ({error}); set network.nameservers"
         raise FetchFailed(Reason.DNS_FAILED, hint) from None

@@ -1,5 +1,6 @@
 """One GET of an admitted URL, directly or through the sidecar, on a pooled or new connection."""
 
+import itertools
 import os
 import socket
 import time
@@ -9,13 +10,14 @@ from contextlib import contextmanager
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
+from judgefetch._base.threads import caller_was_cancelled
 from judgefetch._egress.connection import Connection, Dropped, Headers, Response
 from judgefetch._egress.dialling import AdmitAddresses, Dial, Dialler, dial_address
-from judgefetch._egress.exchange import Exchange, Transient, read_relayed, read_reply
+from judgefetch._egress.exchange import Exchange, Transient, note_cut, read_relayed, read_reply
 from judgefetch._egress.hosts import Hosts
 from judgefetch._egress.sidecar import FROM_TOOL, Sidecar
 from judgefetch._egress.steps import Target
-from judgefetch_allowlist.reasons import FetchFailed
+from judgefetch_allowlist.reasons import FetchFailed, Reason
 from judgefetch_allowlist.rules.addresses import Address
 from judgefetch_allowlist.rules.urls import Url
 
@@ -37,6 +39,7 @@ class Network:
         """Ends with a whole text body or a redirect in `exchange`, or raises."""
         url = target.sent
         with self._hosts.turn(url.authority, deadline):
+            _require_wanted()
             try:
                 if isinstance(self._route, Sidecar):
                     self._get_through(self._route, url, exchange, deadline)
@@ -68,26 +71,31 @@ class Network:
     def _get_direct(
         self, dialler: Dialler, url: Url, exchange: Exchange, deadline: Deadline
     ) -> None:
-        def request(connection: Connection) -> None:
+        hosts, authority = self._hosts, url.authority
+        hosts.wait_to_send(authority, deadline)
+        connection = hosts.take(authority)
+        # A retry makes no second lookup, which could answer differently.
+        checked = connection.checked if connection else dialler.checked_addresses(url, deadline)
+        for tries in itertools.count(1):
+            connection = connection or self._connect(dialler, url, checked, deadline)
             exchange.reached(connection.address)
-            with self._request(connection, url, deadline) as response:
-                read_reply(response, exchange, self._config, deadline)
-
-        connection = self._hosts.take(url.authority)
-        if connection is None:
-            checked = dialler.checked_addresses(url, deadline)
-            connection = self._connect(dialler, url, checked, deadline)
-        try:
-            return request(connection)
-        except Dropped:
-            pass
-        except Transient as transient:
-            if transient.pause >= deadline.remaining():
-                raise
-            time.sleep(transient.pause)
-        # One retry, with no second lookup that could answer differently.
-        exchange.retried = True
-        return request(self._connect(dialler, url, connection.checked, deadline))
+            try:
+                with self._request(connection, url, deadline) as response:
+                    read_reply(response, exchange, self._config, deadline)
+                if connection.was_cut:
+                    note_cut(exchange)
+                return
+            except Dropped:
+                if tries > 1:
+                    raise
+            except Transient as reply:
+                if reply.is_for_host:
+                    hosts.slow_down(authority, reply.pause)
+                if tries >= reply.max_tries or reply.pause >= deadline.remaining():
+                    raise
+                time.sleep(reply.pause)
+            hosts.wait_to_send(authority, deadline)
+            exchange.retried, connection = True, None
 
     def _get_through(
         self, sidecar: Sidecar, url: Url, exchange: Exchange, deadline: Deadline
@@ -131,12 +139,18 @@ class Network:
             *more,
         ]
         try:
+            _require_wanted()
             yield connection.request("GET", url.request_target, headers, deadline)
         finally:
             if connection.is_idle:
                 self._hosts.keep(url.authority, connection)
             else:
                 connection.close()
+
+
+def _require_wanted() -> None:
+    if caller_was_cancelled():
+        raise FetchFailed(Reason.TIMEOUT, "its task was cancelled before the request was sent")
 
 
 def _close_in_process(hosts: Hosts, pid: int) -> None:

@@ -118,27 +118,33 @@ class Pipeline:
     def _download(self, request: Request, target: Target, attempt: Attempt) -> Download:
         policy, call = request.policy, request.call
         limit = self._limits.max_redirects if request.follow_redirects else 0
-        hops, flags = 0, tuple[str, ...]()
+        requested: list[Url] = []
+        flags: tuple[str, ...] = ()
         while True:
+            requested.append(target.sent)
             flags = ("query_stripped",) if target.query_stripped else flags
             exchange = request.exchange = Exchange()
             try:
                 self._network.get(target, exchange, request.deadline)
             except FetchError as error:
-                raise _with_flags(error, flags) from None
+                raise _with_flags(error, flags + exchange.flags) from None
             finally:
                 _record(attempt, target, exchange)
-            if exchange.location is None:
+            if exchange.location is None or _reloads_itself(target, exchange):
                 break
             if not exchange.location:
                 raise ToolRefused(Reason.REDIRECT_REFUSED, "it names no target", exchange.status)
             location = resolve_reference(target.sent, exchange.location)
             # This is a finding whether or not it is followed. If it is, it is also the record
             # that must be written before the next packet leaves.
-            judged = admission(location, policy, purpose=Purpose.REDIRECT)
+            judged = admission(location, policy, call, Purpose.REDIRECT)
             attempt.note("redirect", location, judged if isinstance(judged, Reason) else None)
-            hops += 1
-            target = admit_redirect(location, hops, limit, policy, call, exchange.status or 0)
+            status = exchange.status or 0
+            if judged in requested:
+                raise _loop(status)
+            target = admit_redirect(location, len(requested), limit, policy, call, status)
+            if target.sent in requested:  # The server insists on a query that is not sent.
+                raise _loop(status)
             target = _approved(target, Purpose.REDIRECT, request, attempt)
         flags = tuple(dict.fromkeys(exchange.flags + flags))
         attempt.facts |= {"bytes": len(exchange.body), "flags": flags}
@@ -163,10 +169,22 @@ def _approved(target: Target, purpose: Purpose, request: Request, attempt: Attem
     return admit(edited, request.policy, request.call, purpose)
 
 
+def _reloads_itself(target: Target, exchange: Exchange) -> bool:
+    """A page whose refresh names its own URL is a page, and not a redirect."""
+    if not exchange.body or exchange.location is None:
+        return False
+    return resolve_reference(target.sent, exchange.location).partition("#")[0] == str(target.sent)
+
+
+def _loop(status: int) -> ToolRefused:
+    hint = "its redirects form a loop, as those of sites that insist on cookies or a query do"
+    return ToolRefused(Reason.REDIRECT_REFUSED, hint, status)
+
+
 def _with_flags(error: FetchError, flags: tuple[str, ...]) -> FetchError:
     """A 404 for a URL that lost its query says nothing about the URL that was cited."""
-    if error.reason == Reason.HTTP_ERROR and flags:
-        error.flags = flags
+    if error.reason == Reason.HTTP_ERROR and "query_stripped" in flags:
+        error.flags = ("query_stripped",)
         error.hint += "; it was asked for without its query"
     return error
 

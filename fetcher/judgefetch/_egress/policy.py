@@ -19,6 +19,7 @@ class Policy:
     addresses: Mapping[str, Sequence[Range]] = field(default_factory=dict)
     open_web: bool = False
     tunnel_hosts: Allowlist = field(default_factory=Allowlist)
+    allow_cited: bool = False
 
     def admit_addresses(self, host: str, addresses: Iterable[Address]) -> None:
         """One bad address refuses them all, since a mixed answer is how DNS rebinding starts."""
@@ -37,5 +38,7 @@ def load_policy(config: Config) -> Policy:
     """Reads the allowlist's file as it is now."""
     entries, network = config.allowlist or (), config.network
     allowlist = read_allowlist(entries) if isinstance(entries, Path) else Allowlist(entries)
-    tunnel_hosts = Allowlist(config.proxy.tunnel_hosts)
-    return Policy(allowlist, network.deny, network.addresses, config.open_web, tunnel_hosts)
+    tunnels = Allowlist(config.proxy.tunnel_hosts)
+    return Policy(
+        allowlist, network.deny, network.addresses, config.open_web, tunnels, config.allow_cited
+    )

@@ -47,10 +47,16 @@ def admit(
     """Raises `ToolRefused` at the first step that fails."""
     is_tunnel = purpose is Purpose.TUNNEL
     allowlist = policy.tunnel_hosts if is_tunnel else policy.allowlist
-    any_host = policy.open_web and not is_tunnel
 
     # The URL parses, its scheme is http or https, and it has no user name.
-    url = allowlist.listed_spelling(parse_url(text))
+    url = parse_url(text)
+
+    # The allowlist's spelling, with or without `www.`, stands in for the answer's. A server's
+    # spelling is never changed, or a redirect from one to the other would go round in a circle.
+    as_cited = not is_tunnel and _allow_cited_covers(url, policy, call)
+    any_host = as_cited or (policy.open_web and not is_tunnel)
+    if not (as_cited or purpose is Purpose.REDIRECT):
+        url = allowlist.listed_spelling(url)
 
     # A literal address is public.
     if url.address is not None:
@@ -78,8 +84,8 @@ def admit(
         hint = "the answer does not cite it; pass it in citations= if it came beside the text"
         raise ToolRefused(Reason.URL_NOT_CITED, hint)
 
-    # A query is the easiest place to hide data, so it is dropped unless the operator listed it.
-    sent = url if exact else url.without_query()
+    # A query is the easiest place to hide data, so it is dropped unless the operator allows it.
+    sent = url if exact or as_cited else url.without_query()
 
     # What would be sent holds no protected text.
     if call and not exact and call.leaks(sent):
@@ -89,15 +95,32 @@ def admit(
     return Target(url, sent, exact)
 
 
+def _allow_cited_covers(url: Url, policy: Policy, call: CallContext | None) -> bool:
+    """Whether `allow_cited` lifts the allowlist for this URL, and keeps its query.
+
+    It needs a call with citations. A sidecar with `open_web` serves a tool that has checked them.
+    """
+    if not policy.allow_cited:
+        return False
+    has_citations = not call.any_url if call else policy.open_web
+    names = {url.host, policy.allowlist.listed_spelling(url).host}
+    # Such a host may resolve to a private address, so only the allowlist can open it.
+    return has_citations and names.isdisjoint(policy.addresses)
+
+
 def admit_redirect(
     location: str, number: int, limit: int, policy: Policy, call: CallContext | None, status: int
 ) -> Target:
     """The steps for the `number`th redirect of one fetch, which came with this HTTP status."""
+    leads = f"it redirects to {host_of(location) or 'a URL with no valid host'}"
     if number > limit:
-        where = host_of(location) or "a URL with no valid host"
-        hint = f"it redirects to {where}; raise limits.max_redirects (now {limit})"
+        hint = f"{leads}; raise limits.max_redirects (now {limit})"
         raise ToolRefused(Reason.REDIRECT_REFUSED, hint, status)
-    return admit(location, policy, call, Purpose.REDIRECT)
+    try:
+        return admit(location, policy, call, Purpose.REDIRECT)
+    except ToolRefused as refusal:
+        refusal.hint = f"{leads}: {refusal.hint}"
+        raise
 
 
 def admission(

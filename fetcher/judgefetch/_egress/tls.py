@@ -15,7 +15,10 @@ def tls_context(ca_file: Path | None) -> ssl.SSLContext:
     """It trusts certifi's roots and `ca_file`. No environment variable can add a root."""
     context = ssl.create_default_context(cafile=certifi.where())
     context.set_alpn_protocols(["http/1.1"])
+    context.options &= ~getattr(ssl, "OP_IGNORE_UNEXPECTED_EOF", 0)  # See `Connection.was_cut`.
     if ca_file is not None:
+        # Python 3.13 turned this on. It rejects company CAs that have no authority key identifier.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         try:
             context.load_verify_locations(ca_file)
         except OSError as error:
@@ -30,7 +33,8 @@ def start_tls(
     with sock:  # Wrapping takes the descriptor over, so this closes it only on failure.
         try:
             sock.settimeout(deadline.remaining())
-            return context.wrap_socket(sock, server_hostname=url.host.strip("[]"))
+            name = url.host.strip("[]")
+            return context.wrap_socket(sock, server_hostname=name, suppress_ragged_eofs=False)
         except TimeoutError:
             raise deadline.expired() from None
         except OSError as error:

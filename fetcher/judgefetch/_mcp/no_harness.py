@@ -18,6 +18,8 @@ def no_harness_call(runtime: Runtime, token: str) -> GradingCall:
     """Made for each request, with a new nonce: here a model could send an old one out in a URL."""
     if token:  # Its harness would believe that its citations and protected text still hold.
         raise InputError("--no-harness would ignore this token's citations; drop one of the two")
+    if runtime.config.allow_cited:
+        raise InputError("--no-harness has no citations for allow_cited to allow; drop one of them")
     limits, provenance = runtime.config.limits, runtime.source.provenance
     context = CallContext(
         Budget(_CALL, limits.max_fetches, window_s=60),

@@ -38,6 +38,7 @@ class LiveSource(PageSource):
             "policy_hash": config.digest(),
             "allowlist_hash": policy.allowlist.digest,
             "open_web": config.open_web,
+            "allow_cited": config.allow_cited,
         }
 
     def open(self, context: CallContext, new: NewCall) -> CallPages:

@@ -1,0 +1,46 @@
+"""The files that a command writes: never over an input or each other, and whole or absent."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import combinations
+from pathlib import Path
+
+from judgefetch_allowlist.corpus.files import write_whole
+from judgefetch_allowlist.reasons import InputError
+
+
+def require_apart(outputs: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:
+    """`outputs` are by their flags. An input may be a folder, such as a cassette."""
+    # A terminal or /dev/null can take any number of writers.
+    files = {f: p for f, p in outputs.items() if p and (p.is_file() or not p.exists())}
+    for (flag, path), (other_flag, other) in combinations(files.items(), 2):
+        if _is_same(path, other):
+            raise InputError(f"{path}: {flag} and {other_flag} both name it; give each its own")
+    for kept in filter(None, inputs):
+        for flag, path in files.items():
+            if _is_same(path, kept) or path.resolve().is_relative_to(kept.resolve()):
+                why = f"{flag} would overwrite {kept}, which is an input or the ledger"
+                raise InputError(f"{path}: {why}; name another file to write")
+
+
+def clear(path: Path) -> None:
+    """Before a run: a wrong path then costs nothing, and an old report cannot pass for new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_dir() or path.is_file() or not path.exists():
+        write_whole(path, [])
+        path.resolve().unlink()
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """An error in a write, such as a full disk, does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; name a file that can be written") from None
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return one.samefile(other)
+    return one.resolve() == other.resolve()
