@@ -10,90 +10,150 @@ from enum import Enum
 from typing import NamedTuple
 
 _MAX_QUERY = 4_000  # characters
-_MAX_TRIES = 3_000  # places looked at for one term, among them those inside other words
+_MAX_TRIES = 3_000  # places looked at for one spelling, among them those inside other words
 _STEM = 6  # letters
 
-# These scripts put no space between words, so pairs of characters stand in for them.
+# These scripts put no space between words or, like Korean, attach particles to them. So pairs of
+# characters stand in for their words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
-_UNSPACED += "\uac00-\ud7a3"  # Korean has spaces, but attaches particles to its words
+_UNSPACED += "\uac00-\ud7a3"
 # `\w` leaves out combining marks, which are the vowels of Indic scripts.
 _MARKS = "".join(c for c in map(chr, range(0x300, 0xE00)) if unicodedata.category(c)[0] == "M")
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])"
-_TOKEN = re.compile(rf"(\d++(?:[.,]\d++)*+)(?:st|nd|rd|th|s)?+|([{_UNSPACED}]++)|{_LETTER}++")
-_ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|ed|es|ly|(?<!s)s|e|y)$")
+_TOKEN = re.compile(
+    rf"(?P<figure>\d++(?:[.,]\d++)*+)(?:%|(?:st|nd|rd|th|s)\b)?"
+    rf"|(?P<unspaced>[{_UNSPACED}]++)|(?P<word>{_LETTER}++)(?:['’]t\b)?"
+)
 _HIRAGANA = re.compile("[\u3041-\u309f]+")
+_ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|ed|es|ly|(?<!s)s|e|y)$")
+_THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
+
+# What must stand around a stem in the page. "19" is not in "1990", nor "art" in "article".
+_FIGURE_START = re.compile(r"(?<!\d)(?<!\d[.,])")
+_FIGURE_END = re.compile(r"(?:\.0++)?+(?![.,]?\d)")
+_WORD_START = re.compile(rf"(?<!{_LETTER})")
+_WORD_END = re.compile(rf"{_LETTER}{{0,3}}+(?!{_LETTER})")
+_WHOLE_WORD_END = re.compile(rf"s?(?!{_LETTER})")
+_ANYWHERE = re.compile("")
+
+
+def _words(text: str) -> list[str]:
+    return text.split()
+
+
 _COMMON = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after all also although among an and any are as at be because been before being
+    _words(
+        """about after all also although among an and any are as at be because been before being
         between both but by can could did do does during each either for from had has have he her
-        here him his how however i if in into is it its later may might more most much must of on
-        one only or other our out over s she should since so some such t than that the their them
+        here him his how however if in into is it its later may might more most much must of on
+        one only or other our out over she should since so some such than that the their them
         then there these they this those through thus to under until up upon us very was we were
-        what when where whether which while who whom whose why will with within would you your""",
+        what when where whether which while who whom whose why will with within would you your"""
     )
 )
+_NUMBERS = _words("zero one two three four five six seven eight nine ten eleven twelve")
+_MONTHS = _words("january february march april june july august september october november december")
+_OTHER_SPELLING = (
+    {word: str(number) for number, word in enumerate(_NUMBERS)}
+    | {str(number): word for number, word in enumerate(_NUMBERS)}
+    | {month: month[:3] for month in _MONTHS}
+)
 
-_ACCENTED = re.compile("[\xc0-\u024f\u0386-\u03ce\u1e00-\u1eff\uff10-\uff5a]+")
+_ACCENTED = re.compile("[\xc0-\u024f\u0386-\u03ceς\u1e00-\u1eff％\uff10-\uff19\uff41-\uff5a]+")
 _UNACCENTED = {
     code: unicodedata.normalize("NFKD", chr(code))[0]
-    for code in range(0xC0, 0xFF5B)
-    if code < 0x1F00 or code > 0xFF00
-    if _ACCENTED.match(chr(code))
+    for code in (*range(0xC0, 0x3CF), *range(0x1E00, 0x1F00), *range(0xFF05, 0xFF5B))
 } | {ord("ς"): "σ"}
+_LOOSE_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 
 
 class Kind(Enum):
     FIGURE = "figure"
     NAME = "name"
     WORD = "word"
+    PAIR = "pair"  # of characters, in a script without spaces
+    COMMON = "common"  # a word that nearly every text has
+
+
+class Spelling(NamedTuple):
+    stem: str
+    before: re.Pattern[str]
+    after: re.Pattern[str]
 
 
 class Term(NamedTuple):
-    stem: str
+    spellings: tuple[Spelling, ...]
     kind: Kind
     start: int  # in the query
     end: int
+
+    @property
+    def stem(self) -> str:
+        return self.spellings[0].stem
 
 
 def lowered(text: str) -> str:
     """In lower case and without accents, with every character still at its offset."""
     lower = text.replace("İ", "i").lower()  # the one letter that `lower` makes into two
-    return lower if lower.isascii() else _ACCENTED.sub(_unaccented, lower)
+    if lower.isascii():
+        return lower
+    return _ACCENTED.sub(lambda run: run[0].translate(_UNACCENTED), lower)
 
 
-def _unaccented(match: re.Match[str]) -> str:
-    return match[0].translate(_UNACCENTED)
+def terms(query: str) -> Iterator[Term]:
+    """In the query's order. A word that it repeats comes again."""
+    query = query[:_MAX_QUERY]
+    for token in _TOKEN.finditer(lowered(query)):
+        start, end = token.span()
+        if figure := token["figure"]:
+            yield Term(_figure_spellings(figure), Kind.FIGURE, start, end)
+        elif run := token["unspaced"]:
+            for at in range(max(len(run) - 1, 1)):
+                pair = run[at : at + 2]
+                kind = Kind.COMMON if len(pair) < 2 or _HIRAGANA.fullmatch(pair) else Kind.PAIR
+                spelling = Spelling(pair, _ANYWHERE, _ANYWHERE)
+                yield Term((spelling,), kind, start + at, start + at + len(pair))
+        elif word := token["word"].translate(_LOOSE_ACCENTS):
+            yield Term(_word_spellings(word), _kind(word, query[start:end]), start, end)
 
 
-def terms(query: str) -> list[Term]:
-    """In the query's order, each stem once, and without the commonest English words."""
-    found: dict[str, Term] = {}
-    for term in _every_term(query[:_MAX_QUERY]):
-        found.setdefault(term.stem, term)
-    return list(found.values())
+def _kind(word: str, written: str) -> Kind:
+    if len(word) < 2 or (word in _COMMON and not written.isupper()):  # "US" and "WHO" are names
+        return Kind.COMMON
+    return Kind.WORD if written == written.lower() else Kind.NAME
 
 
-def _every_term(query: str) -> Iterator[Term]:
-    for number, token in enumerate(_TOKEN.finditer(lowered(query))):
-        word, (start, end) = token[0], token.span()
-        if token[1]:
-            yield Term(token[1], Kind.FIGURE, start, end)
-        elif token[2]:
-            for at in range(max(len(word) - 1, 1)):
-                if not _HIRAGANA.fullmatch(pair := word[at : at + 2]):  # those are mostly grammar
-                    yield Term(pair, Kind.WORD, start + at, start + at + len(pair))
-        elif word not in _COMMON and len(word) > 1:
-            kind = Kind.NAME if query[start].isupper() else Kind.WORD
-            yield Term(_ENDING.sub("", word)[:_STEM], kind, start, end)
+def _figure_spellings(figure: str) -> tuple[Spelling, ...]:
+    plain = figure.replace(",", "") if _THOUSANDS.fullmatch(figure) else figure
+    stems = [plain, figure]
+    if plain.isdecimal() and 3 < len(plain) < 16:
+        stems += [f"{int(plain):,}".replace(",", mark) for mark in ",. "]
+    elif not plain.isdecimal():
+        stems.append(plain.translate({ord(","): ".", ord("."): ","}))
+    spellings = (Spelling(stem, _FIGURE_START, _FIGURE_END) for stem in dict.fromkeys(stems))
+    return (*spellings, *_other_spellings(figure))
+
+
+def _word_spellings(word: str) -> tuple[Spelling, ...]:
+    stem = _ENDING.sub("", word)[:_STEM]
+    after = _ANYWHERE if len(stem) > 4 else _WORD_END if len(stem) > 2 else _WHOLE_WORD_END
+    return (Spelling(stem, _WORD_START, after), *_other_spellings(word))
+
+
+def _other_spellings(word: str) -> Iterator[Spelling]:
+    if other := _OTHER_SPELLING.get(word):
+        if other.isdecimal():
+            yield Spelling(other, _FIGURE_START, _FIGURE_END)
+        else:
+            yield Spelling(other, _WORD_START, _WHOLE_WORD_END)
 
 
 def places(lower: str, term: Term) -> Iterator[int]:
-    """Where a word with this stem begins in a `lowered` text."""
-    stem = term.stem
-    at = -1
-    for _ in range(_MAX_TRIES):
-        if (at := lower.find(stem, at + 1)) < 0:
-            return
-        if stem >= "\u0e00" or not (at and lower[at - 1].isalnum() and lower[at - 1] < "\u0e00"):
-            yield at
+    """Where the term begins in a `lowered` text."""
+    for stem, before, after in term.spellings:
+        at = -1
+        for _ in range(_MAX_TRIES):
+            if (at := lower.find(stem, at + 1)) < 0:
+                break
+            if before.match(lower, at) and after.match(lower, at + len(stem)):
+                yield at
