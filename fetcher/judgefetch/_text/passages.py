@@ -6,13 +6,11 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import islice
 from typing import NamedTuple
 
-from judgefetch._text.terms import Kind, Term, lowered, places, terms
+from judgefetch._text.terms import Kind, Term, distinct, lowered, places, terms
 
 _MAX_SENTENCE = 400  # characters; a longer one is taken in pieces
-_MAX_TERMS = 150
 _MAX_MATCHES = 60  # the best sentences, which are ranked along with those around them
 _REACH = 4  # sentences on each side
 
@@ -64,8 +62,9 @@ def ranked_sentences(
     edges = _sentence_edges(text, longest)
     count = len(edges) - 1
     lower = lowered(text)
-    distinct = islice({term.stem: term for term in wanted}.values(), _MAX_TERMS)
-    found = ({bisect_right(edges, at) - 1: at for at in places(lower, term)} for term in distinct)
+    found = (
+        {bisect_right(edges, at) - 1: at for at in places(lower, term)} for term in distinct(wanted)
+    )
     holders = sorted(filter(None, found), key=len, reverse=True)
     weights = [math.log(1 + count / len(sentences)) ** 2 for sentences in holders]
 

@@ -5,12 +5,13 @@ Only the query is split into words. A page is searched with `str.find`, which is
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from typing import NamedTuple
 
-_MAX_QUERY = 4_000  # characters
+MAX_QUERY = 4_000  # characters
 _MAX_TRIES = 3_000  # places looked at for one spelling, among them those inside other words
+_MAX_TERMS = 150
 _STEM = 6  # letters
 
 # These scripts put no space between words or, like Korean, attach particles to them. So pairs of
@@ -102,7 +103,7 @@ def lowered(text: str) -> str:
 
 def terms(query: str) -> Iterator[Term]:
     """In the query's order. A word that it repeats comes again."""
-    query = query[:_MAX_QUERY]
+    query = query[:MAX_QUERY]
     for token in _TOKEN.finditer(lowered(query)):
         start, end = token.span()
         if figure := token["figure"]:
@@ -117,7 +118,14 @@ def terms(query: str) -> Iterator[Term]:
             yield Term(_word_spellings(word), _kind(word, query[start:end]), start, end)
 
 
+def distinct(wanted: Iterable[Term]) -> list[Term]:
+    """Each stem once, and no more of them than a long page can be searched for."""
+    return list({term.stem: term for term in wanted}.values())[:_MAX_TERMS]
+
+
 def _kind(word: str, written: str) -> Kind:
+    if word in _NUMBERS[2:]:
+        return Kind.FIGURE
     if len(word) < 2 or (word in _COMMON and not written.isupper()):  # "US" and "WHO" are names
         return Kind.COMMON
     return Kind.WORD if written == written.lower() else Kind.NAME
@@ -157,3 +165,9 @@ def places(lower: str, term: Term) -> Iterator[int]:
                 break
             if before.match(lower, at) and after.match(lower, at + len(stem)):
                 yield at
+
+
+def word_at(text: str, start: int) -> tuple[int, int]:
+    """The span of the word, figure or pair of characters that `places` found."""
+    first = next(terms(text[start : start + 40]), None)
+    return start, start + (first.end if first else 1)
