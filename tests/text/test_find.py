@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judgefetch import ToolRefused
-from judgefetch._text import passages
+from judgefetch._text.find import passages
 
 FILLER = "Nothing of note happens in this line.\n" * 300
 

@@ -1,10 +1,9 @@
 """From a reply's bytes to the text that a judge reads, with advice about it."""
 
 from judgefetch._base.deadline import Deadline
-from judgefetch._text.find import passages
 from judgefetch._text.page import Kind, PageText, kind_of
 
-__all__ = ["PageText", "passages", "read_page"]
+__all__ = ["PageText", "read_page"]
 
 # Guessing a charset takes up to 0.3 ms a kilobyte, and nothing in this process can interrupt it.
 _MAX_IN_PROCESS_BYTES = 80_000

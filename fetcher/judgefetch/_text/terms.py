@@ -60,7 +60,8 @@ _OTHER_SPELLING = (
     | {month: month[:3] for month in _MONTHS}
 )
 
-_ACCENTED = re.compile("[\xc0-\u024f\u0386-\u03ceς\u1e00-\u1eff％\uff10-\uff19\uff41-\uff5a]+")
+_ACCENT = "[\xc0-\u024f\u0386-\u03ceς\u1e00-\u1eff％\uff10-\uff19\uff41-\uff5a]"
+_ACCENTED = re.compile(f"{_ACCENT}{_ACCENT}*")  # `re` scans for this faster than for a `+`
 _UNACCENTED = {
     code: unicodedata.normalize("NFKD", chr(code))[0]
     for code in (*range(0xC0, 0x3CF), *range(0x1E00, 0x1F00), *range(0xFF05, 0xFF5B))
