@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from judgefetch._citations.answers import read_answers
+from judgefetch._citations.answers import AnswerFile
 
 A, B = "https://ref.example/a", "https://ref.example/b"
 FERRY = "“the ferry service ended in June”"
@@ -177,6 +177,6 @@ def test_a_rows_subject_and_whether_it_has_an_id(tmp_path):
     given = [{"id": 2, "Subject ID": 7, "subject": "art"}, {"subject": "lee"}, {"user_id": "u"}]
     path = Path(tmp_path, "a.json")
     path.write_text(json.dumps([row | {"answer": "a"} for row in given]))
-    read = [(row.id, row.has_id, row.subject) for row in read_answers(path, {})]
+    read = [(row.id, row.has_id, row.subject) for row in AnswerFile(path, {})]
     assert read == [(2, True, "7"), (2, False, "lee"), (3, False, None)]
-    assert read_answers(path, {"subject": "user_id"})[2].subject == "u"
+    assert list(AnswerFile(path, {"subject": "user_id"}))[2].subject == "u"

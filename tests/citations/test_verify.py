@@ -60,7 +60,7 @@ def test_with_nothing_quoted_it_gives_the_passage_and_the_figures_that_are_not_t
 def test_what_was_not_read_is_never_a_missing_quote(verify, lab, reply, url, outcome):
     lab.page(A, **reply)
     ran = verify(f"{QUOTE} ({url}).")
-    assert (ran.outcomes, ran.code) == ([outcome], outcome[0] != "unverifiable")
+    assert (ran.outcomes, ran.code) == ([outcome], 4 if outcome[0] == "unverifiable" else 1)
 
 
 def test_a_name_that_does_not_resolve_is_not_surely_gone(verify, lab):
@@ -103,7 +103,7 @@ def test_citations_past_the_cap_are_reported_and_not_fetched(verify, lab):
     answer = " ".join(f"Fact {n} holds ({A}{n})." for n in range(5)) + " So does this [9]."
     ran = verify(answer, options=["--json", "--max-citations", "4"])
     assert ran.outcomes == [("fetched", None)] * 4 + [("unverifiable", "over_cap")] * 2
-    assert (len(lab.requests), "past the cap: 2" in ran.err) == (4, True)
+    assert (len(lab.requests), "2 over_cap: they are past the cap" in ran.err) == (4, True)
 
 
 def test_a_url_is_downloaded_once_a_pass_and_results_keep_their_order(verify, cli, lab):

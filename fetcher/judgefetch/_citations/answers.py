@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -64,33 +64,57 @@ class BadRow(NamedTuple):
     has_id: bool = True
 
 
-def read_answers(path: Path, named: Mapping[str, str]) -> list[Answer | BadRow]:
-    """`named` replaces the usual names of some of `FIELDS`."""
-    fields = FIELDS | {role: (name,) for role, name in named.items()}
-    headers = [name.partition(".")[0] for name in fields["answer"]] + list(fields["answer"])
-    rows: list[Answer | BadRow] = []
-    seen: set[str] = set()
-    for number, (place, row) in enumerate(read_rows(path, headers, keep_going=True), 1):
+class AnswerFile:
+    """It is read once to check it, and again for each pass, so that memory does not grow."""
+
+    def __init__(self, path: Path, named: Mapping[str, str]) -> None:
+        """`named` replaces the usual names of some of `FIELDS`."""
+        self._path, self._named = path, named
+        # A pipe can be read only once.
+        self._kept = None if path.is_file() else list(self._read())
+        self.count = 0
+        unseen = {role: _fields(named)[role] for role in ("answer", *named)}
+        for _, row in self._read() if self._kept is None else self._kept:
+            self.count += 1
+            unseen = {role: names for role, names in unseen.items() if first(row, *names) is None}
+        if not self.count:
+            raise InputError(f"{path}: there are no answers in it; give one a row")
+        if "answer" in unseen and isinstance(bad := next(iter(self)), BadRow):
+            raise InputError(bad.error)
+        for role in unseen:
+            raise InputError(f"{path}: no row has the field {named[role]}; check --{role}-field")
+
+    def __iter__(self) -> Iterator[Answer | BadRow]:
+        return answers_of(self._read() if self._kept is None else self._kept, self._named)
+
+    def _read(self) -> Iterable[tuple[str, object]]:
+        names = _fields(self._named)["answer"]
+        headers = [name.partition(".")[0] for name in names] + list(names)
+        return read_rows(self._path, headers, keep_going=True)
+
+
+def answers_of(
+    rows: Iterable[tuple[str, object]], named: Mapping[str, str]
+) -> Iterator[Answer | BadRow]:
+    """Each row comes with its place, for error messages."""
+    fields = _fields(named)
+    for number, (place, row) in enumerate(rows, 1):
         values = {role: first(row, *names) for role, names in fields.items()}
-        seen.update(role for role, value in values.items() if value is not None)
         given = values["id"]
         id, has_id = (
             (given, True) if isinstance(given, str | int) and given != "" else (number, False)
         )
+        answer: Answer | BadRow = BadRow(id, str(row) if isinstance(row, InputError) else "")
         try:
-            if isinstance(row, InputError):
-                rows.append(BadRow(id, str(row), has_id))
-            else:
-                rows.append(_answer(id, row, values, fields)._replace(has_id=has_id))
+            if not isinstance(row, InputError):
+                answer = _answer(id, row, values, fields)
         except (InputError, TypeError) as error:
-            rows.append(BadRow(id, f"{place}: {error}", has_id))
-    if not rows:
-        raise InputError(f"{path}: there are no answers in it; give one a row")
-    if isinstance(rows[0], BadRow) and "answer" not in seen:
-        raise InputError(rows[0].error)
-    for role in named.keys() - seen:
-        raise InputError(f"{path}: no row has the field {named[role]}; check --{role}-field")
-    return rows
+            answer = BadRow(id, f"{place}: {error}")
+        yield answer._replace(has_id=has_id)
+
+
+def _fields(named: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    return {**FIELDS, **{role: (name,) for role, name in named.items()}}
 
 
 def _answer(

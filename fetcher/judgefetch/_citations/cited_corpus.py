@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from judgefetch._citations.answers import Answer, BadRow, read_answers
+from judgefetch._citations.answers import Answer, AnswerFile, BadRow
 from judgefetch._citations.claims import claims_of
 from judgefetch._citations.mentions import is_dangling
 from judgefetch_allowlist.corpus.reader import Corpus, usable_url
@@ -33,7 +33,7 @@ class CitedCorpus(Corpus):
     def urls(self, progress: Callable[[int], object] | None = None) -> Iterator[Url]:
         yield from super().urls(progress)
         for path in self._answers:
-            for row in read_answers(path, self._named):
+            for row in AnswerFile(path, self._named):
                 self.rows += 1
                 place = f"{path}, answer {row.id}"
                 if isinstance(row, BadRow):

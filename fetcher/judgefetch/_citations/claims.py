@@ -42,6 +42,8 @@ class Statement(NamedTuple):
 
     In an answer that only lists its sources, these are all of them.
     """
+    is_listed: bool = False
+    """The answer only lists its sources."""
 
 
 class _Group(NamedTuple):
@@ -105,7 +107,10 @@ def statements_of(answer: Answer) -> list[Statement]:
         next_urls = reading.listed if reading.only_lists else ()
         for sentence in paragraph:
             if sentence not in grouped and _asserts(sentence):
-                found.append(Statement(reading.claim(_Group(sentence, [sentence])), next_urls))
+                claim = reading.claim(_Group(sentence, [sentence]))
+                found.append(
+                    Statement(claim, next_urls, reading.only_lists and bool(reading.listed))
+                )
             elif sentence.urls and not (reading.only_lists and reading.listed):
                 next_urls = _unique(sentence.urls)
     return sorted((each for each in found if each.claim.text), key=attrgetter("claim.start"))

@@ -1,9 +1,10 @@
 """What is said of one citation of one claim."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from typing import Any, TypedDict
 
+from judgefetch._text.page import STAND_IN_FLAGS
 from judgefetch_allowlist.reasons import Reason
 
 
@@ -28,8 +29,19 @@ OVER_CAP = "over_cap"
 OTHER_PAGE_UNREAD = "other_page_unread"
 JUDGE_DID_NOT_READ = "judge_did_not_read"
 MODEL_ERROR = "model_error"
+TYPESETTING = "typesetting"
+NOTHING_TO_COMPARE = "nothing_to_compare"
 
-_OUR_FAULTS = (Reason.NOT_RECORDED, Reason.AUDIT_FAILED, Reason.INTERNAL_ERROR, MODEL_ERROR)
+UNRELIABLE_TEXT = ("query_stripped", *STAND_IN_FLAGS, "possibly_truncated")
+"""The flags that say that a text may not be the whole of the cited page's."""
+REASONS = (
+    *(*Reason, *UNRELIABLE_TEXT),
+    *(NO_URL, OVER_CAP, OTHER_PAGE_UNREAD, JUDGE_DID_NOT_READ, MODEL_ERROR, TYPESETTING),
+)
+
+UNFINISHED = (Reason.AUDIT_FAILED, Reason.INTERNAL_ERROR, MODEL_ERROR)
+"""The reasons that a second start of the run may end."""
+_OUR_FAULTS = (Reason.NOT_RECORDED, *UNFINISHED)
 
 
 class Finding(TypedDict, total=False):
@@ -39,6 +51,7 @@ class Finding(TypedDict, total=False):
     claim: str
     call_id: str
     hint: str
+    http_status: int
     flags: list[str]
     quotes: list[str]
     passage: str | None
@@ -49,10 +62,16 @@ class Finding(TypedDict, total=False):
     checks: list[dict[str, Any]]
 
 
-def is_complete(findings: Iterable[Finding]) -> bool:
+def is_complete(findings: Iterable[Mapping[str, Any]]) -> bool:
     """False if the run itself fell short, which must not pass a gate."""
     return not any(finding.get("reason") in _OUR_FAULTS for finding in findings)
 
 
 def faults(findings: Iterable[Finding], fail_on: Collection[str]) -> list[Finding]:
-    return [finding for finding in findings if finding["status"] in fail_on]
+    return [f for f in findings if f["status"] in fail_on or f.get("reason") in fail_on]
+
+
+def coverage_of(statuses: Mapping[str, int]) -> float | None:
+    """The share of citations that were read, dead or refused. `statuses` counts each status."""
+    total = sum(statuses.values())
+    return (total - statuses.get(Status.UNVERIFIABLE, 0)) / total if total else None

@@ -11,7 +11,6 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from judgefetch._citations.findings import Finding
 from judgefetch._ledger import reading
 from judgefetch._ledger.records import Record, new_id
 from judgefetch._ledger.run_index import RunIndex
@@ -39,9 +38,9 @@ class Journal:
     def response(self, key: str) -> Any:
         return self._evidence(key, "model", "response")
 
-    def keep_findings(self, key: str, findings: list[Finding]) -> None:
+    def keep_findings(self, key: str, call: str, findings: object) -> None:
         evidence = {"findings": json.dumps(findings)}
-        record = Record("result", new_id("res"), findings[0]["call_id"], evidence=evidence)
+        record = Record("result", new_id("res"), call, evidence=evidence)
         with suppress(ToolRefused):  # The findings stand; a resumed run would only redo them.
             self._ledger.append(record)
             self.keep(key, record.id)

@@ -1,89 +1,225 @@
 """Checking many answers: claims run side by side, and results come in input order."""
 
-from collections import deque
-from collections.abc import Collection, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from collections import Counter, deque
+from collections.abc import Collection, Generator, Iterable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from judgefetch._call.runtime import Runtime
+from judgefetch._citations import statements
 from judgefetch._citations.answers import Answer, BadRow
 from judgefetch._citations.claims import Claim, claims_of
-from judgefetch._citations.findings import OVER_CAP, Finding, Status, faults, is_complete
+from judgefetch._citations.findings import (
+    OVER_CAP,
+    READ,
+    Finding,
+    Status,
+    coverage_of,
+    faults,
+    is_complete,
+)
 from judgefetch._citations.journal import Journal, digest
 from judgefetch._citations.judge import Judge
-from judgefetch._citations.verify import verify_claim
+from judgefetch._citations.pacing import Pacer
+from judgefetch._citations.statements import Assessment, Borrower, Placed, Verdict
+from judgefetch._citations.verify import read_status, verify_claim
+from judgefetch_allowlist.reasons import InputError
+from judgefetch_allowlist.rules.entries import Allowlist
 
-_AHEAD = 200  # answers started before the oldest is waited for
+MAX_CITATIONS = 200
+VERIFY_JOBS, JUDGE_JOBS = 128, 8
+VERIFY_FAULTS = (Status.QUOTE_MISSING, Status.DEAD, Status.REFUSED)
+JUDGE_FAULTS = (Status.UNSUPPORTED, Status.UNDECIDED, *VERIFY_FAULTS)
+
+_AHEAD = 1_000  # claims that are started before the oldest answer is waited for
 _SHOWN = 500  # characters of a claim in its findings
 
 type Result = dict[str, Any]
 
 
+class Checked(TypedDict):
+    """One claim's check, as the journal keeps it."""
+
+    findings: list[Finding]
+    own: Assessment | None
+    """None if the claim is no statement, as a heading or a bare link is not."""
+    borrowed: list[Assessment]
+    tokens: dict[str, int]
+
+
+class _Job(NamedTuple):
+    answer: Answer
+    claim: Claim
+    is_statement: bool
+    borrowers: list[Borrower]
+    key: str
+
+
 class _Started(NamedTuple):
     row: Answer | BadRow
-    claims: list[tuple[Claim, Future[list[Finding]] | None, tuple[str, ...]]]
+    claims: list[tuple[Claim, Future[Checked] | None, tuple[str, ...]]]
     """Each with its check, and its citations that are past the cap."""
+    placed: list[Placed]
+
+
+class _Pass(NamedTuple):
+    runtime: Runtime
+    pool: Executor
+    pacer: Pacer
 
 
 @dataclass(frozen=True)
 class Run:
     runtime: Runtime
-    pool: Executor
-    max_citations: int
-    fail_on: Collection[str]
+    jobs: int = VERIFY_JOBS
+    max_citations: int = MAX_CITATIONS
+    fail_on: Collection[str] = VERIFY_FAULTS
     journal: Journal | None = None
     judge: Judge | None = None
 
-    def one_pass(self, rows: Iterable[Answer | BadRow], number: int = 1) -> Iterator[Result]:
+    def one_pass(self, rows: Iterable[Answer | BadRow], number: int = 1) -> Generator[Result]:
         """It downloads afresh, and each URL once."""
-        runtime = self.runtime.sharing()
+        pool = ThreadPoolExecutor(self.jobs)
+        now = _Pass(self.runtime.sharing(), pool, Pacer(self.runtime.config.limits, self.jobs))
         started: deque[_Started] = deque()
-        for position, row in enumerate(rows):
-            started.append(self._start(runtime, row, (number, position)))
-            while started and (len(started) > _AHEAD or _is_done(started[0])):
+        ahead = 0
+        try:
+            for position, row in enumerate(rows):
+                started.append(self._start(now, row, (number, position)))
+                ahead += len(started[-1].claims) or 1
+                while started and (ahead > _AHEAD or _is_done(started[0])):
+                    ahead -= len(started[0].claims) or 1
+                    yield self._result(started.popleft(), number)
+            while started:
                 yield self._result(started.popleft(), number)
-        while started:
-            yield self._result(started.popleft(), number)
+        except BaseException:
+            now.pacer.stop()
+            if self.judge:
+                self.judge.turns.stopping.set()
+            raise
+        finally:
+            # After Ctrl-C, requests under way are waited for and kept: they have been paid for.
+            pool.shutdown(cancel_futures=True)
 
-    def _start(self, runtime: Runtime, row: Answer | BadRow, place: tuple[int, int]) -> _Started:
-        started = _Started(row, [])
+    def _start(self, now: _Pass, row: Answer | BadRow, place: tuple[int, int]) -> _Started:
         if isinstance(row, BadRow):
-            return started
+            return _Started(row, [], [])
+        claims = claims_of(row)
+        placed, borrowers = statements.plan(row, claims)
+        stated = {each.check for each in placed if each.borrower is None}
+        started = _Started(row, [], placed)
         room, whole = self.max_citations, digest(place, row)
-        for claim in claims_of(row):
+        for n, claim in enumerate(claims):
             urls, over = claim.urls[:room], claim.urls[room:]
             room -= len(urls)
             within = claim._replace(urls=urls, cut_short=bool(over))
-            job = digest(whole, within)
-            check = self.pool.submit(self._check, runtime, row, within, job) if urls else None
+            job = _Job(row, within, n in stated, borrowers[n], digest(whole, n, urls))
+            check = now.pool.submit(self._check_once, now, job) if urls else None
             started.claims.append((claim, check, over))
         return started
 
-    def _check(self, runtime: Runtime, answer: Answer, claim: Claim, job: str) -> list[Finding]:
-        findings: list[Finding] | None = self.journal.findings(job) if self.journal else None
-        if findings is None:
-            findings = verify_claim(runtime, answer, claim)
-            if self.judge:
-                self.judge.review(runtime, answer, claim, findings, job)
-            if self.journal and is_complete(findings):
-                self.journal.keep_findings(job, findings)
-        return findings
+    def _check_once(self, now: _Pass, job: _Job) -> Checked:
+        checked: Checked | None = self.journal.findings(job.key) if self.journal else None
+        if checked is None:
+            checked = self._check(now, job)
+            if self.journal and is_complete([*checked["findings"], *checked["borrowed"]]):
+                self.journal.keep_findings(job.key, checked["findings"][0]["call_id"], checked)
+        return checked
+
+    def _check(self, now: _Pass, job: _Job) -> Checked:
+        findings, pages = verify_claim(now.runtime, now.pacer, job.answer, job.claim)
+        texts = {url: page.untrusted_text for url, page in pages.items()}
+        checked: Checked = {"findings": findings, "own": None, "borrowed": [], "tokens": {}}
+        for n, borrower in enumerate(job.borrowers):
+            claim = borrower.claim
+            claim = statements.best_listed(claim, texts) if borrower.is_listed else claim
+            # What the lender's quotes did to its findings says nothing about this sentence.
+            theirs = [
+                read_status(f["url"], pages[f["url"]]) if f["url"] in pages else f.copy()
+                for f in findings
+                if f["url"] in claim.urls
+            ] or [_over_cap(claim.urls[0])]
+            assessed = statements.assess(claim, theirs, texts)
+            self._review(
+                now, job._replace(claim=claim, key=f"{job.key}.{n}"), theirs, assessed, checked
+            )
+            checked["borrowed"].append(statements.as_borrowed(assessed, borrower))
+        if job.is_statement:
+            checked["own"] = statements.assess(job.claim, findings, texts)
+        self._review(now, job, findings, checked["own"], checked)
+        return checked
+
+    def _review(
+        self,
+        now: _Pass,
+        job: _Job,
+        findings: list[Finding],
+        assessed: Assessment | None,
+        checked: Checked,
+    ) -> None:
+        """A model's verdict, where there is one, replaces the verdict from overlap."""
+        if not (self.judge and any(finding["status"] in READ for finding in findings)):
+            return
+        review = self.judge.review(now.runtime, job.answer, job.claim, findings, job.key)
+        if review is None:
+            return
+        spent = {"input": review.input_tokens, "output": review.output_tokens}
+        checked["tokens"] = dict(Counter(checked["tokens"]) + Counter(spent))
+        if assessed:
+            assessed["verdict"], assessed["reason"] = review.verdict, review.reason
+            assessed["evidence"], assessed["explanation"] = review.evidence, review.explanation
 
     def _result(self, started: _Started, number: int) -> Result:
+        row = started.row
+        checks = [check.result() if check else None for _, check, _ in started.claims]
         findings: list[Finding] = []
-        for claim, check, over in started.claims:
-            found = [*(check.result() if check else []), *map(_over_cap, over)]
+        for (claim, _, over), checked in zip(started.claims, checks, strict=True):
+            found = [*(checked["findings"] if checked else []), *map(_over_cap, over)]
             findings += [finding | {"claim": claim.text[:_SHOWN]} for finding in found]
-        error = started.row.error if isinstance(started.row, BadRow) else None
+        answer = row if isinstance(row, Answer) else Answer(row.id, "")
+        named = statements.identified(answer, (each.claim for each in started.placed))
+        assessed = [_assessment(each, checks) for each in started.placed]
+        tokens = sum((Counter(checked["tokens"]) for checked in checks if checked), Counter[str]())
+        error = row.error if isinstance(row, BadRow) else None
+        is_whole = not error and is_complete([*findings, *assessed])
         return {
-            "id": started.row.id,
+            "id": row.id,
             "pass": number,
-            "passed": not error and is_complete(findings) and not faults(findings, self.fail_on),
+            "passed": is_whole and not faults(findings, self.fail_on),
             "error": error,
             "cassette": self.runtime.source.cassette_hash,
+            "has_id": row.has_id,
+            "score": statements.score_of(Counter(each["verdict"] for each in assessed)),
+            "coverage": coverage_of(Counter(finding["status"] for finding in findings)),
+            "tokens": {k: tokens[k] for k in ("input", "output")} if self.judge else None,
+            "question": answer.question,
+            "answer": answer.text,
             "citations": [{"url": "", "status": "", "reason": None} | dict(f) for f in findings],
+            "claims": [name | dict(each) for name, each in zip(named, assessed, strict=True)],
         }
+
+
+def require_something_allowed(runtime: Runtime) -> None:
+    """Otherwise every citation would be refused, and the answers would be blamed for it."""
+    config = runtime.config
+    is_empty = runtime.source.provenance["allowlist_hash"] == Allowlist().digest
+    if is_empty and not (config.allow_cited or config.open_web):
+        raise InputError(
+            "the allowlist is empty, so nothing would be read; pass --web (allow_cited = true), "
+            "or make one with `judgefetch allowlist build --citations ANSWERS -o allowlist.txt`"
+        )
+
+
+def _assessment(placed: Placed, checks: list[Checked | None]) -> Assessment:
+    if placed.check is None:
+        verdict = Verdict.UNCHECKED if placed.reason else Verdict.UNCITED
+        return statements.without_pages(placed.claim, verdict, placed.reason)
+    if checked := checks[placed.check]:
+        found = checked["own"] if placed.borrower is None else checked["borrowed"][placed.borrower]
+        assert found is not None
+        return found
+    return statements.without_pages(placed.claim, Verdict.UNCHECKED, OVER_CAP)
 
 
 def _over_cap(url: str) -> Finding:

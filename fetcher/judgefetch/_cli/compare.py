@@ -8,13 +8,20 @@ import argparse
 from pathlib import Path
 
 from judgefetch._base.output import Exit, say, say_json
-from judgefetch._citations.compare import Change, Diagnosis, changes, diagnose, read_results
+from judgefetch._citations.compare import (
+    Change,
+    Diagnosis,
+    ScoreChange,
+    changes,
+    diagnose,
+    read_results,
+)
 from judgefetch._cli.options import add_json
 from judgefetch_allowlist.reasons import InputError
 
 _MEANING = {
     Diagnosis.NOISE: "no change stands out from chance",
-    Diagnosis.IMPROVED: "more answers pass",
+    Diagnosis.IMPROVED: "more answers pass, or the score is up",
     Diagnosis.WORLD: "the replay is steady and the live run is down, so pages have changed",
     Diagnosis.YOUR_CHANGE: "results are down on frozen pages too",
     Diagnosis.FIXTURES: "the replay alone is down, or its cassette is another one",
@@ -35,7 +42,7 @@ def run(args: argparse.Namespace) -> Exit:
     found = changes(list(zip(results[::2], results[1::2], strict=True)))
     diagnosis = diagnose(found)
     if args.json:
-        say_json({"diagnosis": diagnosis, "suites": [change._asdict() for change in found]})
+        say_json({"diagnosis": diagnosis, "suites": list(map(_as_json, found))})
     else:
         for change in found:
             _describe(change)
@@ -43,16 +50,35 @@ def run(args: argparse.Namespace) -> Exit:
     return Exit.DONE if diagnosis in (Diagnosis.NOISE, Diagnosis.IMPROVED) else Exit.FOUND
 
 
-def _describe(change: Change) -> None:
+def _as_json(change: Change) -> dict[str, object]:
+    claims = [claim._asdict() for claim in change.changed_claims]
+    return change._asdict() | {
+        "score": change.score and change.score._asdict(),
+        "changed_claims": claims,
+    }
+
+
+def _figures(name: str, change: Change | ScoreChange) -> str:
     band = "not measured" if change.band is None else f"{change.band * 100:.1f}"
-    say(
-        f"{change.suite}: {change.before:.1%} to {change.after:.1%} of {change.answers} answers, "
+    return (
+        f"{name}: {change.before:.1%} to {change.after:.1%} of {change.answers} answers, "
         f"{change.change * 100:+.1f} points; standard error {change.standard_error * 100:.1f}, "
         f"band {band}"
     )
+
+
+def _describe(change: Change) -> None:
+    say(_figures(change.suite, change))
+    if change.score:
+        say(_figures("  score", change.score))
     if ids := change.newly_failing:
         more = f" and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""
         say(f"  newly failing: {', '.join(ids[:_IDS_SHOWN])}{more}")
+    if claims := change.changed_claims:
+        more = f" (the first {_IDS_SHOWN}; --json has all)" if len(claims) > _IDS_SHOWN else ""
+        say(f"  unchanged claims whose verdict changed: {len(claims)}{more}")
+    for claim in claims[:_IDS_SHOWN]:
+        say(f"    {claim.row}: {claim.was} -> {claim.now}: {str(claim.text)[:200]}")
     if change.left_out:
         say(f"  left out, since they are not in both runs: {change.left_out}")
     if change.cassette_changed:

@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--protect", metavar="FILE", action="append", default=[], help="text that must not leave")
     add("--find", metavar="PHRASE", help="print only the passages around this")
     add("--case", metavar="ID", help="the case id to record")
+    add("--subject", metavar="ID", help="whose data this is, so that it can be erased")
     add("--approve", action="store_true", help="ask on the terminal before each request")
     add_replay(parser)
     add_config(parser)
@@ -32,7 +33,11 @@ def run(args: argparse.Namespace) -> Exit:
     with (
         open_fetcher(args, approve=approve) as fetcher,
         fetcher.grading_call(
-            answer=answer, citations=citations, protect=protect, case_id=args.case
+            answer=answer,
+            citations=citations,
+            protect=protect,
+            case_id=args.case,
+            subject=args.subject,
         ) as call,
     ):
         exits = {_fetch(call, url, args) for url in args.urls}

@@ -5,6 +5,9 @@ from contextlib import contextmanager, suppress
 from itertools import combinations
 from pathlib import Path
 
+from judgefetch._base.config import Config
+from judgefetch._base.config_loading import config_path
+from judgefetch._ledger.database import ledger_files
 from judgefetch_allowlist.corpus.files import write_whole
 from judgefetch_allowlist.reasons import InputError
 
@@ -19,7 +22,7 @@ def require_apart(outputs: Mapping[str, Path | None], inputs: Iterable[Path | No
     for kept in filter(None, inputs):
         for flag, path in files.items():
             if _is_same(path, kept) or path.resolve().is_relative_to(kept.resolve()):
-                why = f"{flag} would overwrite {kept}, which is an input or the ledger"
+                why = f"{flag} would overwrite {kept}, and this is the input or the ledger"
                 raise InputError(f"{path}: {why}; name another file to write")
 
 
@@ -44,3 +47,10 @@ def _is_same(one: Path, other: Path) -> bool:
     with suppress(OSError):
         return one.samefile(other)
     return one.resolve() == other.resolve()
+
+
+def own_files(config_file: str | None, config: Config) -> list[Path]:
+    """The files that any command reads: the config, what it names, and the ledger."""
+    named = (config.allowlist, config.network.ca_file)
+    paths = [each for each in named if isinstance(each, Path)]
+    return [config_path(config_file), *paths, *ledger_files(config.ledger)]

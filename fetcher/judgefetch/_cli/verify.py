@@ -1,7 +1,8 @@
 """Check the citations of a file of answers, with no model.
 
 Each citation of each claim is quote_found, quote_missing, fetched (nothing was quoted), dead,
-refused or unverifiable. A run that was interrupted resumes when it is started again.
+refused or unverifiable. Each claim gets passages from its pages, and a verdict from how many of its
+words they hold. A run that was interrupted resumes when it is started again.
 """
 
 import argparse

@@ -1,0 +1,170 @@
+"""A run never passes for what it did not read, and says what would read it."""
+
+import json
+import tomllib
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from judgefetch._citations import run
+
+A, B = "https://ref.example/a", "https://ref.example/b"
+TRUE, FALSE = f'It says "sales rose by 4%" ({A}).', f'It says "sales fell by 9%" ({A}).'
+
+
+@pytest.fixture(autouse=True)
+def pages(lab):
+    lab.page(A, "<p>Sales rose by 4%.</p>")
+    lab.page(B, status=403)
+
+
+def test_an_outage_is_not_a_pass(verify, cli, lab):
+    assert verify(TRUE, FALSE, options=["-o", "before.jsonl"]).code == 1
+    lab.host("ref.example", certificate_for="other.example")
+    ran = verify(TRUE, FALSE, options=["-o", "after.jsonl", "--junit", "j.xml"])
+    assert ran.code == 4
+    assert "0 of 2 answers passed. 2 unchecked" in ran.out
+    assert "2 tls_failed: if your network inspects TLS, set network.ca_file" in ran.out
+    rows = [json.loads(line) for line in Path("after.jsonl").read_text().splitlines()]
+    assert [(row["passed"], row["coverage"], row["score"]) for row in rows] == [(True, 0, None)] * 2
+    suite = ElementTree.parse("j.xml").find("testsuite")
+    assert [suite.get(name) for name in ("errors", "skipped")] == ["1", "2"]
+    compared = cli("compare", "before.jsonl", "after.jsonl")
+    assert (compared.code, "coverage is 0%" in compared.err) == (2, True)
+
+
+@pytest.mark.parametrize(("least", "code"), [("0.5", 0), ("51%", 4), ("0", 0)])
+def test_min_coverage(verify, least, code):
+    ran = verify(TRUE, f"More is so ({B}).", options=["--min-coverage", least])
+    assert (ran.code, "Coverage: 50.0%" in ran.out) == (code, True)
+    assert "1 http_error 403: " in ran.out
+
+
+@pytest.mark.parametrize(("fail_on", "code"), [("dead", 0), ("no_url", 1), ("dead,no_url", 1)])
+def test_fail_on_takes_reasons(verify, fail_on, code):
+    assert verify(f"{TRUE} Costs fell [7].", options=["--fail-on", fail_on]).code == code
+
+
+def test_the_console_shows_failures_with_their_claims_and_the_rest_when_asked(verify):
+    rows = {"id": "good", "answer": TRUE}, {"id": "bad", "answer": f"More ({B}). {FALSE}"}
+    brief, whole = verify(*rows, options=[]).out, verify(*rows, options=["-v"]).out
+    assert "FAIL  bad\n      quote_missing" in brief and 'claim: It says "sales fell' in brief
+    assert not any(text in brief for text in ("good", B))
+    assert all(text in whole for text in ("ok    good", B, "high_overlap"))
+
+
+def test_web_reads_redirects_and_queries_with_no_allowlist(verify, lab):
+    lab.page("https://doi.test/1", status=302, headers={"Location": "https://pub.test/v?id=1"})
+    lab.page("https://pub.test/v", "<p>Sales rose by 4%.</p>")
+    answer = 'It says "sales rose by 4%" (https://doi.test/1).'
+    stopped = verify(answer, allowlist=[])
+    assert (stopped.code, lab.lookups) == (2, [])
+    assert "--web" in stopped.err and "allowlist build --citations" in stopped.err
+    ran = verify(answer, allowlist=[], options=["--json", "--web"])
+    assert (ran.statuses, lab.requests[-1].target) == (["quote_found"], "/v?id=1")
+    assert "allow_cited is on" in ran.err
+
+
+def test_web_needs_no_config(cli):
+    Path("answers.jsonl").write_text('{"answer": "It is so [7]."}\n')
+    assert "--web" in cli("verify", "answers.jsonl").err
+    assert cli("verify", "answers.jsonl", "--web", "--json").outcomes == [
+        ("unverifiable", "no_url")
+    ]
+
+
+def test_init_writes_what_web_stands_for(cli):
+    assert cli("init", "--web").code == 0
+    text = Path("judgefetch.toml").read_text()
+    config = tomllib.loads(text)
+    assert (config["allow_cited"], config["pdf"]) == (True, True)
+    assert config["limits"] == {"max_redirects": 5, "timeout_s": 20}
+    assert "mailto:" in text
+
+
+@pytest.mark.parametrize("flag", ["-o", "--junit", "--html"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "judgefetch.db",
+        "judgefetch.db-wal",
+        "link",
+        "answers.jsonl",
+        "allowlist.txt",
+        "judgefetch.toml",
+    ],
+)
+def test_no_output_overwrites_an_input_or_the_ledger(verify, cli, flag, path):
+    verify(TRUE)
+    Path("link").symlink_to("judgefetch.db")
+    ran = verify(TRUE, options=[flag, path])
+    assert (ran.code, "would overwrite" in ran.err) == (2, True)
+    assert (cli("ledger", "check").code, cli("verify", "answers.jsonl").code) == (0, 0)
+
+
+def test_two_outputs_cannot_share_a_file(verify):
+    ran = verify(TRUE, options=["-o", "x", "--junit", "./x"])
+    assert (ran.code, "both name it" in ran.err, Path("x").exists()) == (2, True, False)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no /dev/full")
+@pytest.mark.parametrize("flag", ["-o", "--junit"])
+def test_a_full_disk_is_named(verify, flag):
+    ran = verify(TRUE, options=[flag, "/dev/full"])
+    assert (ran.code, "/dev/full: No space left" in ran.err) == (2, True)
+
+
+def test_an_interrupted_run_leaves_no_report(verify, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    Path("j.xml").write_text("the last run's")
+    monkeypatch.setattr(run.Run, "_result", interrupt)
+    assert verify(TRUE, options=["--junit", "j.xml"]).code == 130
+    assert not Path("j.xml").exists()
+
+
+def test_a_subject_is_erased_whichever_command_named_it(verify, cli):
+    verify({"answer": TRUE, "subject": "economics"}, options=["--subject", "ann"])
+    verify({"answer": TRUE, "subject_id": "ann"})
+    cli("fetch", A, "--subject", "ann")
+    assert cli("ledger", "erase", "--subject", "ann", "--json").results[0]["calls"] == 3
+
+
+def test_one_slow_page_changes_no_other_result(verify, lab):
+    flood = "a" + "\u0301\u0316" * 65_000
+    lab.page("https://ref.example/flood", f"<p>{flood}</p>")
+    rows = [f'It says "{flood} and so on" (https://ref.example/flood).', *[FALSE] * 7]
+    assert verify(*rows).statuses[1:] == ["quote_missing"] * 7
+
+
+def test_runs_with_no_ids_are_compared_only_if_they_are_of_one_file(verify, cli):
+    def rows(topic, ids=False):
+        named = [{"id": f"q{n}"} if ids else {} for n in range(4)]
+        return [{"question": f"{topic} {n}?", "answer": TRUE} | id for n, id in enumerate(named)]
+
+    for name, given in {"a": rows("Sales"), "b": rows("Sales"), "c": rows("Costs")}.items():
+        verify(*given, options=["-o", name])
+    assert cli("compare", "a", "b").code == 0
+    assert "have no ids" in cli("compare", "a", "c").err
+    for name in ("Sales", "Costs"):
+        verify(*rows(name, ids=True), options=["-o", name])
+    assert cli("compare", "Sales", "Costs").code == 0
+
+
+def test_a_run_has_few_requests_on_one_host_and_its_queue_is_no_timeout(verify, lab):
+    from judgefetch_fixtures import Reply
+
+    under_way, peaks = [], []
+
+    def slow(request):
+        under_way.append(1)
+        lab.sleep(0.2)
+        peaks.append(len(under_way))
+        under_way.pop()
+        return Reply("Sales rose by 4%.", content_type="text/plain")
+
+    lab.route("https://ref.example/*", slow)
+    ran = verify(*(f"Sales rose ({A}{n})." for n in range(40)))
+    assert (set(ran.statuses), 1 < max(peaks) <= 6) == ({"fetched"}, True)

@@ -1,0 +1,130 @@
+"""Claims, their verdicts with no model, and the score."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from judgefetch import InputError
+from judgefetch.judge import verify as verify_rows
+
+A, B, DOWN = (f"https://ref.example/{name}" for name in ("a", "b", "down"))
+FACTS = "The Lindholm bridge opened to traffic in May 1998. It cost 412 million kroner to build."
+PAGE = f"<p>{'Nothing much happened that day. ' * 200}</p><p>{FACTS}</p>"
+OPENED, COST = "The Lindholm bridge opened in May 1998", "It cost 412 million kroner to build"
+WRONG = "The Aalborg tunnel flooded in 2006"
+
+
+@pytest.fixture(autouse=True)
+def pages(lab):
+    lab.page(A, PAGE)
+    lab.page(B, "<p>The ferry service ended in June.</p>")
+    lab.page(DOWN, status=500)
+
+
+def verdicts(result):
+    return [claim["verdict"] for claim in result["claims"]]
+
+
+def test_every_statement_is_a_claim_with_a_verdict(verify):
+    answer = (
+        f"# Bridges\n\n{COST}. Penguins dislike jazz. {OPENED} [1].\n\n"
+        f"{WRONG} [1]. Nobody cares.\n\n"
+        f'Tolls were dropped [2]. It says "the bridge was closed for good" [1].\n\n{A}\n\n'
+        f"## Sources\n[1] Bridge history. {A}\n[2] Tolls. {DOWN}"
+    )
+    [result] = verify({"answer": answer, "question": "When?"}).results
+    assert verdicts(result) == [
+        *("high_overlap", "uncited", "high_overlap", "low_overlap", "uncited"),
+        *("unchecked", "unsupported"),
+    ]
+    assert (result["score"], result["question"]) == (0.5, "When?")
+    borrowed, uncited, _, wrong, _, unchecked, _ = claims = result["claims"]
+    assert all(answer[c["start"] : c["end"]] == c["text"] for c in claims)
+    assert (borrowed["citations"], uncited["citations"], uncited["passages"]) == ([A], [], [])
+    assert COST in " ".join(passage["text"] for passage in borrowed["passages"])
+    assert sum(len(passage["text"]) for passage in borrowed["passages"]) <= 2000
+    assert {"2006", "Aalborg"} <= set(wrong["missing"])
+    assert (unchecked["overlap"], unchecked["reason"]) == (None, "http_error")
+
+
+def test_an_id_follows_the_claim_and_not_its_place(verify):
+    one, two = verify(f"{OPENED} ({A}).", f"{WRONG} ({A}). {OPENED} ({A}). {OPENED} ({A}).").results
+    ids = [claim["id"] for claim in two["claims"]]
+    assert (ids[1], len(set(ids))) == (one["claims"][0]["id"], 3)
+
+
+def test_an_outage_does_not_lower_the_score(verify):
+    [result] = verify(f"{WRONG} ({A}, {DOWN}). {OPENED} ({A}, {DOWN}).").results
+    assert (verdicts(result), result["score"]) == (["unchecked", "high_overlap"], 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [(f"{OPENED}. {WRONG}.", ["high_overlap", "low_overlap"]), (f"{WRONG}.", ["low_overlap"])],
+)
+def test_where_sources_are_only_listed_each_sentence_rests_on_all(verify, answer, expected):
+    assert verdicts(verify({"answer": answer, "citations": [B, A]}).results[0]) == expected
+
+
+@pytest.mark.parametrize(("least", "code"), [("0.5", 0), ("0.51", 1)])
+def test_min_score(verify, least, code):
+    ran = verify(f"{OPENED} ({A}). {WRONG} ({A}). So.", options=["--min-score", least])
+    assert (ran.code, "Score: 50.0% of 2 claims" in ran.out) == (code, True)
+
+
+def test_no_score_does_not_meet_min_score(verify):
+    assert verify("Nothing is cited.", options=["--min-score", "0.1"]).code == 4
+
+
+def test_limit(verify):
+    assert len(verify(*[f"{OPENED} ({A})."] * 5, options=["--json", "--limit", "2"]).results) == 2
+
+
+def test_compare_sees_a_fall_in_score_when_the_claims_are_new(verify, cli):
+    for name, claim in (("before", OPENED), ("after", WRONG)):
+        verify(*({"id": n, "answer": f"{claim} ({A})."} for n in range(10)), options=["-o", name])
+    [said] = (ran := cli("compare", "before", "after", "--json")).results
+    assert (ran.code, said["suites"][0]["change"], said["suites"][0]["score"]["change"]) == (
+        1,
+        0,
+        -1,
+    )
+    assert cli("compare", "before", "before").code == 0
+
+
+def test_compare_lists_and_counts_the_unchanged_claims_that_flipped(cli):
+    for name, supported in (("before", 91), ("after", 23)):
+        claims = [
+            {
+                "id": str(n),
+                "statement": f"Fact {n}.",
+                "verdict": "supported" if n < supported else "unsupported",
+            }
+            for n in range(91)
+        ]
+        row = {"id": "report", "passed": False, "score": supported / 91, "claims": claims}
+        Path(name).write_text(json.dumps(row))
+    ran = cli("compare", "before", "after")
+    assert (ran.code, "verdict changed: 68" in ran.out) == (1, True)
+    assert "report: supported -> unsupported: Fact 23." in ran.out
+
+
+def test_results_from_python_are_typed_and_load_into_pandas(lab):
+    pandas = pytest.importorskip("pandas")
+    rows = [{"id": "q", "reply": f"{OPENED} [1].", "citations": [A]}, {"id": "r", "reply": "So."}]
+    fetcher = lab.fetcher(timeout_s=60)
+    results = list(verify_rows(pandas.DataFrame(rows), fetcher, fields={"answer": "reply"}))
+    assert results[0].claims[0].passages[0].url == A
+    table = pandas.DataFrame(results).set_index("id")
+    assert (table.score["q"], list(table.passed)) == (1, [True, True])
+    assert list(pandas.DataFrame(results[0].claims).verdict) == ["high_overlap"]
+
+
+def test_bad_arguments_from_python_are_reported_at_the_call(lab):
+    with pytest.raises(InputError, match="neither a status"):
+        verify_rows([], lab.fetcher(), fail_on=["ded"])
+    with pytest.raises(InputError, match="allowlist is empty"):
+        verify_rows([], lab.fetcher([]))
+    [bad] = verify_rows([{"question": "What?"}], lab.fetcher())
+    assert (bad.passed, bad.error.startswith("row 1: no field answer")) == (False, True)
