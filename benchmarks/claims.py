@@ -3,7 +3,7 @@
     python benchmarks/claims.py DATA_FOLDER
 
 The folder holds wice/dev.jsonl (WiCE, Kamoi et al.), answers/expertqa.jsonl (ExpertQA, Malaviya et
-al.: each row's `claims` have `claim`, `evidence` and `support`) and pages/*.html. Nothing is fetched.
+al.: each row's `claims` have `claim`, `evidence` and `support`) and pages/*.html.
 """
 
 import argparse

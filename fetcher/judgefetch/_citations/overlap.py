@@ -57,11 +57,13 @@ def overlap(claim: str, passages: Sequence[str]) -> Overlap:
     return Overlap(score, score >= HIGH, list(missing))
 
 
-def shared_words(claim: str, passage: str) -> list[Span]:
-    """Where the passage holds the claim's words, names and figures."""
-    lower = lowered(passage)
-    wanted = distinct(term for term in terms(_without_markup(claim)) if term.kind is not Kind.COMMON)
-    return merged(Span(*word_at(passage, at)) for term in wanted for at in places(lower, term))
+def shared_words(claim: str, passages: Sequence[str]) -> list[list[Span]]:
+    """Where each passage holds the claim's words, names and figures."""
+    wanted = distinct(t for t in terms(_without_markup(claim)) if t.kind is not Kind.COMMON)
+    return [
+        merged(Span(*word_at(lower, at)) for term in wanted for at in places(lower, term))
+        for lower in map(lowered, passages)
+    ]
 
 
 def _without_markup(claim: str) -> str:

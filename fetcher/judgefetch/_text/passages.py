@@ -62,11 +62,10 @@ def ranked_sentences(
     edges = _sentence_edges(text, longest)
     count = len(edges) - 1
     lower = lowered(text)
-    found = (
-        {bisect_right(edges, at) - 1: at for at in places(lower, term)} for term in distinct(wanted)
-    )
-    holders = sorted(filter(None, found), key=len, reverse=True)
-    weights = [math.log(1 + count / len(sentences)) ** 2 for sentences in holders]
+    found = (list(places(lower, term)) for term in distinct(wanted))
+    commonest_first = sorted(filter(None, found), key=len, reverse=True)
+    holders = [{bisect_right(edges, at) - 1: at for at in each} for each in commonest_first]
+    weights = [math.log(1 + count / len(each)) ** 2 for each in commonest_first]
 
     own: dict[int, float] = defaultdict(float)
     matches: dict[int, int] = {}

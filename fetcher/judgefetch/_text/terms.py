@@ -33,7 +33,7 @@ _THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 _FIGURE_START = re.compile(r"(?<!\d)(?<!\d[.,])")
 _FIGURE_END = re.compile(r"(?:\.0++)?+(?![.,]?\d)")
 _WORD_START = re.compile(rf"(?<!{_LETTER})")
-_WORD_END = re.compile(rf"{_LETTER}{{0,3}}+(?!{_LETTER})")
+_INFLECTION = re.compile(rf"(?:[a-z]?(?:ed|ing|er)s?|ie[sd]|e?ly|[sey]?(?:e?[sn])?)(?!{_LETTER})")
 _WHOLE_WORD_END = re.compile(rf"s?(?!{_LETTER})")
 _ANYWHERE = re.compile("")
 
@@ -53,7 +53,9 @@ _COMMON = frozenset(
     )
 )
 _NUMBERS = _words("zero one two three four five six seven eight nine ten eleven twelve")
-_MONTHS = _words("january february march april june july august september october november december")
+_MONTHS = _words(
+    "january february march april june july august september october november december"
+)
 _OTHER_SPELLING = (
     {word: str(number) for number, word in enumerate(_NUMBERS)}
     | {str(number): word for number, word in enumerate(_NUMBERS)}
@@ -145,7 +147,10 @@ def _figure_spellings(figure: str) -> tuple[Spelling, ...]:
 
 def _word_spellings(word: str) -> tuple[Spelling, ...]:
     stem = _ENDING.sub("", word)[:_STEM]
-    after = _ANYWHERE if len(stem) > 4 else _WORD_END if len(stem) > 2 else _WHOLE_WORD_END
+    if len(stem) < 3:
+        after = _WHOLE_WORD_END
+    else:
+        after = _INFLECTION if len(stem) < 5 and stem.isascii() else _ANYWHERE
     return (Spelling(stem, _WORD_START, after), *_other_spellings(word))
 
 
@@ -170,5 +175,7 @@ def places(lower: str, term: Term) -> Iterator[int]:
 
 def word_at(text: str, start: int) -> tuple[int, int]:
     """The span of the word, figure or pair of characters that `places` found."""
-    first = next(terms(text[start : start + 40]), None)
-    return start, start + (first.end if first else 1)
+    token = _TOKEN.match(text, start, start + 40)
+    if not token:
+        return start, start + 1
+    return start, min(token.end(), start + 2) if token["unspaced"] else token.end()
