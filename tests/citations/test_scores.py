@@ -128,3 +128,11 @@ def test_bad_arguments_from_python_are_reported_at_the_call(lab):
         verify_rows([], lab.fetcher([]))
     [bad] = verify_rows([{"question": "What?"}], lab.fetcher())
     assert (bad.passed, bad.error.startswith("row 1: no field answer")) == (False, True)
+
+
+def test_the_page_has_every_claim_of_a_real_run(verify):
+    verify(
+        f"{OPENED} ({A}). {WRONG} ({A}). <b>So.", {"question": "?"}, options=["--html", "r.html"]
+    )
+    page = Path("r.html").read_text()
+    assert all(text in page for text in ("50%", "Aalborg", "Low overlap", "negation", "&lt;b"))

@@ -194,3 +194,33 @@ def test_another_programs_database_is_left_alone():
     with pytest.raises(InputError, match="not a judgefetch ledger"):
         Fetcher(allowlist=[], ledger="app.db")
     assert Path("app.db").read_bytes() == before
+
+
+WITHOUT_POSIX = """
+import asyncio, os, signal, socket, subprocess, sys
+for name in ("fork", "register_at_fork", "getuid", "unshare"):
+    delattr(os, name)
+del signal.SIGALRM, signal.SIGKILL, signal.SIGHUP, socket.AF_UNIX
+sys.modules.update(dict.fromkeys(["fcntl", "resource", "termios", "pwd", "grp"]))
+from judgefetch._cli import main
+sys.platform = "win32" if "--" in sys.argv else sys.platform
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "said"),
+    [
+        (["--help"], 0, "sandbox"),
+        (["check", "https://ref.example/a"], 0, "allowed"),
+        (["fetch", "https://ref.example/a"], 3, "POSIX"),
+        (["sandbox", "--", "true"], 2, "Linux"),
+        (["proxy"], 2, "POSIX"),
+    ],
+)
+def test_without_posix_what_can_work_does_and_the_rest_says_why(lab, arguments, code, said):
+    lab.page("https://ref.example/a", "<p>Words.</p>")
+    lab.write_config(".")
+    command = [sys.executable, "-c", WITHOUT_POSIX, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, said in done.stdout + done.stderr) == (code, True), done.stderr

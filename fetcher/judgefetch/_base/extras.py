@@ -15,6 +15,9 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        if error.name in sys.stdlib_module_names:  # No install would bring it.
+            why = f"this needs a POSIX system, and this Python has no {error.name}"
+            raise MissingExtra(f"{why}; on Windows, use WSL or a container") from error
         raise MissingExtra(
             f"{error.name} is not installed; in a clone, run `pip install '.[{extra}]'`, or else "
             # Only this Python's pip knows the installed copy. Another would look for it on PyPI.

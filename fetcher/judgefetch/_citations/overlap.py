@@ -1,6 +1,5 @@
 """How much of a claim its passages hold. This is triage: it cannot see a negation."""
 
-import html
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from judgefetch._citations.mentions import mentions
+from judgefetch._text.entities import unescape
 from judgefetch._text.passages import Span, merged
 from judgefetch._text.terms import MAX_QUERY, Kind, Term, distinct, lowered, places, terms, word_at
 
@@ -77,7 +77,7 @@ def _without_markup(claim: str) -> str:
         pieces += [before, " " if names_source else f" {mention.label} "]
         done = mention.end
     prose = "".join(pieces) + claim[done:]
-    return html.unescape(_MARKUP.sub(lambda mark: " " if len(mark[0]) > 1 else "", prose))
+    return unescape(_MARKUP.sub(lambda mark: " " if len(mark[0]) > 1 else "", prose))
 
 
 def _parts(claim: str, lower: str) -> list[_Part]:

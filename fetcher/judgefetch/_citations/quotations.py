@@ -1,11 +1,11 @@
 """Which of the things between quotation marks claim to be a page's own words."""
 
-import html
 import re
 from collections import defaultdict
 from typing import NamedTuple
 
 from judgefetch._citations.words import length
+from judgefetch._text.entities import unescape
 
 _MIN_WORDS = 3
 _CLOSERS = {'"': '"', "'": "'", "“": "”", "„": "“”", "‘": "’", "‚": "‘", "«": "»", "»": "«"}
@@ -15,7 +15,6 @@ _SPACED_WORD = re.compile("(?=[^\u2e80-\uffef])[^\\W_]")
 _YEAR = re.compile(r"'\d\ds?\b(?!%|[.,]\d)")  # the '90s
 _MAYBE_NO_MARK = re.compile(r"\d|s['’]")
 _INLINE_TAG = re.compile(r"</?(?:[biu]|em|strong|mark|code)>|(<br ?/?>)")
-_LONG_NUMBER = re.compile(r"&#\d{100,}")  # html.unescape raises on thousands of digits
 _SAYS = (
     r"\b(?:says?|said|states?|stated|writes?|wrote|reads|notes?|noted|quotes?|reports?"
     r"|reported|concludes?|concluded|sagte?|schreibt|dit|dice)\b"
@@ -84,7 +83,7 @@ def _sides(mark: str, before: str, after: str) -> tuple[bool, bool]:
 def quotations(text: str) -> list[Quotation]:
     """`text` is a claim without its citations."""
     text = _INLINE_TAG.sub(lambda tag: " " if tag[1] else "", text)
-    text = html.unescape(_LONG_NUMBER.sub("&#0", text)) if ";" in text else text
+    text = unescape(text) if ";" in text else text
     spans = quoted_spans(text)
     alone = len(spans) == 1 and length(text[: spans[0][0]] + text[spans[0][1] :]) == 0
     found = []

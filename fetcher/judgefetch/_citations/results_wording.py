@@ -50,7 +50,7 @@ _REASONS = {
     "redirect_refused": "the page sends its visitors elsewhere",
     "dns_failed": "the site's name could not be looked up",
     "connect_failed": "the site did not answer",
-    "circuit_open": "the site kept failing",
+    "circuit_open": "the site kept failing, or asked for a pause",
     "tls_failed": "no secure connection could be made",
     "http_error": "the site answered with an error",
     "timeout": "the site took too long",
@@ -62,6 +62,8 @@ _REASONS = {
     "soft_404": "the page says that it was not found",
     "paywall": "the page is behind a paywall",
     "consent_page": "the page only asks for consent to cookies",
+    "possibly_truncated": "the page may have been cut short",
+    "nothing_to_compare": "the claim has no words to compare",
     "typesetting": "the quote differs from the page only in how it is typeset",
 }
 

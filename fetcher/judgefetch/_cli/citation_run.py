@@ -196,4 +196,5 @@ def _write_reports(args: argparse.Namespace, tally: Tally, results: list[run.Res
     if args.html:
         from judgefetch._citations.results_page import render
 
-        write_whole(args.html, [render(results, command=tally.command).encode(errors="replace")])
+        page = render(results, command=tally.command)
+        write_whole(args.html, [page.encode(errors="replace")])

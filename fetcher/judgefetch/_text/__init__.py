@@ -1,7 +1,10 @@
 """From a reply's bytes to the text that a judge reads, with advice about it."""
 
+import os
+
 from judgefetch._base.deadline import Deadline
 from judgefetch._text.page import Kind, PageText, kind_of
+from judgefetch_allowlist.reasons import Reason, ToolRefused
 
 __all__ = ["PageText", "read_page"]
 
@@ -17,6 +20,9 @@ def read_page(body: bytes, content_type: str, deadline: Deadline) -> PageText:
 
         return extract(body, content_type)
 
+    if not hasattr(os, "fork"):
+        hint = "the page parser's limits need a POSIX system; on Windows, use WSL or a container"
+        raise ToolRefused(Reason.INTERNAL_ERROR, hint)
     from judgefetch._text.pool import extract_in_worker
 
     return extract_in_worker(body, content_type, deadline)

@@ -5,8 +5,8 @@ that starts to match runs on to the end if it must, so nothing is scanned twice.
 """
 
 import re
-from html import unescape
 
+from judgefetch._text.entities import unescape
 from judgefetch._text.page import Kind, kind_of
 
 _MAX_BYTES = 32_000
@@ -32,7 +32,6 @@ _SAYS_IT_MOVED = re.compile(
     re.IGNORECASE,
 )
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_LONG_NUMBER = re.compile(r"&#\d{9,}+")  # `unescape` raises an error on thousands of digits
 
 
 def refresh_target(body: bytes, content_type: str, refresh_header: str | None) -> str | None:
@@ -63,7 +62,7 @@ def _directive_of(tag: str) -> str | None:
     if attributes.get("http-equiv", "").strip().lower() != "refresh":
         return None
     # Only with its semicolon is it a character reference: "&copy=1" is part of a query.
-    content = _LONG_NUMBER.sub("", attributes.get("content", ""))
+    content = attributes.get("content", "")
     return re.sub(r"&#?\w++;", lambda reference: unescape(reference[0]), content)
 
 
