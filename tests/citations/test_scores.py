@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from judgefetch import InputError
+from judgefetch._citations import examiners
 from judgefetch.judge import verify as verify_rows
 
 A, B, DOWN = (f"https://ref.example/{name}" for name in ("a", "b", "down"))
@@ -136,3 +137,13 @@ def test_the_page_has_every_claim_of_a_real_run(verify):
     )
     page = Path("r.html").read_text()
     assert all(text in page for text in ("50%", "Aalborg", "Low overlap", "negation", "&lt;b"))
+
+
+def test_workers_give_the_same_results_as_this_process(verify, monkeypatch):
+    examined, here = [], examiners.examine
+    monkeypatch.setattr(examiners, "examine", lambda asked: (examined.append(1), here(asked))[1])
+    answer = f'{COST}. {OPENED} ({A}, {DOWN}). It says "the bridge was closed for good" ({A}).'
+    results = verify(*[answer] * 40).results
+    assert len(examined) == 50 < 80
+    kept = [(r["claims"], [c | {"call_id": ""} for c in r["citations"]]) for r in results]
+    assert kept == kept[:1] * 40

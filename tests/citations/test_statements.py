@@ -6,9 +6,13 @@ from hypothesis import strategies as st
 
 from judgefetch._citations.annotations import Span
 from judgefetch._citations.answers import Answer
-from judgefetch._citations.claims import claims_of, statements_of
+from judgefetch._citations.claims import claims_of, split
 
 A, B = "https://ref.example/a", "https://ref.example/b"
+
+
+def statements_of(answer):
+    return split(answer)[1]
 
 
 def statements(text):

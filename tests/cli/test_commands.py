@@ -197,13 +197,16 @@ def test_another_programs_database_is_left_alone():
 
 
 WITHOUT_POSIX = """
-import asyncio, os, signal, socket, subprocess, sys
+import asyncio, os, shutil, signal, socket, subprocess, sys
 for name in ("fork", "register_at_fork", "getuid", "unshare"):
     delattr(os, name)
 del signal.SIGALRM, signal.SIGKILL, signal.SIGHUP, socket.AF_UNIX
 sys.modules.update(dict.fromkeys(["fcntl", "resource", "termios", "pwd", "grp"]))
 from judgefetch._cli import main
-sys.platform = "win32" if "--" in sys.argv else sys.platform
+if "--" in sys.argv:
+    import judgefetch_proxy._sandbox.run, sysconfig, importlib.metadata
+    sysconfig.get_paths()
+    sys.platform = "win32"
 sys.exit(main(sys.argv[1:]))
 """
 

@@ -80,7 +80,20 @@ class _Reading:
 
 def claims_of(answer: Answer) -> list[Claim]:
     """Every URL of the answer is in at least one of them."""
+    return _claims(answer, _Reading(answer))
+
+
+def split(answer: Answer) -> tuple[list[Claim], list[Statement]]:
+    """`claims_of`, and all that the answer says, cited or not, in order.
+
+    Headings and bare links say nothing. A cited statement has the text and URLs of one of the
+    claims, and comes each time it is made.
+    """
     reading = _Reading(answer)
+    return _claims(answer, reading), _statements(reading)
+
+
+def _claims(answer: Answer, reading: _Reading) -> list[Claim]:
     sentences, beside = reading.sentences, reading.listed
     claims = [reading.claim(group) for group in _groups(sentences)]
     if beside and reading.only_lists:
@@ -94,12 +107,7 @@ def claims_of(answer: Answer) -> list[Claim]:
     return [*distinct.values(), *(Claim("", (url,)) for url in rest)]
 
 
-def statements_of(answer: Answer) -> list[Statement]:
-    """All that the answer says, cited or not, in order. Headings and bare links say nothing.
-
-    A cited statement has the text and URLs of one of `claims_of`, and comes each time it is made.
-    """
-    reading = _Reading(answer)
+def _statements(reading: _Reading) -> list[Statement]:
     groups = _groups(reading.sentences)
     grouped = {sentence for group in groups for sentence in group.sentences}
     found = [Statement(reading.claim(g)) for g in groups if any(map(_asserts, g.sentences))]

@@ -75,3 +75,8 @@ def coverage_of(statuses: Mapping[str, int]) -> float | None:
     """The share of citations that were read, dead or refused. `statuses` counts each status."""
     total = sum(statuses.values())
     return (total - statuses.get(Status.UNVERIFIABLE, 0)) / total if total else None
+
+
+def unreliable_text_reason(flags: Iterable[str]) -> str | None:
+    """Why the text may not be the cited page's, so that what it lacks proves nothing."""
+    return next((flag for flag in UNRELIABLE_TEXT if flag in flags), None)

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple, TypedDict
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations import statements
 from judgefetch._citations.answers import Answer, BadRow
-from judgefetch._citations.claims import Claim, claims_of
+from judgefetch._citations.claims import Claim, split
+from judgefetch._citations.examine import Question
+from judgefetch._citations.examiners import Examiners
 from judgefetch._citations.findings import (
     OVER_CAP,
     READ,
@@ -23,7 +25,7 @@ from judgefetch._citations.journal import Journal, digest
 from judgefetch._citations.judge import Judge
 from judgefetch._citations.pacing import Pacer
 from judgefetch._citations.statements import Assessment, Borrower, Placed, Verdict
-from judgefetch._citations.verify import read_status, verify_claim
+from judgefetch._citations.verify import new_call, read_pages
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.entries import Allowlist
 
@@ -67,6 +69,7 @@ class _Pass(NamedTuple):
     runtime: Runtime
     pool: Executor
     pacer: Pacer
+    examiners: Examiners
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,8 @@ class Run:
     def one_pass(self, rows: Iterable[Answer | BadRow], number: int = 1) -> Generator[Result]:
         """It downloads afresh, and each URL once."""
         pool = ThreadPoolExecutor(self.jobs)
-        now = _Pass(self.runtime.sharing(), pool, Pacer(self.runtime.config.limits, self.jobs))
+        pacer = Pacer(self.runtime.config.limits, self.jobs)
+        now = _Pass(self.runtime.sharing(), pool, pacer, Examiners())
         started: deque[_Started] = deque()
         ahead = 0
         try:
@@ -101,12 +105,13 @@ class Run:
         finally:
             # After Ctrl-C, requests under way are waited for and kept: they have been paid for.
             pool.shutdown(cancel_futures=True)
+            now.examiners.close()
 
     def _start(self, now: _Pass, row: Answer | BadRow, place: tuple[int, int]) -> _Started:
         if isinstance(row, BadRow):
             return _Started(row, [], [])
-        claims = claims_of(row)
-        placed, borrowers = statements.plan(row, claims)
+        claims, said = split(row)
+        placed, borrowers = statements.plan(claims, said)
         stated = {each.check for each in placed if each.borrower is None}
         started = _Started(row, [], placed)
         room, whole = self.max_citations, digest(place, row)
@@ -128,26 +133,26 @@ class Run:
         return checked
 
     def _check(self, now: _Pass, job: _Job) -> Checked:
-        findings, pages = verify_claim(now.runtime, now.pacer, job.answer, job.claim)
-        texts = {url: page.untrusted_text for url, page in pages.items()}
-        checked: Checked = {"findings": findings, "own": None, "borrowed": [], "tokens": {}}
-        for n, borrower in enumerate(job.borrowers):
-            claim = borrower.claim
-            claim = statements.best_listed(claim, texts) if borrower.is_listed else claim
-            # What the lender's quotes did to its findings says nothing about this sentence.
-            theirs = [
-                read_status(f["url"], pages[f["url"]]) if f["url"] in pages else f.copy()
-                for f in findings
-                if f["url"] in claim.urls
-            ] or [_over_cap(claim.urls[0])]
-            assessed = statements.assess(claim, theirs, texts)
-            self._review(
-                now, job._replace(claim=claim, key=f"{job.key}.{n}"), theirs, assessed, checked
-            )
-            checked["borrowed"].append(statements.as_borrowed(assessed, borrower))
-        if job.is_statement:
-            checked["own"] = statements.assess(job.claim, findings, texts)
+        new = new_call(job.answer, job.claim, "verify")._replace(whole_pages=True)
+        with now.runtime.open_call(new) as call:
+            pages, unread = read_pages(call, now.pacer, job.claim)
+        question = Question(job.claim, job.is_statement, job.borrowers, pages, unread)
+        own, *borrowed = now.examiners.examine(question)
+        findings = [finding | {"call_id": call.id} for finding in own["findings"]]
+        checked: Checked = {
+            "findings": findings,
+            "own": own["assessment"],
+            "borrowed": [],
+            "tokens": {},
+        }
         self._review(now, job, findings, checked["own"], checked)
+        for n, (borrower, examined) in enumerate(zip(job.borrowers, borrowed, strict=True)):
+            assessed = examined["assessment"]
+            assert assessed is not None
+            claim = borrower.claim._replace(urls=tuple(assessed["citations"]))
+            theirs = job._replace(claim=claim, key=f"{job.key}.{n}")
+            self._review(now, theirs, examined["findings"], assessed, checked)
+            checked["borrowed"].append(statements.as_borrowed(assessed, borrower))
         return checked
 
     def _review(

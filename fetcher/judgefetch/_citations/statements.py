@@ -1,12 +1,14 @@
 """Every statement of an answer as a claim in the results: its passages, overlap and verdict."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
+from hashlib import sha256
 from typing import NamedTuple, TypedDict
 
 from judgefetch._citations.answers import Answer
-from judgefetch._citations.claims import Claim, statements_of
+from judgefetch._citations.claims import Claim, Statement
 from judgefetch._citations.findings import (
     NO_URL,
     NOTHING_TO_COMPARE,
@@ -16,7 +18,6 @@ from judgefetch._citations.findings import (
     Finding,
     Status,
 )
-from judgefetch._citations.journal import digest
 from judgefetch._citations.overlap import overlap
 from judgefetch._text.passages import best_passages
 
@@ -77,7 +78,9 @@ class Placed(NamedTuple):
     reason: str | None = None
 
 
-def plan(answer: Answer, claims: Sequence[Claim]) -> tuple[list[Placed], list[list[Borrower]]]:
+def plan(
+    claims: Sequence[Claim], said: Iterable[Statement]
+) -> tuple[list[Placed], list[list[Borrower]]]:
     """The answer's statements in order, and for each claim the sentences that borrow its pages."""
     number = {claim[:2]: n for n, claim in enumerate(claims)}
     citing = defaultdict[str, list[int]](list)
@@ -85,7 +88,7 @@ def plan(answer: Answer, claims: Sequence[Claim]) -> tuple[list[Placed], list[li
         for url in claim.urls:
             citing[url].append(n)
     placed, borrowers, room = [], [list[Borrower]() for _ in claims], MAX_PAIRS
-    for claim, next_urls, is_listed in statements_of(answer):
+    for claim, next_urls, is_listed in said:
         tried = claim._replace(urls=claim.urls or next_urls)
         if claim.urls or (is_listed and tried[:2] in number):
             placed.append(Placed(tried, number[tried[:2]]))
@@ -121,9 +124,10 @@ def assess(claim: Claim, findings: Sequence[Finding], texts: Mapping[str, str]) 
     elif not found.is_high and (claim.cut_short or set(unread) - {NO_URL}):
         # An outage must not look like a bad answer.
         verdict, reason = Verdict.UNCHECKED, OTHER_PAGE_UNREAD
-    score = None if found.score is None else round(found.score, 3)
-    scored = {"passages": passages, "overlap": score, "missing": found.missing}
-    return without_pages(claim, verdict, reason) | scored  # type: ignore[return-value]
+    assessment = without_pages(claim, verdict, reason)
+    assessment["passages"], assessment["overlap"] = passages, found.score
+    assessment["missing"] = found.missing
+    return assessment
 
 
 def best_listed(claim: Claim, texts: Mapping[str, str]) -> Claim:
@@ -164,7 +168,7 @@ def identified(answer: Answer, claims: Iterable[Claim]) -> Iterable[dict[str, ob
     for claim in claims:
         seen[claim[:2]] += 1
         yield {
-            "id": digest(claim.text, claim.urls, seen[claim[:2]])[:16],
+            "id": sha256(json.dumps([*claim[:2], seen[claim[:2]]]).encode()).hexdigest()[:16],
             "text": answer.text[claim.start : claim.end],
             "start": claim.start,
             "end": claim.end,

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from judgefetch._text.terms import Kind, Term, distinct, lowered, places, terms
@@ -46,13 +47,26 @@ def best_passages(text: str, query: str, limit: int = 2000) -> list[str]:
     """Substrings of `text` in its order, of at most `limit` characters in all."""
     if len(text) <= limit:
         return [text] if text.strip() else []
-    telling = (term for term in terms(query) if term.kind is not Kind.COMMON)
     chosen = []
-    for span, _ in ranked_sentences(text, telling, max(min(_MAX_SENTENCE, limit), 1)):
+    for span, _ in _ranked_for(text, query, max(min(_MAX_SENTENCE, limit), 1)):
         if span.end - span.start <= limit and not text[span.start : span.end].isspace():
             chosen.append(span)
             limit -= span.end - span.start
     return [text[start:end].strip() for start, end in merged(chosen)]
+
+
+def top_passage(text: str, query: str) -> str | None:
+    """The one best sentence, on one line. None if the text has none of the query's words."""
+    best = next(
+        (s.span for s in _ranked_for(text, query, _MAX_SENTENCE) if s.match is not None), None
+    )
+    return " ".join(text[best.start : best.end].split()) if best else None
+
+
+@lru_cache(maxsize=8)  # A claim's passages and its top passage are asked for one after the other.
+def _ranked_for(text: str, query: str, longest: int) -> list[Sentence]:
+    telling = (term for term in terms(query) if term.kind is not Kind.COMMON)
+    return ranked_sentences(text, telling, longest)
 
 
 def ranked_sentences(

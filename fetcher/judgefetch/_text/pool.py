@@ -51,7 +51,7 @@ class _Pool:
         worker = self._take(fresh)
         reusable = False
         try:
-            page = worker.extract(body, label, deadline, cpu)
+            page = worker.run(body, label, deadline, cpu)
             reusable = True
             return page
         except ToolRefused as refusal:

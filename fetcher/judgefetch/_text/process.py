@@ -2,7 +2,6 @@
 
 import codecs
 import contextlib
-import fcntl
 import os
 import select
 import subprocess
@@ -23,12 +22,12 @@ _RULES = Path(judgefetch_allowlist.__file__).absolute().parent
 # The stand-in for the top package spares the worker the imports of the whole public API.
 _BOOT = """\
 import sys, types
-_, parent, package, *paths = sys.argv
+_, parent, task, package, *paths = sys.argv
 sys.path += paths
 sys.modules["judgefetch"] = types.ModuleType("judgefetch")
 sys.modules["judgefetch"].__path__ = [package]
 from judgefetch._text.worker import serve
-serve(int(parent))
+serve(int(parent), task)
 """
 # What some builds of Python need in order to start. API keys stay behind.
 _INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
@@ -53,8 +52,9 @@ def _import_paths() -> list[str]:
 
 
 class Worker:
-    def __init__(self) -> None:
-        arguments = [str(os.getpid()), str(_PACKAGE), *_import_paths()]
+    def __init__(self, task: str = "judgefetch._text.extract:extract") -> None:
+        """`task` names a function from a body and its label to a `PageText`."""
+        arguments = [str(os.getpid()), task, str(_PACKAGE), *_import_paths()]
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-S", "-c", _BOOT, *arguments],
@@ -70,11 +70,13 @@ class Worker:
         self._requests, self._replies = self._process.stdin, self._process.stdout
         os.set_blocking(self._requests.fileno(), False)
         if sys.platform == "linux":
+            import fcntl
+
             with contextlib.suppress(OSError):  # only speed: most pages then cross in one write
                 fcntl.fcntl(self._requests, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
-    def extract(
-        self, body: bytes, content_type: str, deadline: Deadline, cpu_seconds: float
+    def run(
+        self, body: bytes, content_type: str, deadline: Deadline, cpu_seconds: float = 0
     ) -> PageText:
         label = content_type.encode(errors="replace")
         # The worker's own timer is for a parent that has been stopped, so it runs a little longer.

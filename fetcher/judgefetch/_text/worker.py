@@ -2,19 +2,22 @@
 
 import contextlib
 import os
+import pkgutil
 import resource
 import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 
 from selectolax.lexbor import SelectolaxError
 
 from judgefetch._base.extras import MissingExtra
 from judgefetch._text import wire
-from judgefetch._text.extract import extract
-from judgefetch._text.page import too_much_memory
+from judgefetch._text.page import PageText, too_much_memory
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
+
+type _Task = Callable[[bytes, str], PageText]
 
 _BASE_MEMORY = 300_000_000
 _MEMORY_PER_BYTE = 60  # a page that is all short table cells needs about 50
@@ -57,7 +60,7 @@ def _limit(which: int, value: int) -> None:
         resource.setrlimit(which, (value, resource.getrlimit(which)[1]))
 
 
-def serve(parent: int) -> None:
+def serve(parent: int, task_name: str) -> None:
     _limit(resource.RLIMIT_CORE, 0)
     # A timer's default action ends the process even inside C code. The parent may have changed it.
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _TIMERS)
@@ -67,14 +70,15 @@ def serve(parent: int) -> None:
     watchdog.start()
     requests, replies = sys.stdin.buffer, os.fdopen(1, "wb", buffering=1 << 16)
     sys.stdout = sys.stderr  # a library's print must not land in a reply
-    extract(b"<p>Imports and patterns are not charged to the first page.", "text/html")
+    task: _Task = pkgutil.resolve_name(task_name)
+    _reply(task, b"<p>Imports and patterns are not charged to the first page.", "text/html")
 
     while header := requests.read(wire.REQUEST.size):
         seconds, cpu_seconds, type_size, body_size = wire.REQUEST.unpack(header)
         watchdog.allow(_BASE_MEMORY + _MEMORY_PER_BYTE * body_size)
         content_type = requests.read(type_size).decode()
         _set_timers(seconds, cpu_seconds)
-        reply = _reply(requests.read(body_size), content_type)
+        reply = _reply(task, requests.read(body_size), content_type)
         _set_timers(0, 0)
         replies.write(reply)
         replies.flush()
@@ -85,9 +89,9 @@ def _set_timers(seconds: float, cpu_seconds: float) -> None:
     signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
 
 
-def _reply(body: bytes, content_type: str) -> bytes:
+def _reply(task: _Task, body: bytes, content_type: str) -> bytes:
     try:
-        text, flags = extract(body, content_type)
+        text, flags = task(body, content_type)
         return _pack(None, sum(1 << wire.FLAGS.index(flag) for flag in flags), text)
     except FetchError as error:
         refusal = error
