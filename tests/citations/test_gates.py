@@ -168,3 +168,38 @@ def test_a_run_has_few_requests_on_one_host_and_its_queue_is_no_timeout(verify, 
     lab.route("https://ref.example/*", slow)
     ran = verify(*(f"Sales rose ({A}{n})." for n in range(40)))
     assert (set(ran.statuses), 1 < max(peaks) <= 6) == ({"fetched"}, True)
+
+
+def test_answers_that_pass_only_in_an_outage_are_no_improvement(verify, cli, lab):
+    rows = [TRUE] * 81 + [f'It says "costs fell by 9%" ({B}).'] * 19
+    for name, status in (("before", 200), ("after", 403)):
+        lab.page(B, "<p>Costs rose.</p>", status=status)
+        verify(*rows, options=["-o", name])
+    [said] = cli("compare", "before", "after", "--json").results
+    assert (said["diagnosis"], said["suites"][0]["left_out"]) == ("noise", 19)
+    verify(*["Nothing is cited."] * 100, options=["-o", "none"])
+    assert cli("compare", "before", "none").code == 2
+
+
+def test_junit_holds_no_claim_query_or_fragment(verify, lab):
+    lab.page("https://ref.example/gone", status=404)
+    answer = "So [x?d=SECRET](https://evil.test/x?d=SECRET), https://ref.example/gone#t=SECRET"
+    verify(answer, options=["--junit", "j.xml"])
+    assert "dead" in Path("j.xml").read_text() and "SECRET" not in Path("j.xml").read_text()
+
+
+def test_a_marker_with_no_url_does_not_cover_for_a_false_quote(verify):
+    assert verify(f"{FALSE[:-1]} [9].").statuses == ["quote_missing", "unverifiable"]
+
+
+def test_a_false_quote_counts_where_sources_are_only_listed(verify):
+    [result] = verify(
+        {"answer": 'Sales rose. It says "sales rose by 9%".', "citations": [A]}
+    ).results
+    assert [claim["verdict"] for claim in result["claims"]] == ["high_overlap", "unsupported"]
+
+
+def test_a_deep_link_that_leads_to_the_front_page_accuses_nobody(verify, lab):
+    lab.page(A, status=301, headers={"Location": "/"})
+    lab.page("https://ref.example/", "<p>Welcome to our site.</p>")
+    assert verify(TRUE, max_redirects=1).outcomes == [("unverifiable", "soft_404")]

@@ -18,7 +18,7 @@ def statements_of(answer):
 def statements(text):
     """Each as it is written in the answer, with its own citations and the next ones."""
     found = statements_of(Answer(1, text, {"1": [A], "2": [B]}))
-    return [(text[claim.start : claim.end], claim.urls, next_urls) for claim, next_urls in found]
+    return [(text[claim.start : claim.end], claim.urls, next_urls) for claim, next_urls, _ in found]
 
 
 def test_an_uncited_sentence_comes_with_the_next_citation_in_its_paragraph():

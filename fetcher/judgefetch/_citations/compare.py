@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
-from judgefetch._citations.findings import UNFINISHED, coverage_of
+from judgefetch._citations.findings import UNFINISHED, Status, coverage_of
 from judgefetch._citations.statements import GOOD, NOT_SCORED
 from judgefetch_allowlist.corpus.rows import read_rows
 from judgefetch_allowlist.reasons import InputError
@@ -64,6 +64,8 @@ class _Row(NamedTuple):
     """What is compared of one result line."""
 
     passed: bool
+    unread: frozenset[str]
+    """The citations that were `unverifiable`."""
     score: float | None
     question: str
     urls: frozenset[str]
@@ -109,7 +111,7 @@ class Change(NamedTuple):
     suite: str
     answers: int
     left_out: int
-    """Answers that are not in both runs."""
+    """Answers that are not in both runs, or that pass only in a run that read less of them."""
     before: float
     after: float
     change: float
@@ -153,7 +155,8 @@ def read_results(path: Path) -> Results:
         urls = frozenset(str(each.url) for each in line.citations)
         verdicts = {each.id: (each.verdict, each.statement) for each in line.claims}
         rows = passes.setdefault(line.number, {})
-        kept = _Row(line.passed, line.score, line.question, urls, verdicts)
+        unread = frozenset(str(c.url) for c in line.citations if c.status == Status.UNVERIFIABLE)
+        kept = _Row(line.passed, unread, line.score, line.question, urls, verdicts)
         rows.setdefault(str(line.id), []).append(kept)
         cassettes.add(line.cassette or "")
         statuses.update(each.status for each in line.citations)
@@ -185,8 +188,8 @@ def changes(pairs: list[tuple[Results, Results]]) -> list[Change]:
 
 def _require_comparable(before: Results, after: Results) -> None:
     # An outage reads less, and so finds fewer faults.
-    old, new = before.coverage, after.coverage
-    if old is not None and new is not None and abs(old - new) > MAX_COVERAGE_GAP:
+    old, new = before.coverage or 0, after.coverage or 0
+    if abs(old - new) > MAX_COVERAGE_GAP:
         raise InputError(
             f"{after.path}: its coverage is {new:.0%}, and that of {before.path} is {old:.0%}; "
             "the summary of the lower one says what was not read: fix that, and run it again"
@@ -215,6 +218,9 @@ def _change(before: Results, after: Results, paired: bool) -> Change:
         raise InputError(
             f"{after.path}: no id in common with {before.path}; check the same answers"
         )
+    keys = [key for key in keys if not _differs_by_an_outage(before, after, key)]
+    if not keys:
+        raise InputError(f"{after.path}: no answer could be checked in both it and {before.path}")
     passed = [_means(run, keys, attrgetter("passed")) for run in (before, after)]
     old, new = ([fmean(one[key] for one in run) for key in keys] for run in passed)
     steps = [b - a for a, b in zip(old, new, strict=True)]
@@ -235,6 +241,17 @@ def _change(before: Results, after: Results, paired: bool) -> Change:
         # A model's verdicts and overlap are different measures.
         score=_score_change(before, after, keys) if is_same_measure else None,
         changed_claims=list(_changed_claims(before, after, keys)) if is_same_measure else [],
+    )
+
+
+def _differs_by_an_outage(before: Results, after: Results, key: str) -> bool:
+    """Whether an answer passed in one run only, and that run could not read a page of it."""
+    rows = [[row for one in run.passes for row in one[key]] for run in (before, after)]
+    return any(
+        passing.passed and not failing.passed and passing.unread - failing.unread
+        for one, other in (rows, rows[::-1])
+        for passing in one
+        for failing in other
     )
 
 

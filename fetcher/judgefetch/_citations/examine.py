@@ -16,8 +16,9 @@ from judgefetch._citations.findings import (
     unreliable_text_reason,
 )
 from judgefetch._citations.matching import searchable
+from judgefetch._citations.mentions import is_dangling
 from judgefetch._citations.quotations import quotations
-from judgefetch._citations.statements import Assessment, Borrower
+from judgefetch._citations.statements import Assessment, Borrower, Verdict
 from judgefetch._text.page import PageText
 from judgefetch._text.passages import top_passage
 
@@ -46,13 +47,18 @@ def examine(question: Question) -> list[Examined]:
     findings = [found[url] for url in claim.urls]
     own = statements.assess(claim, findings, texts) if question.is_statement else None
     examined: list[Examined] = [{"findings": findings, "assessment": own}]
+    false = [
+        quote for f in findings if f["status"] == Status.QUOTE_MISSING for quote in f["quotes"]
+    ]
     for borrower, is_listed in question.borrowers:
         borrower = statements.best_listed(borrower, texts) if is_listed else borrower
         # What the lender's quotes did to its findings says nothing about this sentence.
         theirs = [_without_quotes(url, question) for url in borrower.urls]
-        examined.append(
-            {"findings": theirs, "assessment": statements.assess(borrower, theirs, texts)}
-        )
+        assessment = statements.assess(borrower, theirs, texts)
+        if is_listed and any(quote.text in false for quote in quotations(borrower.text)):
+            assessment["verdict"], assessment["reason"] = Verdict.UNSUPPORTED, Status.QUOTE_MISSING
+            theirs = []  # So that no model is asked.
+        examined.append({"findings": theirs, "assessment": assessment})
     return examined
 
 
@@ -96,7 +102,9 @@ def _compare(claim: Claim, pages: Mapping[str, PageText]) -> dict[str, Finding]:
     missing = [q.text for q in quotes if q.binding and not any(q.text in h for h in held.values())]
     texts = [searchable(page.text) for page in pages.values()]
     false = [quote for quote in missing if not any(text.may_hold(quote) for text in texts)]
-    all_read = not claim.cut_short and len(claim.urls) == sum(
+    # A marker with no URL leads to no page that could hold the quote.
+    cited = [url for url in claim.urls if not is_dangling(url)]
+    all_read = not claim.cut_short and len(cited) == sum(
         not unreliable_text_reason(page.flags) for page in pages.values()
     )
     findings: dict[str, Finding] = {}

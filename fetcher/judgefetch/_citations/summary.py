@@ -1,5 +1,6 @@
 """A whole run's totals: the summary, the gates and the JUnit report."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -152,7 +153,7 @@ class Tally:
             return JUnitCase(group, name, "skipped", f"unchecked: {why}")
         if result["passed"]:
             return JUnitCase(group, name)
-        shown = result | {"citations": [f | {"url": _reportable(f)} for f in findings]}
+        shown = result | {"citations": [f | _reportable(f) for f in findings]}
         details = [one_line(line) for line in lines(shown, self.fail_on)]
         if result["error"] or not _is_finished(result):
             return JUnitCase(group, name, "error", result["error"] or "not finished", details)
@@ -178,11 +179,11 @@ def _why_unread(finding: Finding) -> str:
     return f"{finding['reason']} {status}" if status else str(finding["reason"])
 
 
-def _reportable(finding: Finding) -> str:
-    """CI keeps its reports, and a query or a refused URL may carry protected text."""
+def _reportable(finding: Finding) -> Finding:
+    """CI keeps its reports, and a claim, a query or a refused URL may carry protected text."""
     if finding["status"] == Status.REFUSED:
-        return host_of(finding["url"]) or "(no host)"
-    return finding["url"].partition("?")[0]
+        return {"url": host_of(finding["url"]) or "(no host)", "claim": ""}
+    return {"url": re.split("[?#]", finding["url"])[0], "claim": ""}
 
 
 def _counted(counts: Counter[str]) -> str:

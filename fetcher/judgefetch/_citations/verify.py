@@ -1,5 +1,7 @@
 """Fetching the pages that one claim cites, and saying why any of them was not read."""
 
+import re
+
 from judgefetch._call.fetcher import cited_urls
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.results import Page
@@ -14,8 +16,9 @@ from judgefetch._citations.findings import unreliable_text_reason as unreliable_
 from judgefetch._citations.mentions import is_dangling
 from judgefetch._citations.pacing import Pacer
 from judgefetch._sources.base import NewCall
-from judgefetch._text.page import PageText
+from judgefetch._text.page import Flag, PageText
 from judgefetch_allowlist.reasons import FetchError, Reason
+from judgefetch_allowlist.rules.urls import parse_url, www_twin
 
 # A name that does not resolve is not among these: an outage looks the same.
 _GONE = (404, 410)
@@ -39,10 +42,22 @@ def read_pages(
         if is_dangling(url):
             unread[url] = {"url": url, "status": Status.UNVERIFIABLE, "reason": NO_URL}
         elif isinstance(got := _fetch(call, pacer, url), Page):
-            pages[url] = PageText(got.untrusted_text, got.flags)
+            gone = (Flag.SOFT_404.value,) if _went_home(url, got.url) else ()
+            pages[url] = PageText(got.untrusted_text, got.flags + gone)
         else:
             unread[url] = got
     return pages, unread
+
+
+def _went_home(cited: str, final: str) -> bool:
+    """Many sites send the visitor of a page that is gone to their front page."""
+    if not final.endswith("/"):
+        return False
+    asked, got = parse_url(cited), parse_url(final)
+    is_deep = not re.fullmatch(
+        r"/(?:(?:index|default|home)(?:\.\w+)?|[a-z]{2}(?:-\w+)?)?/?", asked.path
+    )
+    return is_deep and got.request_target == "/" and got.host in (asked.host, www_twin(asked.host))
 
 
 def _fetch(call: GradingCall, pacer: Pacer, url: str) -> Page | Finding:

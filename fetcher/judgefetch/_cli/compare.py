@@ -80,6 +80,6 @@ def _describe(change: Change) -> None:
     for claim in claims[:_IDS_SHOWN]:
         say(f"    {claim.row}: {claim.was} -> {claim.now}: {str(claim.text)[:200]}")
     if change.left_out:
-        say(f"  left out, since they are not in both runs: {change.left_out}")
+        say(f"  left out, as they are not in both runs or were not read in both: {change.left_out}")
     if change.cassette_changed:
         say("  the cassette's hash has changed")
