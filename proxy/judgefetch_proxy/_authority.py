@@ -39,11 +39,14 @@ class Authority:
         self._key, self._certificate = _load(self.path)
         self._cached_context = lru_cache(_CACHED_HOSTS)(self._context)
 
-    def write_certificate(self, path: Path) -> None:
-        """Writes the public certificate, atomically."""
+    @property
+    def certificate(self) -> bytes:
+        return self._certificate.public_bytes(Encoding.PEM)
+
+    def publish(self, pem: bytes, path: Path, flag: str) -> None:
+        """Writes public certificates atomically, to the file that the option `flag` names."""
         if path.resolve() == self.path.resolve():
-            raise InputError(f"{path}: that is the CA's key; give --ca-out another file")
-        pem = self._certificate.public_bytes(Encoding.PEM)
+            raise InputError(f"{path}: that is the CA's key; give {flag} another file")
         try:
             if path.exists() and not path.is_file():  # Such as /dev/stdout: never replace it.
                 path.write_bytes(pem)
@@ -53,7 +56,7 @@ class Authority:
                 temporary.chmod(0o644)
                 temporary.replace(path)
         except OSError as error:
-            raise InputError(f"{path}: {error.strerror}; give --ca-out a writable file") from None
+            raise InputError(f"{path}: {error.strerror}; give {flag} a writable file") from None
 
     def accept(self, origin: Url) -> SSL.Connection:
         """The server's side of a handshake, as `origin`."""

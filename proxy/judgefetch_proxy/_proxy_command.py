@@ -1,17 +1,28 @@
 """Run the sidecar: an egress proxy that enforces the allowlist, address rules and limits.
 
-It prints one JSON line for each request. Clients set HTTPS_PROXY, and trust the --ca-out file.
+It prints one JSON line for each request. To send a shell's commands through it:
+eval "$(judgefetch proxy --print-env)"
 """
 
 import argparse
+import os
+import sys
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import config_path, load_config
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.output import Exit, warn
 from judgefetch._cli.options import add_config
+from judgefetch._cli.outputs import require_apart
+from judgefetch._egress.tls import tls_context
+from judgefetch._ledger.database import ledger_files
+from judgefetch_proxy._environment import ca_bundle, local_url, shell_lines
+
+if TYPE_CHECKING:
+    from judgefetch_proxy._authority import Authority
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +36,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="holds ca.pem, the CA's key and certificate (default: .judgefetch-ca by the ledger)",
     )
     add("--ca-out", metavar="FILE", type=Path, help="write the CA's public certificate here")
+    # Only this flag turns the logger on: it has no setting and no environment variable.
+    help = "ENFORCE NO ALLOWLIST: forward requests, and record what would have been refused"
+    add("--observe", action="store_true", help=help)
+    add = parser.add_mutually_exclusive_group().add_argument
     add("--ca-only", action="store_true", help="make the CA if there is none, and exit")
+    add(
+        "--print-env",
+        nargs="?",
+        const="",
+        metavar="BUNDLE",
+        help="write a CA bundle (default: in --ca-dir), print the variables for clients, and exit",
+    )
 
 
 def run(args: argparse.Namespace) -> Exit:
@@ -37,7 +59,7 @@ def run(args: argparse.Namespace) -> Exit:
     def authority(folder: Path) -> Authority:
         made = Authority(folder)
         if args.ca_out:
-            made.write_certificate(args.ca_out)
+            made.publish(made.certificate, args.ca_out, "--ca-out")
         return made
 
     if args.ca_only:
@@ -45,9 +67,32 @@ def run(args: argparse.Namespace) -> Exit:
         warn(f"the CA's key and certificate are in {path}; keep that file from clients")
         return Exit.DONE
     config = _config(args)
+    folder = args.ca_dir or default_ca_dir(config)
+    if args.print_env is not None:
+        _print_env(args, config, local_url(config.proxy.listen), authority(folder))
+        return Exit.DONE
     with closing(Service(config)) as service:
-        serve(service, authority(args.ca_dir or default_ca_dir(config)))
+        if args.observe:
+            from judgefetch_proxy._observe.connection import observe
+
+            observe(service, authority(folder))
+        else:
+            serve(service, authority(folder))
     return Exit.DONE
+
+
+def _print_env(args: argparse.Namespace, config: Config, url: str, authority: "Authority") -> None:
+    bundle = Path(args.print_env or authority.path.with_name("ca-bundle.pem")).absolute()
+    allowlist = config.allowlist if isinstance(config.allowlist, Path) else None
+    kept = [config_path(args.config), allowlist, *ledger_files(config.ledger)]
+    if "JUDGEFETCH_CA_FILE" not in os.environ:  # After an earlier `eval`, it names the bundle.
+        kept.append(config.network.ca_file)
+    require_apart({"--print-env": bundle, "--ca-out": args.ca_out}, kept)
+    tls_context(config.network.ca_file)  # One broken certificate would spoil the whole bundle.
+    authority.publish(ca_bundle(authority.certificate, config), bundle, "--print-env")
+    # Not `say`, whose escaping would change a path.
+    for line in shell_lines(url, bundle, observing=args.observe):
+        sys.stdout.buffer.write(os.fsencode(f"{line}\n"))
 
 
 def default_ca_dir(config: Config) -> Path:

@@ -1,0 +1,196 @@
+"""The mitmproxy addon. Its public methods are mitmproxy's hooks, in the order in which they run.
+
+mitmproxy carries on after an exception in a hook. So `_guarded` kills a flow before its hook runs,
+and lifts that only when the hook has returned.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial, wraps
+
+from mitmproxy.connection import Client
+from mitmproxy.flow import Error
+from mitmproxy.http import Headers, HTTPFlow
+from mitmproxy.proxy.layer import NextLayer
+from mitmproxy.proxy.layers import ClientTLSLayer
+from mitmproxy.tls import TlsData
+
+from judgefetch._base.output import warn
+from judgefetch._egress.observing import ObservingDialler
+from judgefetch._egress.proxy_status import ProxyStatus
+from judgefetch_allowlist.reasons import FetchError, FetchFailed, Reason, ToolRefused
+from judgefetch_allowlist.rules.urls import parse_url
+from judgefetch_proxy._authority import Authority
+from judgefetch_proxy._messages import Reply, Request
+from judgefetch_proxy._observe.layers import http_layer
+from judgefetch_proxy._observe.recording import Recorder
+from judgefetch_proxy._observe.session import Link, Session
+from judgefetch_proxy._rules import parse_authority, require_plain_read, tls_name
+from judgefetch_proxy._service import Service
+from judgefetch_proxy._workers import on_worker
+
+type _Hook[T] = Callable[[EgressLogger, T, Session], Awaitable[None]]
+
+
+def _guarded[T: (HTTPFlow, NextLayer, TlsData)](
+    hook: _Hook[T],
+) -> Callable[["EgressLogger", T], Awaitable[None]]:
+    @wraps(hook)
+    async def guarded(logger: "EgressLogger", data: T) -> None:
+        if isinstance(data, HTTPFlow):
+            data.error = Error(Error.KILLED_MESSAGE)
+        client = data.client_conn if isinstance(data, HTTPFlow) else data.context.client
+        session = logger.sessions[client]
+        try:
+            await hook(logger, data, session)
+        except Exception as error:
+            if not isinstance(data, HTTPFlow):
+                session.cut()
+            await logger.stop(session, error if isinstance(error, FetchError) else _bug(error))
+        else:
+            if isinstance(data, HTTPFlow):
+                data.error = None
+
+    return guarded
+
+
+class EgressLogger:
+    def __init__(self, service: Service, authority: Authority) -> None:
+        self.sessions: dict[Client, Session] = {}
+        self._own_page = service.monitor.page
+        self._authority = authority
+        self._dialler = ObservingDialler(service.config, service.policy.current, on_worker)
+        self._recorder = Recorder(service)
+
+    @_guarded
+    async def http_connect(self, flow: HTTPFlow, session: Session) -> None:
+        """Nothing is looked up or dialled until a request has come through it."""
+        assert session.head is not None
+        session.origin = parse_authority(session.head.target)
+
+    @_guarded
+    async def next_layer(self, following: NextLayer, session: Session) -> None:
+        """HTTP, in TLS or not. mitmproxy's own choice would relay other protocols."""
+        context = following.context
+        if session.origin:
+            received = following.data_client()  # type: ignore[no-untyped-call]
+            try:
+                if (name := tls_name(received, session.origin)) is None:
+                    return  # mitmproxy asks again when more has arrived.
+                session.handshake_fault = None if name == session.origin else Reason.HOST_MISMATCH
+            except ToolRefused as refusal:
+                session.handshake_fault = refusal.reason
+            session.is_tls = session.handshake_fault != Reason.PROTOCOL_NOT_ALLOWED
+        if session.is_tls:
+            following.layer = tls = ClientTLSLayer(context)
+            tls.child_layer = http_layer(context, session, self._own_page)
+        else:
+            following.layer = http_layer(context, session, self._own_page)
+
+    @_guarded
+    async def tls_start_client(self, data: TlsData, session: Session) -> None:
+        """The certificate is for the host that we will verify, whatever name the client sent."""
+        assert session.origin is not None
+        data.ssl_conn = self._authority.accept(session.origin)
+
+    @_guarded
+    async def tls_failed_client(self, data: TlsData, session: Session) -> None:
+        hint = "the client gave up the handshake; it must trust the proxy's CA (see --print-env)"
+        raise FetchFailed(Reason.TLS_FAILED, hint)
+
+    async def unreadable_request(self, client: Client, error: ToolRefused) -> None:
+        await self.stop(self.sessions[client], error)
+
+    @_guarded
+    async def requestheaders(self, flow: HTTPFlow, session: Session) -> None:
+        head, request = session.head, flow.request
+        assert head is not None
+        url = session.url_of(head)
+        begin = partial(self._recorder.begin, url, head.method, session.facts_of(head))
+        observation = session.observation = await on_worker(begin)
+        _keep_to_http(head, request.headers)
+
+        origin = session.origin or parse_url(url)._replace(port=request.port, path="/", query="")
+        tls = session.is_tls if session.origin else request.scheme == "https"
+        if session.link and session.link.serves(origin, tls):
+            session.link.is_reused = True
+            observation.attempt.facts["address"] = session.link.opened.address
+        else:
+            if session.link:
+                session.link.close()
+            opened = await self._dialler.open(origin, observation.attempt, tls=tls)
+            session.link = Link(origin, tls, opened)
+
+        # These say which connection to use, and none is sent. The link has done the TLS.
+        request.data.host, request.scheme, request.authority = session.link.name, "http", ""
+        request.stream = _without_empty(observation.count_sent)
+
+    @_guarded
+    async def responseheaders(self, flow: HTTPFlow, session: Session) -> None:
+        reply, observation = flow.response, session.observation
+        assert reply is not None and observation is not None
+        observation.answered(reply.status_code, reply.headers.get("content-type"))
+        if reply.status_code == 101:
+            raise ToolRefused(Reason.PROTOCOL_NOT_ALLOWED, "the server switched protocols")
+        if reply.status_code < 200:  # mitmproxy would take it for the whole reply.
+            raise FetchFailed(Reason.HTTP_ERROR, "the logger cannot relay an interim reply")
+        reply.stream = _without_empty(observation.count_received)
+
+    @_guarded
+    async def response(self, flow: HTTPFlow, session: Session) -> None:
+        if session.observation and await self._end(session, None):
+            session.cut()
+
+    async def error(self, flow: HTTPFlow) -> None:
+        session = self.sessions[flow.client_conn]
+        if session.observation:
+            await self.stop(session, cut_short())
+            # The server closed an idle connection as we used it. Clients retry if we do the same.
+            if session.link and session.link.is_reused:
+                session.last_reply = None
+
+    async def stop(self, session: Session, error: FetchError) -> None:
+        """Records why the session's request goes no further, and words the client's reply."""
+        if session.observation:
+            error = await self._end(session, error) or error
+        elif error.reason != Reason.AUDIT_FAILED:  # That one is in the log already.
+            method = session.head.method if session.head else ""
+            refuse = partial(self._recorder.refuse, error, session.bare_url(), method)
+            error = await on_worker(refuse)
+        session.last_reply = Reply.of_error(error, ProxyStatus(error.reason, error.attempt_id))
+        if session.link:
+            session.link.close()
+
+    def close(self) -> None:
+        self._recorder.close()
+
+    async def _end(self, session: Session, error: FetchError | None) -> FetchError | None:
+        observation, session.observation = session.observation, None
+        assert observation is not None
+        return await on_worker(partial(observation.end, error))
+
+
+def cut_short() -> FetchFailed:
+    # mitmproxy's own message may quote a header.
+    return FetchFailed(Reason.HTTP_ERROR, "the client or the server left, or broke HTTP's rules")
+
+
+def _keep_to_http(head: Request, headers: Headers) -> None:
+    """Removes what was meant for the proxy, and any offer to leave HTTP/1."""
+    require_plain_read(replace(head, method="GET"))  # Any method will do, but no upgrade.
+    if "upgrade" in headers:
+        headers.pop("connection", None)
+    for name in ("proxy-authorization", "proxy-connection", "upgrade", "http2-settings"):
+        headers.pop(name, None)
+
+
+def _without_empty(count: Callable[[bytes], bytes]) -> Callable[[bytes], list[bytes]]:
+    """In a chunked body, an empty piece would be written as its end."""
+    return lambda chunk: [count(chunk)] if chunk else []
+
+
+def _bug(error: Exception) -> ToolRefused:
+    # Its text may quote a header, so only its type is kept.
+    kind = type(error).__name__
+    warn(f"a request was refused after an unexpected {kind}")
+    return ToolRefused(Reason.INTERNAL_ERROR, f"please report this bug in judgefetch: {kind}")

@@ -1,0 +1,115 @@
+"""Runs the addon in mitmproxy, which loads no other addon or config file, and cannot dial."""
+
+import asyncio
+import time
+from contextlib import closing
+from functools import cache, partial
+
+from mitmproxy.addonmanager import Loader
+from mitmproxy.addons.proxyserver import Proxyserver
+from mitmproxy.connection import ConnectionState
+from mitmproxy.master import Master
+from mitmproxy.options import Options
+from mitmproxy.proxy import commands, events
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layer import NextLayer
+from mitmproxy.proxy.server import ConnectionIO
+
+from judgefetch_proxy._authority import Authority
+from judgefetch_proxy._connection import ClientConnection
+from judgefetch_proxy._observe.addon import EgressLogger, cut_short
+from judgefetch_proxy._observe.session import Session
+from judgefetch_proxy._server import serve
+from judgefetch_proxy._service import Service
+
+_NOTICE = (
+    "WARNING: NOT ENFORCING. With --observe, any HTTP request to a public address is forwarded, "
+    "whatever the allowlist says. Use it only to learn what a runner that you trust needs"
+)
+_MAX_REPLY_HEAD_BYTES = 1 << 20
+
+
+def observe(service: Service, authority: Authority) -> None:
+    """As `serve`, for the logger."""
+    with closing(EgressLogger(service, authority)) as logger:
+        serve(service, authority, partial(_ObservedConnection, logger), _NOTICE)
+
+
+@cache
+def _master(logger: EgressLogger) -> Master:
+    """It needs the running loop, so it is made for the first client."""
+    master = Master(Options(rawtcp=False, websocket=False))
+    Proxyserver().load(Loader(master))  # type: ignore[no-untyped-call]  # Only for its options.
+    master.options.update(connection_strategy="lazy")  # type: ignore[no-untyped-call]
+    master.addons.add(logger)  # type: ignore[no-untyped-call]
+    return master
+
+
+class _ObservedConnection(ClientConnection):
+    def __init__(
+        self,
+        logger: EgressLogger,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        service: Service,
+        authority: Authority,
+    ) -> None:
+        super().__init__(reader, writer, service, authority)
+        self._logger, self._master = logger, _master(logger)
+        self._session = Session(self.cut)
+        self._moved_at = time.monotonic()
+        self._hooks_running = self._reply_head_bytes = 0
+        self.layer = NextLayer(Context(self.client, self._master.options))
+
+    async def serve(self) -> None:
+        session = self._logger.sessions[self.client] = self._session
+        try:
+            await super().serve()
+        finally:
+            del self._logger.sessions[self.client]
+            if session.link:
+                session.link.close()
+            if session.observation:  # mitmproxy has no hook for a request that is cut.
+                await self._logger.stop(session, cut_short())
+
+    @property
+    def is_busy(self) -> bool:
+        return self._session.observation is not None or super().is_busy
+
+    @property
+    def is_overdue(self) -> bool:
+        """A model may be silent for minutes, so a request under way has a tunnel's patience."""
+        settings = self.service.config.proxy
+        limit_s = settings.tunnel_idle_s if self._session.observation else settings.idle_s
+        return not self._hooks_running and time.monotonic() > self._moved_at + limit_s
+
+    async def handle_hook(self, hook: commands.StartHook) -> None:
+        self._hooks_running += 1
+        try:
+            await self._master.addons.handle_lifecycle(hook)
+        finally:
+            self._hooks_running -= 1
+            self._moved_at, self._reply_head_bytes = time.monotonic(), 0
+
+    async def open_connection(self, command: commands.OpenConnection) -> None:
+        """All that mitmproxy can be given is the link that the addon opened for this request."""
+        await asyncio.sleep(0)  # Tasks start eagerly, before mitmproxy has filed this one.
+        link, server = self._session.link, command.connection
+        if not (link and link.server is None and server.address and server.address[0] == link.name):
+            self.transports.pop(server, None)
+            await self.server_event(events.OpenConnectionCompleted(command, "not dialled"))
+            return
+        link.server, server.state = server, ConnectionState.OPEN
+        reader, writer, _ = link.opened
+        self.transports[server] = ConnectionIO(asyncio.current_task(), reader, writer)
+        await self.server_event(events.OpenConnectionCompleted(command, None))
+        await self.handle_connection(server)
+
+    async def server_event(self, event: events.Event) -> None:
+        if isinstance(event, events.DataReceived) and (observation := self._session.observation):
+            self._moved_at = time.monotonic()
+            if event.connection is not self.client and not observation.is_answered:
+                self._reply_head_bytes += len(event.data)
+                if self._reply_head_bytes > _MAX_REPLY_HEAD_BYTES:  # mitmproxy has no limit.
+                    self.cut()
+        await super().server_event(event)
