@@ -25,25 +25,30 @@ def read_allowlist(path: Path) -> Allowlist:
         raise InputError(f"{path}: {error.strerror}; {fix}") from None
 
 
-def write_whole(path: Path, lines: Iterable[bytes]) -> None:
-    """All or nothing: a reader never sees half a file, and a failure leaves the old one."""
+def write_whole(path: Path, lines: Iterable[bytes], *, private: bool = False) -> None:
+    """All or nothing: a reader never sees half a file, and a failure leaves the old one.
+
+    A `private` file gets mode 0600. Any other keeps the mode that it had.
+    """
     try:
         if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
             with path.open("wb") as file:
                 file.writelines(lines)
         else:
-            _replace(path.resolve(), lines)
+            _replace(path.resolve(), lines, private)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; name a file that can be written") from None
 
 
-def _replace(path: Path, lines: Iterable[bytes]) -> None:
+def _replace(path: Path, lines: Iterable[bytes], private: bool) -> None:
     with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
         draft = Path(folder, path.name)
         with draft.open("wb") as file:
             file.writelines(lines)
             file.flush()
             os.fsync(file.fileno())
-        if path.exists():
+        if private:
+            draft.chmod(0o600)
+        elif path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)

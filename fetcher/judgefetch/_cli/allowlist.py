@@ -1,13 +1,14 @@
-"""Build the allowlist from a corpus, or from what answers cite."""
+"""Build the allowlist from a corpus, from what answers cite, or from what a runner fetched."""
 
 import argparse
 import sys
+from collections import Counter
 from pathlib import Path
 
 from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._cli.outputs import require_apart
 from judgefetch_allowlist.corpus.build import HEADER, Built, building, differences, write_allowlist
-from judgefetch_allowlist.corpus.reader import URL_FIELDS, Corpus
+from judgefetch_allowlist.corpus.reader import MAX_NAMED, URL_FIELDS, Corpus
 from judgefetch_allowlist.reasons import InputError
 
 _ANSWER_FIELDS = ("answer", "citations", "source")
@@ -36,6 +37,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--citations", action="append", default=[], type=Path, metavar="ANSWERS", help=help)
     for role in _ANSWER_FIELDS:
         add(f"--{role}-field", metavar="NAME", help="for --citations, as in `verify`")
+    help = "also list what `proxy --observe` saw (default: the config's ledger); review the result"
+    add("--observed", dest="ledger", nargs="?", const="", metavar="LEDGER", help=help)
+    add("--config", metavar="FILE", help="for --observed, the config that names the ledger")
     add("--www", action="store_true", help="list each host with and without www., for redirects")
     add("--exact", action="store_true", help="write URLs only, no hosts")
     add("--check", action="store_true", help="write nothing; exit 1 with a diff if FILE is stale")
@@ -43,11 +47,43 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    from tqdm import tqdm
-
     if args.check and not args.output:
         raise InputError("--check needs the allowlist to compare with; add -o FILE")
     corpus = _corpus(args)
+    return _build(corpus, args) if args.ledger is None else _build_observed(corpus, args)
+
+
+def _build_observed(other: Corpus, args: argparse.Namespace) -> Exit:
+    from judgefetch._analysis.observed_corpus import ObservedCorpus
+    from judgefetch._cli import options
+    from judgefetch._ledger.database import ledger_files
+
+    require_apart({"-o": args.output}, ledger_files(options.ledger_path(args)))
+    with options.open_ledger(args) as db:
+        corpus = ObservedCorpus(other, db)
+        try:
+            status = _build(corpus, args)
+        finally:  # A runner that only calls its model gives no entry at all.
+            _report_written_to(corpus.written_to, args.json)
+    if not args.check:
+        warn("whatever steered the runner chose these hosts; review the list before you use it")
+    return status
+
+
+def _report_written_to(hosts: Counter[str], as_json: bool) -> None:
+    for host, count in hosts.most_common(None if as_json else MAX_NAMED):
+        if as_json:
+            say_json({"type": "written_to", "host": host, "requests": count})
+        else:
+            warn(
+                f"{host} got POSTs or other writes ({count:,}), which no entry allows; "
+                "if it needs them, list it in [[proxy.models]] or proxy.tunnel_hosts"
+            )
+
+
+def _build(corpus: Corpus, args: argparse.Namespace) -> Exit:
+    from tqdm import tqdm
+
     size = sum(path.stat().st_size for path in corpus.files if path.is_file())
     bar = tqdm(total=size, unit="B", unit_scale=True, leave=False, disable=not sys.stderr.isatty())
     with bar, building(corpus, args.exact, bar.update, www=args.www) as built:
@@ -67,8 +103,8 @@ def run(args: argparse.Namespace) -> Exit:
 
 def _corpus(args: argparse.Namespace) -> Corpus:
     if not args.citations:
-        if not args.corpus:
-            raise InputError("name a CORPUS, or a file of answers with --citations")
+        if not args.corpus and args.ledger is None:
+            raise InputError("name a CORPUS, or a file of answers with --citations, or --observed")
         return Corpus(args.corpus, args.field, ignore=args.output)
     from judgefetch._citations.cited_corpus import CitedCorpus
 
