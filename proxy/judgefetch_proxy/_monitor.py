@@ -57,6 +57,7 @@ class Monitor:
             "tunnel": "tunnel" in facts,
             **{name: ended.get(name) for name in _OUTCOME_FACTS},
             "flags": ended.get("flags", ()),
+            **{name: facts[name] for name in ("observed", "would_refuse") if name in facts},
         }
         # The ledger is the record, so a log that nobody reads any more stops nothing.
         with self._lock, suppress(OSError):

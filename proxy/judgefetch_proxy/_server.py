@@ -7,6 +7,7 @@ import resource
 import signal
 import socket
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from judgefetch._base.config import split_endpoint
@@ -18,6 +19,8 @@ from judgefetch_proxy._connection import ClientConnection
 from judgefetch_proxy._messages import Reply
 from judgefetch_proxy._service import Service
 
+type Connect = Callable[..., ClientConnection]
+
 _TICK_S = 0.25
 _DRAIN_TICK_S = 0.02
 _BACKLOG = 1024
@@ -25,16 +28,19 @@ _CLOSED_PER_COLLECTION = 32
 _TOO_MANY = Reply(503, b"The proxy has proxy.max_connections open.\n", proxy_status=FULL)
 
 
-def serve(service: Service, authority: Authority) -> None:
+def serve(
+    service: Service, authority: Authority, connect: Connect = ClientConnection, notice: str = ""
+) -> None:
     """Returns after SIGTERM or SIGINT, once what was under way has ended and is recorded."""
     _allow_descriptors(4 * service.config.proxy.max_connections + 256)
     with _listen(service.config.proxy.listen) as listener:
         gc.freeze()  # So that our collections need not walk everything that was imported.
-        asyncio.run(_Server(service, authority).run(listener))
+        asyncio.run(_Server(service, authority, connect).run(listener, notice))
 
 
 class _Server:
-    def __init__(self, service: Service, authority: Authority) -> None:
+    def __init__(self, service: Service, authority: Authority, connect: Connect) -> None:
+        self._connect = connect
         self._service = service
         self._settings = service.config.proxy
         self._authority = authority
@@ -43,7 +49,7 @@ class _Server:
         self._closed = 0
         service.monitor.connections.set_function(lambda: len(self._connections))
 
-    async def run(self, listener: socket.socket) -> None:
+    async def run(self, listener: socket.socket, notice: str) -> None:
         loop = asyncio.get_running_loop()
         loop.set_task_factory(asyncio.eager_task_factory)
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -51,6 +57,8 @@ class _Server:
         server = await asyncio.start_server(self._accept, sock=listener, backlog=_BACKLOG)
         address, port = listener.getsockname()[:2]
         warn(f"proxy listening on http://{f'[{address}]' if ':' in address else address}:{port}")
+        if notice:
+            warn(notice)
         while not self._signals:
             await asyncio.sleep(_TICK_S)
             await asyncio.to_thread(self._service.policy.refresh)
@@ -68,7 +76,7 @@ class _Server:
             return
         # asyncio sets this only on sockets that it made. Without it, a reply can wait 40 ms.
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection = ClientConnection(reader, writer, self._service, self._authority)
+        connection = self._connect(reader, writer, self._service, self._authority)
         self._connections.add(connection)
         try:
             await connection.serve()

@@ -8,6 +8,7 @@ from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any, NamedTuple
 
+from judgefetch._analysis.would_refuse import would_refuse
 from judgefetch._base.config import Config
 from judgefetch._call.runtime import WHOLE_PAGES
 from judgefetch._egress.context import CallContext
@@ -18,7 +19,7 @@ from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import Stored
 from judgefetch._ledger.records import is_erased
-from judgefetch_allowlist.reasons import Reason, ToolRefused
+from judgefetch_allowlist.reasons import Reason, ToolRefused, outcome_of
 from judgefetch_allowlist.rules.urls import Url
 
 NOT_KNOWN = (
@@ -56,6 +57,8 @@ class _Past(NamedTuple):
 
     @property
     def was(self) -> str:
+        if self.attempt.facts.get("observed"):
+            return self.attempt.facts["would_refuse"] or _ALLOWED
         return self.outcome.reason or _FETCHED
 
 
@@ -112,6 +115,8 @@ class WhatIf:
 
     def _decide(self, past: _Past) -> _Decision:
         """A refusal is raised."""
+        if past.attempt.facts.get("observed"):
+            return self._observed(past)
         if self._over_budget(past):
             raise ToolRefused(Reason.BUDGET_EXHAUSTED)
         if past.was in _BY_PROTOCOL:
@@ -132,6 +137,15 @@ class WhatIf:
         if edited or past.was in (Reason.NOT_APPROVED, Reason.INTERNAL_ERROR):
             return _Decision(past.was)  # A person or a bug decided it.
         return _UNTRIED
+
+    def _observed(self, past: _Past) -> _Decision:
+        """What `proxy --observe` said that enforcing would do, against what it would say now."""
+        url, facts = self._text(past.attempt, "url"), past.attempt.facts
+        was_refused = outcome_of(past.outcome.reason) == "refused"
+        if url is None or was_refused or "request_fault" not in facts:
+            return _CANNOT_TELL
+        now = would_refuse(url, facts, self._policy) or _ALLOWED
+        return _Decision(now, "only observed: nothing was refused")
 
     def _over_budget(self, past: _Past) -> bool:
         number, was_over = past.attempt.facts.get("n", 0), past.was == Reason.BUDGET_EXHAUSTED

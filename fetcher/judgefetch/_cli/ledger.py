@@ -8,11 +8,14 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 
+from judgefetch._base.extras import needs_extra
 from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._cli import options
+from judgefetch._cli.outputs import require_apart
 from judgefetch._ledger import erasure, integrity, reading, records
-from judgefetch._ledger.database import connect
+from judgefetch._ledger.database import connect, ledger_files
 from judgefetch._ledger.merging import merge
+from judgefetch_allowlist.corpus.files import write_whole
 from judgefetch_allowlist.reasons import InputError
 
 
@@ -35,6 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--call", metavar="ID", action="append", default=[], help="only this call; repeat it")
     action("drift", _drift).add_argument("cassette", metavar="DIR", help="the cassette")
     action("what-if", _what_if)
+    action("flows", _flows).add_argument(
+        "-o", "--output", metavar="FILE", type=Path, required=True, help="the file to write"
+    )
     add = action("erase", _erase).add_mutually_exclusive_group(required=True).add_argument
     add("--case", metavar="ID", help="every call of this case")
     add("--subject", help="every call that was given this subject")
@@ -114,6 +120,20 @@ def _what_if(args: argparse.Namespace) -> Exit:
     warn(", ".join(f"{name} {counts[name]:,}" for name in ("changed", "same", "cannot tell")))
     warn(NOT_KNOWN)
     return Exit.FOUND if counts["changed"] else Exit.DONE
+
+
+def _flows(args: argparse.Namespace) -> Exit:
+    """Write the attempts in mitmproxy's format, for mitmweb. The file holds URLs and pages."""
+    with needs_extra("proxy"):
+        from judgefetch._analysis.flows import Flows
+
+    require_apart({"-o": args.output}, ledger_files(options.ledger_path(args)))
+    with options.open_ledger(args) as db, reading.snapshot(db):
+        flows = Flows(db)
+        write_whole(args.output, flows, private=True)
+    result = {"path": str(args.output), "flows": flows.count}
+    _tell(args, result, f"wrote {args.output}: flows {flows.count:,}")
+    return Exit.DONE
 
 
 def _erase(args: argparse.Namespace) -> Exit:

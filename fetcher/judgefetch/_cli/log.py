@@ -47,4 +47,5 @@ def _line(entry: dict[str, Any]) -> str:
     flags = f"  [{' '.join(entry['flags'])}]" if entry["flags"] else ""
     replayed = "  (replayed)" if entry["replayed"] else ""
     what, where = entry["reason"] or "fetched", entry["url"] or entry["host"] or "-"
-    return f"{entry['time']}  {entry['id']}  {what:<19}  {where}{case}{flags}{replayed}"
+    would = f"  (would refuse: {entry['would_refuse']})" if entry.get("would_refuse") else ""
+    return f"{entry['time']}  {entry['id']}  {what:<19}  {where}{case}{flags}{replayed}{would}"

@@ -148,4 +148,5 @@ def log_entries(db: Database, where: str = "1", *values: object) -> Iterator[dic
             "ms": facts.get("ms"),
             "flags": facts.get("flags", []),
             "replayed": bool(attempt.facts.get("replayed")),
+            **{k: attempt.facts[k] for k in ("observed", "would_refuse") if k in attempt.facts},
         }

@@ -6,16 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from judgefetch_allowlist.reasons import InputError
+from judgefetch_proxy._environment import client_variables
 from judgefetch_proxy._sandbox.mounts import Mounts
 
 PROXY_PORT = 3128
 CA_BUNDLE = Path("/run/judgefetch/ca-bundle.pem")
 
-_PROXY_NAMES = ("HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy", "JUDGEFETCH_SIDECAR")
-_CA_NAMES = (
-    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
-    *("GIT_SSL_CAINFO", "AWS_CA_BUNDLE", "JUDGEFETCH_CA_FILE"),
-)
 _SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
 
@@ -24,9 +20,7 @@ def standard_variables(mounts: Mounts, config: Path, ledger: Path) -> dict[str, 
         "PATH": _search_path(mounts),
         "HOME": str(Path.home()),
         "LANG": "C.UTF-8",
-        **dict.fromkeys(_PROXY_NAMES, f"http://127.0.0.1:{PROXY_PORT}"),
-        **dict.fromkeys(_CA_NAMES, str(CA_BUNDLE)),
-        "NODE_USE_ENV_PROXY": "1",
+        **client_variables(f"http://127.0.0.1:{PROXY_PORT}", CA_BUNDLE),
         "JUDGEFETCH_CONFIG": str(config),
         "JUDGEFETCH_LEDGER": str(ledger),
     }

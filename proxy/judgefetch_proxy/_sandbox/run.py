@@ -7,14 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import certifi
-
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import as_toml, load_config
 from judgefetch._base.output import warn
 from judgefetch._egress.policy import load_policy
 from judgefetch._egress.tls import tls_context
 from judgefetch._ledger.database import keeping_files, ledger_files
+from judgefetch_proxy._environment import ca_bundle
 from judgefetch_proxy._proxy_command import default_ca_dir
 from judgefetch_proxy._sandbox.bubblewrap import find_bubblewrap
 from judgefetch_proxy._sandbox.environment import CA_BUNDLE, standard_variables
@@ -79,10 +78,8 @@ def _existing_secrets(config: Config) -> Iterator[None]:
 def _add_generated_files(
     mounts: Mounts, folder: Path, config: Config, config_file: Path, certificate: bytes
 ) -> None:
-    # Tunnel hosts show their own certificates, so the usual roots are needed too.
-    roots = [Path(certifi.where()), *filter(None, [config.network.ca_file])]
     contents = {
-        CA_BUNDLE: b"\n".join([certificate, *(path.read_bytes() for path in roots)]),
+        CA_BUNDLE: ca_bundle(certificate, config),
         Path("/etc/hosts"): b"127.0.0.1 localhost\n::1 localhost\n",
     }
     if "@" in (config.network.upstream_proxy or ""):  # A password, which only the proxy needs.

@@ -66,6 +66,7 @@ def _attempt_event(ended: reading.Stored | None) -> Event:
         status and f"status {status}",
         given and f"{given:,} bytes of text",
         *ended.facts.get("flags", ()),
+        (would := ended.facts.get("would_refuse")) and f"would refuse: {would}",
     )
     detail = ", ".join(filter(None, details))
     return Event(outcome(ended.reason), ended.reason or "fetched", detail, ms or 0.0)
