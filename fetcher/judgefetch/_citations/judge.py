@@ -18,10 +18,11 @@ from judgefetch._citations.findings import (
     Finding,
     Status,
 )
-from judgefetch._citations.models import Json, ToolCall
 from judgefetch._citations.prompt import defused_page, system_prompt, user_prompt
 from judgefetch._citations.turns import NoTurn, Turns
 from judgefetch._citations.verify import new_call
+from judgefetch._models.apis import Json, ToolCall, Turn, user
+from judgefetch._models.loop import Loop
 from judgefetch_allowlist.reasons import ToolRefused
 
 SPARE_TURNS = 3  # beyond one for each fetch: a verdict and two retries
@@ -42,10 +43,11 @@ class Judge:
         if not (claim.text and read):
             return
         readable = claim._replace(urls=tuple(finding["url"] for finding in read))
-        checks: list[Check] = []
         with self._open(runtime, answer, claim, readable) as call:
+            loop = _ClaimLoop(self, call, user_prompt(call, answer, readable))
+            checks = loop.checks
             try:
-                self._converse(call, user_prompt(call, answer, readable), checks, job)
+                loop.run(lambda **request: self.turns.take(call, request, job))
                 verdict = _granted(checks[-1], readable == claim and not claim.cut_short)
                 if checks[-1].status == "supported":
                     named = CallRecord(call).citations_of(checks[-1].url)
@@ -69,23 +71,33 @@ class Judge:
         spare = max(runtime.config.limits.max_fetches - 1, 0)
         return runtime.open_call(new._replace(max_fetches=len(readable.urls) + spare))
 
-    def _converse(self, call: GradingCall, prompt: str, checks: list[Check], job: str) -> None:
-        model, system = self.turns.model, system_prompt(call, self.rubric)
-        history: list[Json] = [{"role": "user", "content": prompt}]
-        turns = self.max_turns or call_of(call).context.budget.max_fetches + SPARE_TURNS
-        for left in reversed(range(turns)):
-            request = model.request(call, system, history, not left or call.exhausted)
-            turn = self.turns.take(call, request, job)
-            history.append(turn.message)
-            if turn.calls and left:
-                history += model.results([(each.id, _run(call, each)) for each in turn.calls])
-                continue
-            checks.append(
-                check := check_verdict(call, turn.text, last_turn=not left, mode=self.mode)
+
+class _ClaimLoop(Loop):
+    def __init__(self, judge: Judge, call: GradingCall, prompt: str) -> None:
+        model, api = judge.turns.model, judge.turns.model.api
+        request = model.options | {api.history_key: [user(prompt)], "tools": [api.tool(call)]}
+        super().__init__(api, api.instructed(request, system_prompt(call, judge.rubric)))
+        self.checks: list[Check] = []
+        self._call, self._mode = call, judge.mode
+        self._left = judge.max_turns or call_of(call).context.budget.max_fetches + SPARE_TURNS
+
+    def next_request(self) -> Json:
+        self._left -= 1
+        last = not self._left or self._call.exhausted
+        return self.request | ({"tool_choice": self.api.no_tool} if last else {})
+
+    def read(self, request: Json, reply: Turn) -> Turn:
+        return reply
+
+    def respond(self, turn: Turn) -> list[Json] | None:
+        if turn.calls and self._left:
+            return self.api.answering(
+                [self.api.result(c.id, _run(self._call, c)) for c in turn.calls]
             )
-            if self.mode != "enforce" or check.action not in (Action.RETRY, Action.RETRIEVE):
-                return
-            history.append({"role": "user", "content": check.note})
+        check = check_verdict(self._call, turn.text, last_turn=not self._left, mode=self._mode)
+        self.checks.append(check)
+        again = self._mode == "enforce" and check.action in (Action.RETRY, Action.RETRIEVE)
+        return [user(check.note)] if again else None
 
 
 def _run(call: GradingCall, asked: ToolCall) -> ToolResult:

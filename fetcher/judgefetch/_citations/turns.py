@@ -7,7 +7,8 @@ from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.model_turn import model_record
 from judgefetch._citations.findings import MODEL_ERROR
 from judgefetch._citations.journal import Journal, digest
-from judgefetch._citations.models import Json, Model, Turn
+from judgefetch._models.apis import Json, Turn
+from judgefetch._models.client import Model
 from judgefetch_allowlist.reasons import Reason
 
 _HOPELESS = (401, 403, 404)  # a wrong key or name, which every other request would meet too
@@ -37,7 +38,7 @@ class Turns:
             raise NoTurn(MODEL_ERROR, self._hopeless or "the run was stopped")
         try:
             response = response or self.model.send(request)
-            turn = self.model.read(response)
+            turn = self.model.api.read(response)
         except Exception as error:  # Also whatever a server that is not quite compatible causes.
             raise self._failed(call, request, response, error) from error
         self._journal.keep(key, call.record_model(request, response))
@@ -57,7 +58,21 @@ def _recorded(call: GradingCall, request: Json) -> Json:
     """Only for the very same request: an old answer says nothing about a new prompt."""
     as_kept = json.loads(model_record(call.id, request, None).evidence["request"])
     for turn in call_of(call).pages.model_turns():
-        if turn.request == as_kept and isinstance(turn.response, dict) and turn.response:
+        if (
+            _asked(turn.request) == _asked(as_kept)
+            and isinstance(turn.response, dict)
+            and turn.response
+        ):
             return turn.response
     hint = "the cassette has no such request to the model; use the recorded run's options"
     raise NoTurn(Reason.NOT_RECORDED, hint)
+
+
+def _asked(request: object) -> object:
+    """Less the model's own messages. Releases differ in which of their fields they send back."""
+    match request:
+        case {"messages": [*history], **rest}:
+            return rest, [
+                m for m in history if not isinstance(m, dict) or m.get("role") != "assistant"
+            ]
+    return request

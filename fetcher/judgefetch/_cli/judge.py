@@ -12,10 +12,10 @@ from judgefetch._base.output import Exit
 from judgefetch._citations.findings import Status
 from judgefetch._citations.journal import Journal
 from judgefetch._citations.judge import SPARE_TURNS, Judge
-from judgefetch._citations.models import PROVIDERS
 from judgefetch._citations.turns import Turns
 from judgefetch._cli.citation_run import FAULTS, add_run, check
 from judgefetch._cli.options import positive
+from judgefetch._models.client import PROVIDERS, Model
 from judgefetch_allowlist.corpus.files import read_text
 
 
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> Exit:
     if args.replay_model and not args.replay:
         raise InputError("--replay-model needs a cassette; add --replay DIR")
     provider = args.provider or ("anthropic" if args.model.startswith("claude") else "openai")
-    model = PROVIDERS[provider](args.model, args.max_tokens)
+    model = Model(provider, args.model, args.max_tokens)
     rubric = read_text(args.rubric) if args.rubric else ""
     if not args.replay_model:
         model.connect(args.base_url)

@@ -1,0 +1,1 @@
+"""Talking to a model: one description of each API, and one loop over them."""

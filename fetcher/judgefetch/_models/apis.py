@@ -1,0 +1,160 @@
+"""How each model API spells a conversation. Requests and responses are plain JSON."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.results import ToolResult
+from judgefetch._call.shapes import strict_function
+
+type Json = dict[str, Any]
+
+_EMPTY = "(empty)"  # No API takes an empty message back.
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: object
+    arguments: object
+
+
+class Turn(NamedTuple):
+    text: str
+    calls: list[ToolCall]
+    said: list[Json]
+    """The reply, as it goes back in the history."""
+
+
+class Api(ABC):
+    history_key: ClassVar[str] = "messages"
+    no_tool: ClassVar[object] = "none"
+    """The `tool_choice` that forbids every tool."""
+
+    @abstractmethod
+    def tool(self, call: GradingCall, *, strict: bool = False) -> Json:
+        """OpenAI's are always strict. Anthropic's is on request, since not every model can be."""
+
+    @abstractmethod
+    def instructed(self, request: Json, text: str) -> Json:
+        """The request, with `text` at the end of its system prompt."""
+
+    @abstractmethod
+    def read(self, response: Json) -> Turn: ...
+
+    @abstractmethod
+    def tool_call(self, asked: Json) -> ToolCall: ...
+
+    @abstractmethod
+    def result(self, id: str, result: ToolResult) -> Json: ...
+
+    def answering(self, results: list[Json]) -> list[Json]:
+        """What follows a reply in the history, given each of its tool calls' results."""
+        return results
+
+    def appended(self, content: Any, text: str) -> Any:
+        """A message's content is a string or a list of parts."""
+        if isinstance(content, str):
+            return content + text
+        return [*content, {"type": "text", "text": text}]
+
+
+class Messages(Api):
+    """Anthropic's Messages API."""
+
+    no_tool: ClassVar[object] = {"type": "none"}
+
+    def tool(self, call: GradingCall, *, strict: bool = False) -> Json:
+        return call.tool_schema() | ({"strict": True} if strict else {})
+
+    def instructed(self, request: Json, text: str) -> Json:
+        return request | {"system": self.appended(request.get("system") or "", text)}
+
+    def read(self, response: Json) -> Turn:
+        blocks = [b for b in response["content"] if b["type"] != "text" or b["text"].strip()]
+        return Turn(
+            "".join(block["text"] for block in blocks if block["type"] == "text"),
+            [self.tool_call(block) for block in blocks if block["type"] == "tool_use"],
+            [{"role": "assistant", "content": blocks or _EMPTY}],
+        )
+
+    def tool_call(self, asked: Json) -> ToolCall:
+        return ToolCall(asked["id"], asked["name"], asked["input"])
+
+    def result(self, id: str, result: ToolResult) -> Json:
+        outcome = {"content": result.content, "is_error": result.is_error}
+        return {"type": "tool_result", "tool_use_id": id, **outcome}
+
+    def answering(self, results: list[Json]) -> list[Json]:
+        return [user(results)]
+
+
+class Chat(Api):
+    """OpenAI's Chat Completions, which most other servers speak too."""
+
+    def tool(self, call: GradingCall, *, strict: bool = False) -> Json:
+        return {"type": "function", "function": strict_function(call)}
+
+    def instructed(self, request: Json, text: str) -> Json:
+        # Many compatible servers take one system message, and only in first place.
+        system, messages = {"role": "system", "content": ""}, request["messages"]
+        if messages and dict(messages[0])["role"] in ("system", "developer"):
+            system, *messages = messages
+        system = {**system, "content": self.appended(system["content"], text)}
+        return request | {"messages": [system, *messages]}
+
+    def read(self, response: Json) -> Turn:
+        message = response["choices"][0]["message"]
+        text = str(message.get("content") or "")
+        calls = [self.tool_call(asked) for asked in message.get("tool_calls") or ()]
+        # Servers add fields of their own, such as `reasoning_content`, and need them back.
+        said = {key: value for key, value in message.items() if value not in (None, [])}
+        if not text.strip():
+            said["content"] = message.get("content") if calls else _EMPTY
+        return Turn(text, calls, [said | {"role": "assistant"}])
+
+    def tool_call(self, asked: Json) -> ToolCall:
+        called = asked.get("function") or asked["custom"]
+        return ToolCall(asked["id"], called["name"], called.get("arguments", called.get("input")))
+
+    def result(self, id: str, result: ToolResult) -> Json:
+        return {"role": "tool", "tool_call_id": id, "content": result.content}
+
+
+class Responses(Api):
+    """OpenAI's Responses API."""
+
+    history_key = "input"
+
+    def tool(self, call: GradingCall, *, strict: bool = False) -> Json:
+        return {"type": "function", **strict_function(call)}
+
+    def instructed(self, request: Json, text: str) -> Json:
+        return request | {"instructions": (request.get("instructions") or "") + text}
+
+    def read(self, response: Json) -> Turn:
+        items = response["output"]
+        parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+        return Turn(
+            "".join(part.get("text") or "" for part in parts),
+            [self.tool_call(item) for item in items if item["type"] == "function_call"],
+            items,
+        )
+
+    def tool_call(self, asked: Json) -> ToolCall:
+        return ToolCall(asked["call_id"], asked["name"], asked["arguments"])
+
+    def result(self, id: str, result: ToolResult) -> Json:
+        return {"type": "function_call_output", "call_id": id, "output": result.content}
+
+
+MESSAGES, CHAT, RESPONSES = Messages(), Chat(), Responses()
+
+
+def user(content: object) -> Json:
+    return {"role": "user", "content": content}
+
+
+def as_json(value: Any) -> Json:
+    """An SDK's object, as the server sent it."""
+    body: Json = value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+    return body
