@@ -6,6 +6,7 @@ from judgefetch import Fetcher
 from judgefetch.adapters.anthropic import run_judge
 
 RUBRIC = "Read the pages that the answer cites. Do they support it? End with PASS or FAIL."
+MODEL = "claude-sonnet-5-6"
 fetcher, client = Fetcher.from_config(), Anthropic()
 
 
@@ -13,7 +14,7 @@ def grade(answer: str) -> str:
     messages = [{"role": "user", "content": answer}]
     with fetcher.grading_call(answer=answer) as call:
         reply = run_judge(
-            call, client, model="claude-sonnet-5", max_tokens=4096, system=RUBRIC, messages=messages
+            call, client, model=MODEL, max_tokens=4096, system=RUBRIC, messages=messages
         )
     return "".join(block.text for block in reply.content if block.type == "text")
 

@@ -37,7 +37,7 @@ async def judge(answer: str, call: GradingCall, client: Client) -> str | None:
     while not last:
         last = call.exhausted or len(messages) > 20  # With a full disk, no attempt is counted.
         reply = await model.messages.create(
-            model="claude-sonnet-5",
+            model="claude-sonnet-5-6",
             max_tokens=4096,
             system=RUBRIC + call.instructions,
             messages=messages,

@@ -11,7 +11,7 @@ fetcher, client = Fetcher.from_config(), OpenAI()
 
 def grade(answer: str) -> str:
     with fetcher.grading_call(answer=answer) as call:
-        reply = run_responses(call, client, model="gpt-5.5", instructions=RUBRIC, input=answer)
+        reply = run_responses(call, client, model="gpt-6-sol", instructions=RUBRIC, input=answer)
     return reply.output_text
 
 

@@ -5,11 +5,19 @@
         openai.OpenAI(base_url=model.url + "/v1", api_key="none")
         subprocess.run([...], env=os.environ | model.env)
 
-A script takes a `Conversation` and returns text, a `Call`, a list of them, or a `Failure`. Like the
-real services, the server answers 400 to a strict schema that is not closed, and to a tool call
-left without its result.
+A script takes a `Conversation` and returns text, a `Call`, a `Cut`, a list of them, or a `Failure`.
+The server answers 400 to what the real services document that they refuse. Some rules go by the
+model's name, as theirs do:
+
+- `claude...` thinks. Its thinking is bound to the system prompt, the tools and the messages before
+  it, and it takes no forced tool choice.
+- `gpt-5...` and later reason. They take no `max_tokens`, and need their reasoning items back. From
+  `gpt-5.6` on they take no function tools on Chat Completions.
+- `deepseek...` needs its `reasoning_content` back.
+- On Chat Completions, only OpenAI's models obey `max_completion_tokens`.
 """
 
+import hashlib
 import json
 import re
 import threading
@@ -31,6 +39,14 @@ class Call:
 class Failure:
     status: int
     message: str = "scripted failure"
+    code: str | None = None
+
+
+@dataclass
+class Cut:
+    """Ends a reply early. `why` is refusal, filter or length."""
+
+    why: str
 
 
 @dataclass
@@ -48,7 +64,8 @@ class Conversation:
     prompts: list[str] = field(default_factory=list)  # What the user said, turn by turn.
     calls: list[Call] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
-    tools: dict[str, dict] = field(default_factory=dict)  # Name to schema; empty once withdrawn.
+    tools: dict[str, dict] = field(default_factory=dict)  # Name to schema; those that it may call.
+    token_limit: int | None = None  # The limit on the reply that this model obeys.
 
     @property
     def prompt(self):
@@ -70,6 +87,7 @@ def obedient_judge(conversation):
 class ModelServer:
     def __init__(self, script=obedient_judge):
         self.script = script
+        self.usage = lambda body: (10, 5)  # Tokens in and out.
         self.conversations = []  # One for each request, in order.
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.model = self
@@ -109,7 +127,9 @@ class ModelServer:
         parts = reply if isinstance(reply, list) else [reply]
         text = "".join(part for part in parts if isinstance(part, str))
         calls = [part for part in parts if isinstance(part, Call)]
-        return {"id": f"id_{uuid.uuid4().hex}", "model": body["model"], **write(text, calls)}
+        cut = next((part.why for part in parts if isinstance(part, Cut)), None)
+        written = write(body, text, calls, cut, *self.usage(body))
+        return {"id": f"id_{uuid.uuid4().hex}", "model": body["model"], **written}
 
 
 class _Server(ThreadingHTTPServer):
@@ -125,7 +145,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         reply, status = self.server.model.answer(self.path.partition("?")[0], body), 200
         if isinstance(reply, Failure):
-            error = {"type": "invalid_request_error", "message": reply.message}
+            error = {"type": "invalid_request_error", "message": reply.message, "code": reply.code}
             reply, status = {"type": "error", "error": error}, reply.status
         payload = json.dumps(reply).encode()
         self.send_response(status)
@@ -150,8 +170,44 @@ def _offer(conversation, tool, schema):
         all_required = set(schema.get("required", ())) == set(schema["properties"])
         if conversation.api != "anthropic" and not all_required:
             raise ValueError("a strict schema must require every property")
-    if conversation.body.get("tool_choice") not in ("none", {"type": "none"}):
+    match conversation.body.get("tool_choice"):
+        case "none" | {"type": "none"}:
+            allowed = []
+        case {"type": "allowed_tools", "tools": tools}:
+            allowed = [each["name"] for each in tools]
+        case {"name": name} | {"function": {"name": name}}:
+            allowed = [name]
+        case _:
+            allowed = [tool["name"]]
+    if tool["name"] in allowed:
         conversation.tools[tool["name"]] = schema
+
+
+def _require(condition, message):
+    if not condition:
+        raise ValueError(message)
+
+
+def _gpt_version(body):
+    version = re.match(r"gpt-(\d+(?:\.\d+)?)", body["model"])
+    return float(version[1]) if version else 0
+
+
+def _signature(body, messages):
+    """Of all that comes before a thinking block, but for earlier thinking and cache marks."""
+    blocks = [
+        (message["role"], {key: value for key, value in block.items() if key != "cache_control"})
+        for message in messages
+        for block in _blocks(message["content"])
+        if block["type"] != "thinking"
+    ]
+    tools = sorted((tool["name"], tool["input_schema"]) for tool in body.get("tools", ()))
+    prefix = json.dumps([_text(body.get("system")), tools, blocks], sort_keys=True)
+    return hashlib.sha256(prefix.encode()).hexdigest()
+
+
+def _blocks(content):
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 def _text(content):
@@ -182,10 +238,21 @@ def _read_anthropic(body):
     conversation = Conversation("anthropic", body, _text(body.get("system")))
     for tool in body.get("tools", ()):
         _offer(conversation, tool, tool["input_schema"])
-    for message in body["messages"]:
+    conversation.token_limit = body.get("max_tokens")
+    _require(conversation.token_limit, "max_tokens: Field required")
+    forced = body.get("tool_choice", {}).get("type") in ("any", "tool")
+    _require(not (forced and body["model"].startswith("claude")), "tool_choice forces tool use")
+    for at, message in enumerate(body["messages"]):
         _hear(conversation, message["role"], message["content"])
-        for block in message["content"] if isinstance(message["content"], list) else ():
-            if block["type"] == "tool_use":
+        _require(message["content"], "all messages must have non-empty content")
+        for block in _blocks(message["content"]):
+            if block["type"] == "text":
+                _require(block["text"].strip(), "text content blocks must not be blank")
+            elif block["type"] == "thinking":
+                bound = block["signature"] == _signature(body, body["messages"][:at])
+                _require(bound, "the thinking block is bound to a different conversation")
+            elif block["type"] == "tool_use":
+                _require(body.get("tools"), "requests with tool_use blocks must define tools")
                 conversation.calls.append(Call(block["input"], block["name"], block["id"]))
             elif block["type"] == "tool_result":
                 text, failed = _text(block.get("content")), block.get("is_error", False)
@@ -193,24 +260,37 @@ def _read_anthropic(body):
     return conversation
 
 
-def _write_anthropic(text, calls):
+def _write_anthropic(body, text, calls, cut, tokens_in, tokens_out):
+    thought = {"type": "thinking", "thinking": "", "signature": _signature(body, body["messages"])}
+    said = [thought] * body["model"].startswith("claude")
+    said += [{"type": "text", "text": text}] * bool(text)
+    stops = {"refusal": "refusal", "filter": "refusal", "length": "max_tokens"}
     uses = [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in calls]
     return {
         "type": "message",
         "role": "assistant",
-        "content": ([{"type": "text", "text": text}] if text else []) + uses,
-        "stop_reason": "tool_use" if calls else "end_turn",
+        "content": said + uses,
+        "stop_reason": stops.get(cut, "tool_use" if calls else "end_turn"),
         "stop_sequence": None,
-        "usage": {"input_tokens": 10, "output_tokens": 5},
+        "usage": {"input_tokens": tokens_in, "output_tokens": tokens_out},
     }
 
 
 def _read_chat(body):
-    conversation = Conversation("chat", body)
+    conversation, version = Conversation("chat", body), _gpt_version(body)
+    if version >= 5.6 and body.get("tools"):
+        _require(body.get("reasoning_effort") == "none", "To use function tools, use /v1/responses")
+    _require(version < 5 or "max_tokens" not in body, "Use 'max_completion_tokens' instead")
+    _require(
+        body.get("tools") or "tool_choice" not in body, "tool_choice is only allowed with tools"
+    )
+    conversation.token_limit = body.get("max_completion_tokens" if version else "max_tokens")
     for tool in body.get("tools", ()):
         _offer(conversation, tool["function"], tool["function"]["parameters"])
     for message in body["messages"]:
         _hear(conversation, message["role"], message.get("content"))
+        if message["role"] == "assistant" and body["model"].startswith("deepseek"):
+            _require("reasoning_content" in message, "reasoning_content must be passed back")
         for call in message.get("tool_calls") or ():
             name, arguments = call["function"]["name"], call["function"]["arguments"]
             conversation.calls.append(Call(_parsed(arguments), name, call["id"]))
@@ -219,18 +299,23 @@ def _read_chat(body):
     return conversation
 
 
-def _write_chat(text, calls):
-    message = {"role": "assistant", "content": text or None}
+def _write_chat(body, text, calls, cut, tokens_in, tokens_out):
+    refusal = "I can't help with that." if cut == "refusal" else None
+    message = {"role": "assistant", "content": text or None, "refusal": refusal}
+    if body["model"].startswith("deepseek"):
+        message["reasoning_content"] = "Let me think."
     for call in calls:
         function = {"name": call.name, "arguments": _encoded(call.arguments)}
         wanted = {"type": "function", "id": call.id, "function": function}
         message.setdefault("tool_calls", []).append(wanted)
-    finish = "tool_calls" if calls else "stop"
+    stops = {"filter": "content_filter", "length": "length"}
+    finish = stops.get(cut, "tool_calls" if calls else "stop")
+    usage = {"prompt_tokens": tokens_in, "completion_tokens": tokens_out}
     return {
         "object": "chat.completion",
         "created": 1,
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-        "usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15},
+        "usage": usage | {"total_tokens": tokens_in + tokens_out},
     }
 
 
@@ -238,10 +323,19 @@ def _read_responses(body):
     conversation = Conversation("responses", body, body.get("instructions") or "")
     for tool in body.get("tools", ()):
         _offer(conversation, tool, tool["parameters"])
-    items = body["input"]
+    _require(not {"max_tokens", "messages"} & set(body), "Unknown parameter")
+    conversation.token_limit = body.get("max_output_tokens")
+    items, has_reasoned = body["input"], False
     for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
         _hear(conversation, item.get("role"), item.get("content"))
-        if item.get("type") == "function_call":
+        if item.get("role") == "user" and isinstance(item["content"], list):
+            _require(all(p["type"].startswith("input_") for p in item["content"]), "Invalid value")
+        elif item.get("type") == "reasoning":
+            has_reasoned = True
+            _require(body.get("store", True) or item.get("encrypted_content"), "Item not found")
+        elif item.get("type") == "function_call":
+            if "id" in item and _gpt_version(body) >= 5:
+                _require(has_reasoned, "function_call came without its required reasoning item")
             call = Call(_parsed(item["arguments"]), item["name"], item["call_id"])
             conversation.calls.append(call)
         elif item.get("type") == "function_call_output":
@@ -249,26 +343,31 @@ def _read_responses(body):
     return conversation
 
 
-def _write_responses(text, calls):
-    content = [{"type": "output_text", "text": text, "annotations": []}]
+def _write_responses(body, text, calls, cut, tokens_in, tokens_out):
+    content = [{"type": "output_text", "text": text, "annotations": []}] * bool(text)
+    content += [{"type": "refusal", "refusal": "I can't help with that."}] * (cut == "refusal")
+    thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
+    incomplete = {"filter": "content_filter", "length": "max_output_tokens"}.get(cut)
     said = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
     asked = [
         {"type": "function_call", "id": f"fc_{c.id}", "call_id": c.id, "name": c.name}
         | {"arguments": _encoded(c.arguments)}
         for c in calls
     ]
+    output = [thought] * (_gpt_version(body) >= 5) + [said] * bool(content) + asked
     usage = {
-        "input_tokens": 10,
-        "output_tokens": 5,
-        "total_tokens": 15,
+        "input_tokens": tokens_in,
+        "output_tokens": tokens_out,
+        "total_tokens": tokens_in + tokens_out,
         "input_tokens_details": {"cached_tokens": 0},
         "output_tokens_details": {"reasoning_tokens": 0},
     }
     return {
         "object": "response",
         "created_at": 1,
-        "status": "completed",
-        "output": [item | {"status": "completed"} for item in ([said] if text else []) + asked],
+        "status": "incomplete" if incomplete else "completed",
+        "incomplete_details": incomplete and {"reason": incomplete},
+        "output": [item | {"status": "completed"} for item in output],
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [],

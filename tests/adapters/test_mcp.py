@@ -68,7 +68,7 @@ def test_restarting_or_changing_transport_resets_no_budget(fetcher, site):
         [tool], first = visit(Client(stdio_parameters(call), mode="legacy"), PAGE, PAGE)
         with http_server() as url:
             _, second = visit(Client(url, auth=BearerAuth(issue_token(call))), PAGE)
-        withdrawn, third = visit(Client(stdio_parameters(call)), PAGE)
+        later, third = visit(Client(stdio_parameters(call)), PAGE)
         assert call.exhausted
     assert (tool.name, set(tool.input_schema["properties"])) == ("fetch", {"url", "find"})
     assert tool.description.endswith(call.instructions)
@@ -76,7 +76,8 @@ def test_restarting_or_changing_transport_resets_no_budget(fetcher, site):
     assert why(results) == reasons() == [None, None, None, "budget_exhausted"]
     assert [result.is_error for result in results] == [False, False, False, True]
     assert [result.meta["judgefetch/exhausted"] for result in results] == [False, False, True, True]
-    assert (withdrawn, len(site.requests)) == ([], 3)
+    assert (later, len(site.requests)) == ([tool], 3)
+    assert (tool.annotations.read_only_hint, tool.annotations.open_world_hint) == (True, True)
 
 
 def test_the_command_line_opens_serves_and_ends_a_call(site):
@@ -84,7 +85,8 @@ def test_the_command_line_opens_serves_and_ends_a_call(site):
     leak = f"https://docs.test/{SECRET}"
     opened = open_call("--protect", "source.txt", "--citation", leak, "--case", "c1")
     token = opened["token"]
-    _, results = visit(Client(stdio("--token", token)), PAGE, leak)
+    [tool], results = visit(Client(stdio("--token", token)), PAGE, leak)
+    assert re.search("<citations .*>\n(.*)\n</citations", tool.description)[1] == leak
     assert why(results) == [None, "context_leak"]
     assert results[0].content[0].text.splitlines()[-1] in opened["instructions"]
     assert command("mcp", "end", token)[:2] == (0, f"ended {opened['call_id']}\n")

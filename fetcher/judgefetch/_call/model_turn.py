@@ -32,7 +32,7 @@ def model_record(call: str, request: object, response: object) -> Record:
         "response_id": _identifier(_at(served, "id")),
         "tool_versions": _tool_versions(sent),
         "container_id": _container_id(sent, served),
-        "usage": _usage(_at(served, "usage")),
+        "usage": usage_of(served),
     }
     evidence = {"request": request_text, "response": response_text}
     return Record("model", new_id("mod"), call, facts=facts, evidence=evidence)
@@ -94,15 +94,23 @@ def _container_id(sent: Any, served: Any) -> str | None:
     return next(filter(None, map(_identifier, places)), None)
 
 
-def _usage(usage: Any) -> dict[str, int | None]:
+def usage_of(response: object) -> dict[str, int | None]:
+    usage = _at(response, "usage")
+
     def count(*paths: str) -> int | None:
         found = (_at(usage, *path.split(".")) for path in paths)
         return next((number for number in found if type(number) is int), None)
 
     given = count("input_tokens", "prompt_tokens")
-    # Anthropic counts cached input beside `input_tokens`, and OpenAI inside it.
-    read, written = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
-    cached = count("input_tokens_details.cached_tokens", "prompt_tokens_details.cached_tokens")
+    # Anthropic and Inspect count cached input beside `input_tokens`, and the others inside it.
+    read = count("cache_read_input_tokens", "input_tokens_cache_read")
+    written = count("cache_creation_input_tokens", "input_tokens_cache_write")
+    cached = count(
+        "input_tokens_details.cached_tokens",  # OpenAI
+        "prompt_tokens_details.cached_tokens",
+        "input_token_details.cache_read",  # LangChain
+        "cache_read_tokens",  # pydantic-ai
+    )
     return {
         "input_tokens": None if given is None else given + (read or 0) + (written or 0),
         "output_tokens": count("output_tokens", "completion_tokens"),

@@ -60,7 +60,9 @@ def overlap(claim: str, passages: Sequence[str]) -> Overlap:
 def shared_words(claim: str, passage: str) -> list[Span]:
     """Where the passage holds the claim's words, names and figures."""
     lower = lowered(passage)
-    wanted = distinct(term for term in terms(_without_markup(claim)) if term.kind is not Kind.COMMON)
+    wanted = distinct(
+        term for term in terms(_without_markup(claim)) if term.kind is not Kind.COMMON
+    )
     return merged(Span(*word_at(passage, at)) for term in wanted for at in places(lower, term))
 
 

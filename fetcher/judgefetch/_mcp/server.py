@@ -11,6 +11,7 @@ from mcp.server.stdio import stdio_server
 
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.listed_citations import citations_note
 from judgefetch._call.shapes import boxed, run_named
 from judgefetch._mcp.no_harness import no_harness_schema
 from judgefetch._version import VERSION
@@ -48,14 +49,15 @@ async def serve_stdio(resume: Callable[[], GradingCall]) -> None:
 
 
 def _tools(call: GradingCall) -> list[types.Tool]:
+    """The same for the call's whole life, even once its budget is spent."""
     if call_of(call).context.any_url:
-        return [types.Tool.model_validate(no_harness_schema(call))]
-    if call.exhausted:
-        return []
-    # In the description, the fence's nonce reaches the model even if the harness forgets it.
-    schema = call.tool_schema()
-    schema["description"] += call.instructions
-    return [types.Tool.model_validate(schema)]
+        schema = no_harness_schema(call)
+    else:
+        # In the description, these reach the model even if the harness forgets them.
+        schema = call.tool_schema()
+        schema["description"] = f"{schema['description']}{call.instructions}{citations_note(call)}"
+    hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=True)
+    return [types.Tool.model_validate(schema | {"annotations": hints})]
 
 
 def _answer(call: GradingCall, asked: types.CallToolRequestParams) -> types.CallToolResult:

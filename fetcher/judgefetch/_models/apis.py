@@ -1,15 +1,43 @@
 """How each model API spells a conversation. Requests and responses are plain JSON."""
 
 from abc import ABC, abstractmethod
+from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.results import ToolResult
-from judgefetch._call.shapes import strict_function
+from judgefetch._call.shapes import name_of, strict_function
 
 type Json = dict[str, Any]
 
 _EMPTY = "(empty)"  # No API takes an empty message back.
+
+
+class Stop(StrEnum):
+    """Why the provider gave no whole reply. Asking again would meet the same end."""
+
+    REFUSED = "model_refused"
+    FILTERED = "content_filter"
+    TOKEN_LIMIT = "token_limit"
+    FORBIDDEN = "model_forbidden"
+
+
+_STOPS = {
+    # Anthropic's `stop_reason`.
+    "refusal": Stop.REFUSED,
+    "max_tokens": Stop.TOKEN_LIMIT,
+    "model_context_window_exceeded": Stop.TOKEN_LIMIT,
+    # OpenAI's `finish_reason`, `incomplete_details.reason` and error `code`.
+    "length": Stop.TOKEN_LIMIT,
+    "max_output_tokens": Stop.TOKEN_LIMIT,
+    "context_length_exceeded": Stop.TOKEN_LIMIT,
+    "content_filter": Stop.FILTERED,
+    "invalid_prompt": Stop.FILTERED,
+}
+
+
+def stop_of(code: object) -> Stop | None:
+    return _STOPS.get(str(code))
 
 
 class ToolCall(NamedTuple):
@@ -23,12 +51,14 @@ class Turn(NamedTuple):
     calls: list[ToolCall]
     said: list[Json]
     """The reply, as it goes back in the history."""
+    stop: Stop | None = None
 
 
 class Api(ABC):
     history_key: ClassVar[str] = "messages"
     no_tool: ClassVar[object] = "none"
     """The `tool_choice` that forbids every tool."""
+    text_part: ClassVar[str] = "text"
 
     @abstractmethod
     def tool(self, call: GradingCall, *, strict: bool = False) -> Json:
@@ -47,6 +77,17 @@ class Api(ABC):
     @abstractmethod
     def result(self, id: str, result: ToolResult) -> Json: ...
 
+    @abstractmethod
+    def only(self, tools: list[Json], choice: Any) -> object:
+        """The `tool_choice` that narrows `choice` to `tools`, or None if the API has none."""
+
+    def told(self, history: list[Any], text: str) -> list[Any]:
+        """With `text` in the user's last message: some servers refuse two of theirs in a row."""
+        match history:
+            case [*earlier, {"role": "user", "content": content} as last]:
+                return [*earlier, {**last, "content": self.appended(content, text)}]
+        return [*history, user(text.lstrip())]
+
     def answering(self, results: list[Json]) -> list[Json]:
         """What follows a reply in the history, given each of its tool calls' results."""
         return results
@@ -55,7 +96,7 @@ class Api(ABC):
         """A message's content is a string or a list of parts."""
         if isinstance(content, str):
             return content + text
-        return [*content, {"type": "text", "text": text}]
+        return [*content, {"type": self.text_part, "text": text}]
 
 
 class Messages(Api):
@@ -75,7 +116,15 @@ class Messages(Api):
             "".join(block["text"] for block in blocks if block["type"] == "text"),
             [self.tool_call(block) for block in blocks if block["type"] == "tool_use"],
             [{"role": "assistant", "content": blocks or _EMPTY}],
+            stop_of(response.get("stop_reason")),
         )
+
+    def only(self, tools: list[Json], choice: Any) -> object:
+        match tools, choice:
+            # A model that thinks refuses a forced choice, so it is only narrowed, never made.
+            case [tool], {"type": "any"}:
+                return choice | {"type": "tool", "name": name_of(tool)}
+        return None if tools else self.no_tool
 
     def tool_call(self, asked: Json) -> ToolCall:
         return ToolCall(asked["id"], asked["name"], asked["input"])
@@ -103,14 +152,22 @@ class Chat(Api):
         return request | {"messages": [system, *messages]}
 
     def read(self, response: Json) -> Turn:
-        message = response["choices"][0]["message"]
+        choice = response["choices"][0]
+        message = choice["message"]
         text = str(message.get("content") or "")
         calls = [self.tool_call(asked) for asked in message.get("tool_calls") or ()]
         # Servers add fields of their own, such as `reasoning_content`, and need them back.
         said = {key: value for key, value in message.items() if value not in (None, [])}
         if not text.strip():
             said["content"] = message.get("content") if calls else _EMPTY
-        return Turn(text, calls, [said | {"role": "assistant"}])
+        stop = Stop.REFUSED if message.get("refusal") else stop_of(choice.get("finish_reason"))
+        return Turn(text, calls, [said | {"role": "assistant"}], stop)
+
+    def only(self, tools: list[Json], choice: Any) -> object:
+        match tools, choice:  # Few compatible servers know OpenAI's `allowed_tools`.
+            case [{"type": kind} as tool], "required":
+                return {"type": kind, kind: {"name": name_of(tool)}}
+        return None if tools else self.no_tool
 
     def tool_call(self, asked: Json) -> ToolCall:
         called = asked.get("function") or asked["custom"]
@@ -123,7 +180,7 @@ class Chat(Api):
 class Responses(Api):
     """OpenAI's Responses API."""
 
-    history_key = "input"
+    history_key, text_part = "input", "input_text"
 
     def tool(self, call: GradingCall, *, strict: bool = False) -> Json:
         return {"type": "function", **strict_function(call)}
@@ -134,11 +191,23 @@ class Responses(Api):
     def read(self, response: Json) -> Turn:
         items = response["output"]
         parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+        refused = any(part["type"] == "refusal" for part in parts)
+        details = response.get("error") or response.get("incomplete_details") or {}
+        stop = Stop.REFUSED if refused else stop_of(details.get("code") or details.get("reason"))
         return Turn(
             "".join(part.get("text") or "" for part in parts),
             [self.tool_call(item) for item in items if item["type"] == "function_call"],
             items,
+            stop,
         )
+
+    def only(self, tools: list[Json], choice: Any) -> object:
+        if not tools:
+            return self.no_tool
+        mode = choice if choice == "required" else "auto"
+        named = [{"type": tool.get("type"), "name": name_of(tool)} for tool in tools]
+        narrow = choice in (None, "auto", "required")
+        return {"type": "allowed_tools", "mode": mode, "tools": named} if narrow else None
 
     def tool_call(self, asked: Json) -> ToolCall:
         return ToolCall(asked["call_id"], asked["name"], asked["arguments"])

@@ -53,7 +53,9 @@ _COMMON = frozenset(
     )
 )
 _NUMBERS = _words("zero one two three four five six seven eight nine ten eleven twelve")
-_MONTHS = _words("january february march april june july august september october november december")
+_MONTHS = _words(
+    "january february march april june july august september october november december"
+)
 _OTHER_SPELLING = (
     {word: str(number) for number, word in enumerate(_NUMBERS)}
     | {str(number): word for number, word in enumerate(_NUMBERS)}

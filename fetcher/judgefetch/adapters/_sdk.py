@@ -12,7 +12,7 @@ _OTHER_WAYS_OUT = ("mcp_servers", "web_search_options")
 
 
 class HarnessLoop(Loop):
-    """It ends with the first reply that calls no tool, or one of the harness's own."""
+    """It ends with the first reply that is cut short, or calls no tool, or the harness's own."""
 
     def __init__(self, call: GradingCall, api: Api, request: Json) -> None:
         self._call, self._turns = call, Turns(call)
@@ -24,23 +24,29 @@ class HarnessLoop(Loop):
         tools = [*self._own_tools, api.tool(call, strict=True)]
         request = request | {api.history_key: history, "tools": tools}
         super().__init__(api, api.instructed(request, call.instructions))
+        self._is_first = True
 
     def next_request(self) -> Json:
-        if not self._turns.begin():
+        last, key = self._turns.begin(), self.api.history_key
+        if self._is_first and self._turns.citations:
+            self.request[key] = self.api.told(self.request[key], self._turns.citations)
+        self._is_first = False
+        if not last:
             return self.request
-        key = self.api.history_key
         request = self.request | {key: [*self.request[key], user(LAST_TURN)]}
-        if self._own_tools:
-            return request | {"tools": self._own_tools}
-        # Some providers refuse a history of tool calls in a request that defines no tool.
-        return request | {"tool_choice": self.api.no_tool}
+        choice = self.api.only(self._own_tools, request.get("tool_choice"))
+        return request | ({"tool_choice": choice} if choice else {})
 
     def read(self, request: Json, reply: Any) -> Turn:
         self._call.record_model(request, reply)
         return self.api.read(as_json(reply))
 
     def respond(self, turn: Turn) -> list[Json] | None:
-        if not turn.calls or any(asked.name in self._own_names for asked in turn.calls):
+        if (
+            turn.stop
+            or not turn.calls
+            or any(asked.name in self._own_names for asked in turn.calls)
+        ):
             return None
         self._turns.tool_called()
         return self.api.answering([answer(self._call, self.api, each) for each in turn.calls])

@@ -1,6 +1,10 @@
-"""The rule that ends every adapter's loop."""
+"""What every adapter adds to a conversation, and the rule that ends its loop."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.listed_citations import citations_note
 
 LAST_TURN = "No fetches are left. Give your verdict with what you have read."
 
@@ -10,16 +14,25 @@ class NoVerdict(Exception):
 
 
 class Turns:
-    """Once the budget is spent the model has one more turn, without the tool."""
+    """Once the budget is spent the model has one more turn, in which it may not fetch.
+
+    Claude's thinking is bound to the tools and the messages that came before it. So the tool stays
+    in `tools`, and what one request adds to the history stays in the same place in the next.
+    """
 
     def __init__(self, call: GradingCall) -> None:
         self._call = call
         self._rounds_left = call_of(call).context.budget.max_fetches
         self._tool_called = False
         self._last = False
+        self._last_turn_at: int | None = None
+
+    @cached_property
+    def citations(self) -> str:
+        return citations_note(self._call)
 
     def begin(self) -> bool:
-        """Before each request to the model. True if the tool must be withdrawn from it."""
+        """Before each request to the model. True if it may not fetch."""
         if call_of(self._call).ended:
             # An agent kept for the next answer would otherwise grade it without reading a page.
             raise ValueError(f"{self._call.id} has ended; open a grading call for each answer")
@@ -31,6 +44,18 @@ class Turns:
             self._tool_called = False
         self._last = self._rounds_left <= 0 or self._call.exhausted
         return self._last
+
+    def with_notes[Message](
+        self, history: Sequence[Message], user: Callable[[str], Message]
+    ) -> list[Message]:
+        """After `begin`, for a library that keeps the history and forgets what a hook adds."""
+        messages = list(history)
+        if self._last:
+            self._last_turn_at = self._last_turn_at or len(messages)
+            messages.insert(self._last_turn_at, user(LAST_TURN))
+        if self.citations:
+            messages.insert(1, user(self.citations.lstrip()))
+        return messages
 
     def tool_called(self) -> None:
         """The model asked for `fetch`, or for a tool that does not exist."""

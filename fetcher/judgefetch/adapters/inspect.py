@@ -45,6 +45,8 @@ async def arun_judge(
     messages: list[ChatMessage] = [ChatMessageSystem(content=system + call.instructions)]
     messages += [ChatMessageUser(content=input)] if isinstance(input, str) else input
     turns, tools, config = Turns(call), [tool(call)], config or GenerateConfig()
+    if citations := await in_thread(lambda: turns.citations):
+        messages.append(ChatMessageUser(content=citations.lstrip()))
     while True:
         if last := await in_thread(turns.begin):
             messages.append(ChatMessageUser(content=LAST_TURN))

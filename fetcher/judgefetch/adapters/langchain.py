@@ -13,9 +13,9 @@ from judgefetch._call.shapes import (
     name_of,
     refuse_ways_out,
     run_named,
-    strict_function,
 )
-from judgefetch.adapters._turns import LAST_TURN, Turns
+from judgefetch._models.apis import CHAT, MESSAGES
+from judgefetch.adapters._turns import Turns
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import (
@@ -33,6 +33,7 @@ with needs_extra("langchain"):
     )
     from langchain_core.messages.tool import tool_call
     from langchain_core.tools import StructuredTool
+    from langchain_core.utils.function_calling import convert_to_openai_tool
     from langgraph.types import Command
 
 __all__ = ["FetchMiddleware"]
@@ -46,8 +47,8 @@ class FetchMiddleware(AgentMiddleware):
     def __init__(self, call: GradingCall) -> None:
         self._call = call
         self._turns = Turns(call)
-        function = strict_function(call)
-        self._offered = {"type": "function", "function": function}
+        self._offered = CHAT.tool(call)
+        function = self._offered["function"]
         self.tools = [
             StructuredTool(
                 name=NAME,
@@ -60,13 +61,15 @@ class FetchMiddleware(AgentMiddleware):
     def wrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
     ) -> ModelResponse:
-        return self._heard(request, handler(self._prepared(request)))
+        prepared = self._prepared(request)
+        return self._heard(prepared, handler(prepared))
 
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
     ) -> ModelResponse:
         prepared = await in_thread(lambda: self._prepared(request))
-        return self._heard(request, await handler(prepared))
+        response = await handler(prepared)
+        return await in_thread(lambda: self._heard(prepared, response))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
@@ -87,14 +90,18 @@ class FetchMiddleware(AgentMiddleware):
         part = {"type": "text", "text": text}
         instructed = SystemMessage(system + text if isinstance(system, str) else [*system, part])
         others = [tool for tool in request.tools if getattr(tool, "name", None) != NAME]
-        if self._turns.begin():
-            messages = [*request.messages, HumanMessage(LAST_TURN)]
-            return request.override(system_message=instructed, tools=others, messages=messages)
+        if self._turns.begin() and not (others or request.response_format):
+            # langchain-anthropic would read "none" as the name of a tool.
+            is_claude = "anthropic" in type(request.model).__module__
+            request = request.override(tool_choice=(MESSAGES if is_claude else CHAT).no_tool)
+        messages = self._turns.with_notes(request.messages, HumanMessage)
         # Offered as a dict, since a tool object has no way to say `strict`.
-        return request.override(system_message=instructed, tools=[*others, self._offered])
+        tools = [*others, self._offered]
+        return request.override(system_message=instructed, tools=tools, messages=messages)
 
     def _heard(self, request: ModelRequest, response: ModelResponse) -> ModelResponse:
         for message in (each for each in response.result if isinstance(each, AIMessage)):
+            self._record(request, message)
             # LangChain sets aside a call whose arguments are not JSON, and ends with no verdict.
             for bad in [each for each in message.invalid_tool_calls if _is_ours(each, request)]:
                 message.invalid_tool_calls.remove(bad)
@@ -105,6 +112,17 @@ class FetchMiddleware(AgentMiddleware):
             if any(asked["name"] == NAME for asked in message.tool_calls):
                 self._turns.tool_called()
         return response
+
+    def _record(self, request: ModelRequest, message: AIMessage) -> None:
+        sent = {
+            "model": getattr(request.model, "model_name", getattr(request.model, "model", None)),
+            "messages": [request.system_message, *request.messages],
+            "tools": [convert_to_openai_tool(tool) for tool in request.tools],
+            "tool_choice": request.tool_choice,
+        }
+        about, usage = message.response_metadata, message.usage_metadata
+        served = {"id": about.get("id"), "model": about.get("model_name"), "usage": usage}
+        self._call.record_model(sent, served | {"output": message})
 
     def _answer(self, request: ToolCallRequest, theirs: _Answer | None) -> _Answer:
         # An unregistered tool is unknown only if no other middleware has supplied it.

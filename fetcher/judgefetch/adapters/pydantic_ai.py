@@ -8,12 +8,18 @@ from judgefetch._base.extras import needs_extra
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.shapes import NAME, refuse_ways_out, run_named, strict_function
-from judgefetch.adapters._turns import LAST_TURN, Turns
+from judgefetch.adapters._turns import Turns
 
 with needs_extra("pydantic-ai"):
-    from pydantic_ai import FunctionToolset, RunContext, Tool, ToolFailed
+    from pydantic_ai import FunctionToolset, ModelSettings, RunContext, Tool, ToolFailed
     from pydantic_ai.capabilities import AbstractCapability
-    from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, UserPromptPart
+    from pydantic_ai.messages import (
+        ModelMessage,
+        ModelRequest,
+        ModelResponse,
+        ToolCallPart,
+        UserPromptPart,
+    )
     from pydantic_ai.models import ModelRequestContext
 
 __all__ = ["FetchCapability"]
@@ -44,21 +50,18 @@ class FetchCapability(AbstractCapability[Any]):
         offer = request_context.model_request_parameters
         # pydantic-ai adds the search of the agent's own tools by itself.
         refuse_ways_out([tool.kind for tool in offer.native_tools if tool.kind != "tool_search"])
-        if not await in_thread(self._turns.begin):
-            return request_context
-        # It is hidden from this request only, so that a call to it is still refused and recorded.
-        others = [tool for tool in offer.function_tools if tool.name != NAME]
-        return replace(
-            request_context,
-            messages=[*request_context.messages, ModelRequest([UserPromptPart(LAST_TURN)])],
-            model_request_parameters=replace(offer, function_tools=others),
-        )
+        if await in_thread(self._turns.begin) and not _other_tools(request_context):
+            # Beside other tools, pydantic-ai would narrow the choice by taking ours out of `tools`.
+            settings = (request_context.model_settings or {}) | ModelSettings(tool_choice="none")
+            request_context = replace(request_context, model_settings=settings)
+        noted = partial(self._turns.with_notes, request_context.messages, _from_user)
+        return replace(request_context, messages=await in_thread(noted))
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
-        offer = request_context.model_request_parameters
-        others = {tool.name for tool in [*offer.function_tools, *offer.output_tools]} - {NAME}
+        await in_thread(partial(self._record, request_context, response))
+        others = _other_tools(request_context)
         for asked in response.tool_calls:
             if asked.tool_name not in others:
                 self._turns.tool_called()
@@ -72,8 +75,28 @@ class FetchCapability(AbstractCapability[Any]):
         # Validation would reject malformed arguments unrecorded, and end the run the second time.
         return {"arguments": args} if call.tool_name == NAME else await handler(args)
 
+    def _record(self, request: ModelRequestContext, response: ModelResponse) -> None:
+        offer = request.model_request_parameters
+        sent = {
+            "model": request.model.model_name,
+            "messages": request.messages,
+            "tools": [*offer.function_tools, *offer.output_tools],
+            "settings": request.model_settings,
+        }
+        served = {"id": response.provider_response_id, "model": response.model_name}
+        self._call.record_model(sent, served | {"usage": response.usage, "output": response})
+
     async def _fetch(self, arguments: object) -> str:
         result = await self._call.arun_tool(arguments)
         if result.is_error:
             raise ToolFailed(result.content)  # ModelRetry would end the run on a second refusal.
         return result.content
+
+
+def _other_tools(request: ModelRequestContext) -> set[str]:
+    offer = request.model_request_parameters
+    return {tool.name for tool in [*offer.function_tools, *offer.output_tools]} - {NAME}
+
+
+def _from_user(text: str) -> ModelMessage:
+    return ModelRequest([UserPromptPart(text)])
