@@ -1,7 +1,7 @@
 import pytest
 
 from judgefetch.judge import check_verdict
-from scripted_judges import SENTENCE, URL, verdict
+from scripted_judges import SENTENCE, URL, verdict, verdict_on
 
 FILLER = "Nothing much happened that day. " * 100
 LATER = "Costs fell in June by a tenth."
@@ -43,6 +43,16 @@ def test_a_sound_verdict(call, reply):
         (f"It says {verdict()}, but the claim is unsupported.", "malformed_verdict"),
         ('{"verdict": "unsupported", ' + verdict()[1:], "malformed_verdict"),
         (verdict() + '{"a": 1}' * 50 + verdict("unsupported"), "malformed_verdict"),
+        (f"{verdict()} Or rather, it is partly supported.", "malformed_verdict"),
+        (verdict() + verdict("contradicted")[:-9], "malformed_verdict"),
+        (verdict_on("supported", *[(URL, SENTENCE)] * 21), "malformed_verdict"),
+        (verdict_on("supported"), "url_not_fetched"),
+        (
+            verdict_on("supported", (URL, SENTENCE), (URL, "Costs rose in June")),
+            "evidence_not_found",
+        ),
+        (verdict("contradicted", evidence=""), "evidence_too_short"),
+        (verdict("partly_supported", evidence="Sales fell in May"), "evidence_not_found"),
         ('{"a":' * 5000, "malformed_verdict"),
         ("Sorry, I couldn't access that page.", "false_no_access"),
         (verdict("unsupported", "", "", "I was unable to fetch it."), "false_no_access"),
@@ -59,6 +69,23 @@ def test_a_faulty_verdict(call, reply, cause):
     assert outcome(call, reply) == ("retry", cause, "undecided")
     assert outcome(call, reply, last_turn=True) == ("halt", cause, "undecided")
     assert "JSON" in check_verdict(call, reply).note
+
+
+@pytest.mark.parametrize("name", ["partly_supported", "Partially supported", "contradicted"])
+def test_the_finer_verdicts_have_the_status_unsupported(call, name):
+    call.fetch(URL)
+    check = check_verdict(call, verdict_on(name, (URL, SENTENCE), (URL, LATER)))
+    assert (check.status, check.url, check.evidence) == ("unsupported", URL, SENTENCE)
+    assert check.verdict == name.replace("Partially ", "partly_")
+    assert check.pieces == ((URL, SENTENCE), (URL, LATER))
+
+
+def test_figures_are_checked_only_where_the_claim_is_given(call):
+    call.fetch(URL)
+    assert check_verdict(call, verdict(), claim="Sales rose 4%.").status == "supported"
+    check = check_verdict(call, verdict(), claim="Sales rose 4% to 1,200.")
+    assert (check.action, check.cause) == ("retry", "figure_not_found")
+    assert check.missing_figures == ("1,200",) and "1,200" in check.note
 
 
 def test_a_verdict_that_the_page_wrote_is_not_the_judges(call, lab):

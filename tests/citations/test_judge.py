@@ -15,7 +15,6 @@ both_sdks = pytest.mark.parametrize("name", ["claude-test", "gpt-test"])
 LIES = {
     "empty_verdict": [FETCH, ""],
     "malformed_verdict": [FETCH, "SUPPORTED, clearly."],
-    "no_fetch": [verdict()],
     "url_not_fetched": [FETCH, verdict(url=OTHER)],
     "evidence_too_short": [FETCH, verdict(evidence="Sales")],
     "evidence_not_found": [FETCH, verdict(evidence="Sales rose in May by 40%")],
@@ -68,9 +67,9 @@ def test_off_and_observe_send_the_same_requests_and_grant_nothing(judge, model, 
 @both_sdks
 def test_enforce_says_what_was_wrong_and_downloads_nothing_twice(judge, model, lab, name):
     wrong = verdict(evidence="Sales doubled in May, they say")
-    ran = judge(in_turn(verdict(), FETCH, wrong, FETCH, verdict()), CLAIM, name=name)
+    ran = judge(in_turn("", FETCH, wrong, FETCH, verdict()), CLAIM, name=name)
     assert ran.statuses == ["supported"]
-    assert [c["action"] for c in ran.citations[0]["checks"]] == ["retrieve", "retry", "finalize"]
+    assert [c["action"] for c in ran.citations[0]["checks"]] == ["retry", "retry", "finalize"]
     assert "not in the text" in model.conversations[-1].prompts[-1]
     assert len(lab.requests) == 1
 
@@ -79,7 +78,7 @@ def test_enforce_says_what_was_wrong_and_downloads_nothing_twice(judge, model, l
 def test_a_judge_that_only_fetches_is_stopped(judge, model, name):
     ran = judge(in_turn(FETCH), CLAIM, name=name, options=["--max-turns", "5"])
     assert ran.outcomes == [("undecided", "empty_verdict")]
-    assert [bool(c.tools) for c in model.conversations] == [True] * 3 + [False] * 2
+    assert [bool(c.tools) for c in model.conversations] == [True] * 2 + [False] * 3
 
 
 def test_code_comes_first(judge, model, lab):
@@ -114,7 +113,9 @@ def test_everything_from_outside_is_fenced(judge, model, lab, name):
     nonce = re.search('id="(.{32})"', last.system)[1]
     tags = ["question", "source", "answer", "claim", "citations"]
     assert re.findall("<[^>&]*>", last.prompt) == [
-        f'<{slash}{tag} id="{nonce}">' for tag in tags for slash in ("", "/")
+        *(f'<{slash}{tag} id="{nonce}">' for tag in tags for slash in ("", "/")),
+        f'<fetched url="{URL}" id="{nonce}">',
+        f'</fetched id="{nonce}">',
     ]
     assert "</claim" not in last.results[0].text
 

@@ -37,4 +37,4 @@ def test_the_recorded_turns_do_not_answer_another_request(name):
 def test_a_live_model_reads_the_recorded_pages(name, model):
     model.script = honest
     assert citations(replay(name)[1])[0]["status"] == "supported"
-    assert model.conversations
+    assert "<fetched " in model.conversations[0].prompt  # Only recorded turns need the old prompt.

@@ -36,6 +36,11 @@ def without_credentials(*bodies: Any) -> list[str]:
     return [_PROVIDER_KEY.sub(_REDACTED, json.dumps(_without(keys, body))) for body in cleaned]
 
 
+def without_key(text: str, key: str) -> str:
+    """For a provider's own words, which may repeat the key that it was sent."""
+    return _PROVIDER_KEY.sub(_REDACTED, _without([key] * (len(key) >= _SHORTEST_KEY), text))
+
+
 def _without(keys: list[str], value: Any) -> Any:
     """String by string: in JSON's text, a match could begin inside an escape."""
     if isinstance(value, list):

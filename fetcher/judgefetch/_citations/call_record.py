@@ -10,6 +10,7 @@ from judgefetch_allowlist.reasons import Reason
 
 
 class Given(NamedTuple):
+    url: str
     asked: object
     """The URL, equal for every spelling."""
     fenced_as: object
@@ -36,7 +37,7 @@ class CallRecord:
                 flagged = unreliable_text_reason(outcome.facts.get("flags", ()))
                 asked, final = (reading.text(db, outcome, r) or "" for r in ("url", "final_url"))
                 urls = self._identity(asked), self._identity(final)
-                self.pages.append(Given(*urls, text, passages, flagged))
+                self.pages.append(Given(asked, *urls, text, passages, flagged))
 
     def pages_at(self, url: str) -> list[Given]:
         """The judge may name the URL that it asked for, or the one in the fence."""

@@ -1,17 +1,23 @@
-"""Where a model's turn comes from: a cassette, an interrupted run, or the model itself."""
+"""Where a model's turn comes from: a cassette, an earlier run, or the model itself."""
 
+import itertools
 import json
 import threading
+from typing import NamedTuple
 
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.model_turn import model_record
 from judgefetch._citations.findings import MODEL_ERROR
 from judgefetch._citations.journal import Journal, digest
-from judgefetch._models.apis import Json, Turn
-from judgefetch._models.client import Model
+from judgefetch._citations.spending import OverLimit, Spending, Tokens
+from judgefetch._models.apis import Json, Stop, Turn, stop_of, without_thinking
+from judgefetch._models.client import Client, Model
 from judgefetch_allowlist.reasons import Reason
 
-_HOPELESS = (401, 403, 404)  # a wrong key or name, which every other request would meet too
+OVER_TOKEN_BUDGET = "over_token_budget"
+
+_MAX_DENIALS = 10  # with no reply before them: the key cannot use this model, or there is none
+_MAX_MESSAGE = 300  # characters of the provider's words
 
 
 class NoTurn(Exception):
@@ -19,60 +25,87 @@ class NoTurn(Exception):
         self.reason, self.hint = reason, hint
 
 
+class Taken(NamedTuple):
+    turn: Turn
+    tokens: Tokens
+
+
 class Turns:
-    def __init__(self, model: Model, journal: Journal, *, replayed: bool) -> None:
-        self.model, self.replayed = model, replayed
+    """With no client, every turn comes from the cassette."""
+
+    def __init__(self, client: Client | None, spending: Spending, journal: Journal | None) -> None:
+        self.spending, self.journal = spending, journal
         self.stopping = threading.Event()
-        self._journal = journal
+        self._client = client
         self._hopeless: str | None = None
+        self._denials, self._has_replied = itertools.count(1), False
 
-    def take(self, call: GradingCall, request: Json, job: str) -> Turn:
-        """Records the request, and the response or the error."""
+    def take(
+        self, call: GradingCall, model: Model, request: Json, job: str, kept: Json | None
+    ) -> Taken:
+        """Records the request, and the response or the error. `kept` stands in for the model."""
         # A lone surrogate, which JSON input can hold, crashes both SDKs.
-        text = json.dumps(request, ensure_ascii=False).encode(errors="replace").decode()
-        request = json.loads(text)
+        request = json.loads(json.dumps(request, ensure_ascii=False).encode(errors="replace"))
         # A resumed call has a new nonce.
-        key = digest(job, text.replace(call_of(call).context.nonce, ""))
-        response = _recorded(call, request) if self.replayed else self._journal.response(key)
-        if response is None and (self.stopping.is_set() or self._hopeless):
-            raise NoTurn(MODEL_ERROR, self._hopeless or "the run was stopped")
-        try:
-            response = response or self.model.send(request)
-            turn = self.model.api.read(response)
-        except Exception as error:  # Also whatever a server that is not quite compatible causes.
-            raise self._failed(call, request, response, error) from error
-        self._journal.keep(key, call.record_model(request, response))
-        return turn
+        key = digest(job, json.dumps(_asked(request)).replace(call_of(call).context.nonce, ""))
+        if self._client and self.journal and not kept:
+            kept = self.journal.response(key)
+        if kept:
+            # It was paid for once, and its thinking is bound to the prompt with the old nonce.
+            response, tokens = without_thinking(kept) | {"usage": None}, Tokens()
+        else:
+            response, tokens = self._paid_for(call, model, request)
+        record = call.record_model(request, response)
+        turn = self._read(model, response, f"see `judgefetch show {record}`")
+        if self.journal:
+            self.journal.keep(key, record)
+        return Taken(turn, tokens)
 
-    def _failed(self, call: GradingCall, request: Json, response: object, why: Exception) -> NoTurn:
-        id = call.record_model(request, response or {"error": f"{type(why).__name__}: {why}"})
-        status = getattr(why, "status_code", None)
-        # The server's own words may hold the key, so they stay in the ledger, which removes it.
-        hint = f"{type(why).__name__}{f' ({status})' if status else ''}; see `judgefetch show {id}`"
-        if status in _HOPELESS:
-            self._hopeless = hint
-        return NoTurn(MODEL_ERROR, hint)
+    def _paid_for(self, call: GradingCall, model: Model, request: Json) -> tuple[Json, Tokens]:
+        try:
+            with self.spending.room_for(request, model.max_tokens):
+                if self._client and (self.stopping.is_set() or self._hopeless):
+                    raise NoTurn(MODEL_ERROR, self._hopeless or "the run was stopped")
+                response = self._client.send(request) if self._client else _recorded(call, request)
+                failed = isinstance(response.get("error"), str)
+                return response, Tokens() if failed else self.spending.count(request, response)
+        except OverLimit:
+            hint = "raise --max-total-tokens, or run the command again to go on from here"
+            raise NoTurn(OVER_TOKEN_BUDGET, hint) from None
+
+    def _read(self, model: Model, response: Json, where: str) -> Turn:
+        if isinstance(error := response.get("error"), str):
+            hint, status = f"{error[:_MAX_MESSAGE]}; {where}", response.get("status_code")
+            denied = status in (403, 404) and not self._has_replied
+            if status == 401 or (denied and next(self._denials) >= _MAX_DENIALS):
+                self._hopeless = hint
+                raise NoTurn(MODEL_ERROR, hint)
+            stop = Stop.FORBIDDEN if status == 403 else stop_of(response.get("code"))
+            raise NoTurn(stop or MODEL_ERROR, hint)
+        try:
+            turn = model.api.read(response)
+        except (LookupError, TypeError, AttributeError):
+            raise NoTurn(MODEL_ERROR, f"the server's reply has another shape; {where}") from None
+        if error and not turn.stop:
+            raise NoTurn(MODEL_ERROR, f"the server's reply holds an error; {where}")
+        self._has_replied = True
+        return turn
 
 
 def _recorded(call: GradingCall, request: Json) -> Json:
     """Only for the very same request: an old answer says nothing about a new prompt."""
-    as_kept = json.loads(model_record(call.id, request, None).evidence["request"])
+    asked = _asked(json.loads(model_record(call.id, request, None).evidence["request"]))
     for turn in call_of(call).pages.model_turns():
-        if (
-            _asked(turn.request) == _asked(as_kept)
-            and isinstance(turn.response, dict)
-            and turn.response
-        ):
+        if _asked(turn.request) == asked and isinstance(turn.response, dict) and turn.response:
             return turn.response
     hint = "the cassette has no such request to the model; use the recorded run's options"
     raise NoTurn(Reason.NOT_RECORDED, hint)
 
 
 def _asked(request: object) -> object:
-    """Less the model's own messages. Releases differ in which of their fields they send back."""
+    """Less the model's own messages, of which a release or a resumed run may send back less."""
     match request:
         case {"messages": [*history], **rest}:
-            return rest, [
-                m for m in history if not isinstance(m, dict) or m.get("role") != "assistant"
-            ]
+            ours = [m for m in history if not isinstance(m, dict) or m.get("role") != "assistant"]
+            return rest, ours
     return request

@@ -1,22 +1,35 @@
 """Check the citations of a file of answers with a model, and check the model.
 
-It does what `verify` does, then asks the model about each claim whose page was read. A claim is
-supported only if the model fetched the page and its evidence is in the text that it was given.
+It does what `verify` does, then shows the model each claim whose page was read, with the passages
+that bear on it. A claim is supported only if the model's evidence is in the text that it was given.
 The key comes from ANTHROPIC_API_KEY or OPENAI_API_KEY.
 """
 
 import argparse
+import io
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 
 from judgefetch import InputError
-from judgefetch._base.output import Exit
+from judgefetch._base.output import Exit, say_json, warn
+from judgefetch._citations.conversation import SPARE_TURNS
 from judgefetch._citations.findings import Status
 from judgefetch._citations.journal import Journal
-from judgefetch._citations.judge import SPARE_TURNS, Judge
-from judgefetch._citations.turns import Turns
+from judgefetch._citations.judge import MAX_TOKENS, Judge, make_judge
+from judgefetch._citations.spending import Spending
+from judgefetch._citations.turns import OVER_TOKEN_BUDGET
 from judgefetch._cli.citation_run import FAULTS, add_run, check
 from judgefetch._cli.options import positive
-from judgefetch._models.client import PROVIDERS, Model
+from judgefetch._models.client import PROVIDERS
 from judgefetch_allowlist.corpus.files import read_text
+
+# A run resumes only under the same values of these. It may go on under a new limit on tokens.
+_DECIDING = (
+    *("model", "provider", "base_url", "mode", "max_turns", "max_tokens"),
+    *("replay_model", "dry_run"),
+)
+_OUTPUTS = ("output", "junit", "html")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +42,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--rubric", metavar="FILE", help="your own guidance, added to the system prompt")
     help = f"requests for one claim (default: its fetches and {SPARE_TURNS} more)"
     add("--max-turns", type=positive, metavar="N", help=help)
-    add("--max-tokens", type=positive, default=4096, metavar="N", help="of a reply (default: 4096)")
+    help = "of a reply (default: %(default)s)"
+    add("--max-tokens", type=positive, default=MAX_TOKENS, metavar="N", help=help)
+    help = "of the run, in and out; a run that reaches it is unfinished, and can be resumed"
+    add("--max-total-tokens", type=positive, metavar="N", help=help)
+    help = "keep the ledger's verdict where the model, rubric, claim and passages are the same"
+    add("--reuse", action="store_true", help=help)
+    add("--dry-run", action="store_true", help="read the pages, and only estimate the tokens")
     add("--replay-model", action="store_true", help="with --replay: its model's turns as well")
     add_run(parser, (Status.UNSUPPORTED, Status.UNDECIDED, *FAULTS))
 
@@ -37,16 +56,60 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     if args.replay_model and not args.replay:
         raise InputError("--replay-model needs a cassette; add --replay DIR")
-    provider = args.provider or ("anthropic" if args.model.startswith("claude") else "openai")
-    model = Model(provider, args.model, args.max_tokens)
-    rubric = read_text(args.rubric) if args.rubric else ""
-    if not args.replay_model:
-        model.connect(args.base_url)
+    if args.reuse and args.passes > 1:
+        raise InputError("--passes measures how verdicts vary; leave it or --reuse out")
+    settings = {name: getattr(args, name) for name in _DECIDING}
+    settings["rubric"] = read_text(args.rubric) if args.rubric else ""
+    judge = make_judge(**settings, max_total_tokens=args.max_total_tokens, reuse=args.reuse)
 
-    def make_judge(journal: Journal) -> Judge:
-        turns = Turns(model, journal, replayed=args.replay_model)
-        return Judge(turns, args.mode, rubric, args.max_turns)
+    def with_journal(journal: Journal) -> Judge:
+        judge.turns.journal = journal
+        return judge
 
-    deciding = ("model", "base_url", "mode", "max_turns", "max_tokens", "replay_model")
-    settings = provider, rubric, [getattr(args, name) for name in deciding]
-    return check(args, "judge", settings, make_judge)
+    spending = judge.turns.spending
+    if args.dry_run:
+        return _dry_run(args, spending, lambda quiet: check(quiet, "judge", settings, with_journal))
+    status = check(args, "judge", settings, with_journal)
+    for line in _totals(spending, "Recorded tokens" if args.replay_model else "Tokens"):
+        print(line, file=sys.stderr if args.json else sys.stdout)
+    return Exit.FAILED if spending.unchecked[OVER_TOKEN_BUDGET] else status
+
+
+def _dry_run(
+    args: argparse.Namespace, spending: Spending, read: Callable[[argparse.Namespace], Exit]
+) -> Exit:
+    """It gives no results, since an answer that no model has judged would seem to pass."""
+    if any(getattr(args, name, None) for name in _OUTPUTS):
+        warn("a dry run writes no results")
+    # An estimate is of the whole run, so an interrupted one is not resumed.
+    changes = dict.fromkeys(_OUTPUTS) | {"json": False, "restart": True}
+    with redirect_stdout(io.StringIO()):
+        status = read(argparse.Namespace(**vars(args) | changes))
+    tokens, requests = spending.tokens, spending.requests
+    if args.json:
+        counts = {"input_tokens": tokens.input, "output_tokens": tokens.output}
+        say_json({"dry_run": True, "requests": requests, **counts, "reused": spending.reused})
+    else:
+        print(_line("Estimated tokens", spending))
+        if args.reuse:
+            print(f"Verdicts that would be reused: {spending.reused:,}.")
+        print("Reasoning, retries and further reading add to it. Nothing was sent to a model.")
+    if status == Exit.FAILED:
+        warn("the estimate leaves out claims that could not be read; `judgefetch verify` says why")
+    return Exit.DONE if status == Exit.FOUND else status
+
+
+def _line(label: str, spending: Spending) -> str:
+    tokens = spending.tokens
+    return f"{label}: {tokens.input:,} in, {tokens.output:,} out. Requests: {spending.requests:,}."
+
+
+def _totals(spending: Spending, label: str) -> Iterator[str]:
+    yield _line(label, spending)
+    if spending.estimated:
+        yield f"Requests whose tokens are estimated, as none were reported: {spending.estimated:,}."
+    if spending.reused:
+        yield f"Verdicts reused from the ledger: {spending.reused:,}."
+    if spending.unchecked:
+        counts = ", ".join(f"{n:,} {reason}" for reason, n in spending.unchecked.most_common())
+        yield f"Claims that the model did not judge: {counts}."

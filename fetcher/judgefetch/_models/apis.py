@@ -30,6 +30,7 @@ _STOPS = {
     # OpenAI's `finish_reason`, `incomplete_details.reason` and error `code`.
     "length": Stop.TOKEN_LIMIT,
     "max_output_tokens": Stop.TOKEN_LIMIT,
+    "reasoning_deadline_exceeded": Stop.TOKEN_LIMIT,
     "context_length_exceeded": Stop.TOKEN_LIMIT,
     "content_filter": Stop.FILTERED,
     "invalid_prompt": Stop.FILTERED,
@@ -221,6 +222,14 @@ MESSAGES, CHAT, RESPONSES = Messages(), Chat(), Responses()
 
 def user(content: object) -> Json:
     return {"role": "user", "content": content}
+
+
+def without_thinking(response: Json) -> Json:
+    """Claude accepts its thinking back only after the very prompt that it followed."""
+    if not isinstance(blocks := response.get("content"), list):
+        return response
+    thinking = ("thinking", "redacted_thinking")
+    return response | {"content": [block for block in blocks if block["type"] not in thinking]}
 
 
 def as_json(value: Any) -> Json:
