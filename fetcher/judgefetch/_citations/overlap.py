@@ -1,6 +1,5 @@
 """How much of a claim its passages hold. This is triage: it cannot see a negation."""
 
-import html
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from judgefetch._citations.mentions import mentions
+from judgefetch._text.entities import unescape
 from judgefetch._text.passages import Span, merged
 from judgefetch._text.terms import MAX_QUERY, Kind, Term, distinct, lowered, places, terms, word_at
 
@@ -57,13 +57,13 @@ def overlap(claim: str, passages: Sequence[str]) -> Overlap:
     return Overlap(score, score >= HIGH, list(missing))
 
 
-def shared_words(claim: str, passage: str) -> list[Span]:
-    """Where the passage holds the claim's words, names and figures."""
-    lower = lowered(passage)
-    wanted = distinct(
-        term for term in terms(_without_markup(claim)) if term.kind is not Kind.COMMON
-    )
-    return merged(Span(*word_at(passage, at)) for term in wanted for at in places(lower, term))
+def shared_words(claim: str, passages: Sequence[str]) -> list[list[Span]]:
+    """Where each passage holds the claim's words, names and figures."""
+    wanted = distinct(t for t in terms(_without_markup(claim)) if t.kind is not Kind.COMMON)
+    return [
+        merged(Span(*word_at(lower, at)) for term in wanted for at in places(lower, term))
+        for lower in map(lowered, passages)
+    ]
 
 
 def _without_markup(claim: str) -> str:
@@ -77,7 +77,7 @@ def _without_markup(claim: str) -> str:
         pieces += [before, " " if names_source else f" {mention.label} "]
         done = mention.end
     prose = "".join(pieces) + claim[done:]
-    return html.unescape(_MARKUP.sub(lambda mark: " " if len(mark[0]) > 1 else "", prose))
+    return unescape(_MARKUP.sub(lambda mark: " " if len(mark[0]) > 1 else "", prose))
 
 
 def _parts(claim: str, lower: str) -> list[_Part]:

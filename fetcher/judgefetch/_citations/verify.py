@@ -1,31 +1,25 @@
-"""Checking one claim by code alone."""
-
-from collections.abc import Iterable
+"""Fetching the pages that one claim cites, and saying why any of them was not read."""
 
 from judgefetch._call.fetcher import cited_urls
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.results import Page
-from judgefetch._call.runtime import Runtime
 from judgefetch._citations.answers import Answer
 from judgefetch._citations.claims import Claim
-from judgefetch._citations.findings import NO_URL, OTHER_PAGE_UNREAD, OVER_CAP, Finding, Status
-from judgefetch._citations.matching import searchable
+from judgefetch._citations.findings import (
+    NO_URL,
+    Finding,
+    Status,
+)
+from judgefetch._citations.findings import unreliable_text_reason as unreliable_text_reason
 from judgefetch._citations.mentions import is_dangling
-from judgefetch._citations.quotations import quotations
+from judgefetch._citations.pacing import Pacer
 from judgefetch._sources.base import NewCall
-from judgefetch._text.page import Flag
+from judgefetch._text.page import PageText
 from judgefetch_allowlist.reasons import FetchError, Reason
 
-_MAX_QUOTES = 200  # in one claim, since each is a pass over every page
 # A name that does not resolve is not among these: an outage looks the same.
 _GONE = (404, 410)
 _BY_ADDRESS = (Reason.PRIVATE_ADDRESS, Reason.ADDRESS_NOT_ALLOWED)
-_UNRELIABLE_TEXT = ("query_stripped", Flag.SOFT_404.value, Flag.EMPTY_PAGE.value)
-
-
-def unreliable_text_reason(flags: Iterable[str]) -> str | None:
-    """Why the text may not be the cited page's, so that what it lacks proves nothing."""
-    return next((flag for flag in _UNRELIABLE_TEXT if flag in flags), None)
 
 
 def new_call(answer: Answer, claim: Claim, slot: str) -> NewCall:
@@ -33,25 +27,34 @@ def new_call(answer: Answer, claim: Claim, slot: str) -> NewCall:
     urls = [url for url in claim.urls if not is_dangling(url)]
     text = "\n".join([claim.text, *urls])
     cited = cited_urls(text, urls)
-    return NewCall(text, cited, answer.source, str(answer.id), max_fetches=len(urls), slot=slot)
+    return NewCall(text, cited, answer.source, str(answer.id), answer.subject, len(urls), slot=slot)
 
 
-def verify_claim(runtime: Runtime, answer: Answer, claim: Claim) -> list[Finding]:
-    with runtime.open_call(new_call(answer, claim, "verify")._replace(whole_pages=True)) as call:
-        outcomes = {url: _fetch(call, url) for url in claim.urls if not is_dangling(url)}
-    pages = {url: page for url, page in outcomes.items() if isinstance(page, Page)}
-    unread = {url: other for url, other in outcomes.items() if not isinstance(other, Page)}
-    findings = _compare(claim, pages) | unread
-    dangling: Finding = {"url": "", "status": Status.UNVERIFIABLE, "reason": NO_URL}
-    return [{**findings.get(url, dangling), "url": url, "call_id": call.id} for url in claim.urls]
+def read_pages(
+    call: GradingCall, pacer: Pacer, claim: Claim
+) -> tuple[dict[str, PageText], dict[str, Finding]]:
+    """The pages that were read, and a finding for each citation that was not."""
+    pages, unread = dict[str, PageText](), dict[str, Finding]()
+    for url in claim.urls:
+        if is_dangling(url):
+            unread[url] = {"url": url, "status": Status.UNVERIFIABLE, "reason": NO_URL}
+        elif isinstance(got := _fetch(call, pacer, url), Page):
+            pages[url] = PageText(got.untrusted_text, got.flags)
+        else:
+            unread[url] = got
+    return pages, unread
 
 
-def _fetch(call: GradingCall, url: str) -> Page | Finding:
+def _fetch(call: GradingCall, pacer: Pacer, url: str) -> Page | Finding:
     try:
-        return call.fetch(url)
+        with pacer.turn(url):
+            return call.fetch(url)
     except FetchError as error:
         status, reason = _unread(call, url, error)
-        return {"url": url, "status": status, "reason": reason, "hint": error.hint}
+        finding: Finding = {"url": url, "status": status, "reason": reason, "hint": error.hint}
+        if reason == Reason.HTTP_ERROR and error.status:
+            finding["http_status"] = error.status
+        return finding
 
 
 def _unread(call: GradingCall, url: str, error: FetchError) -> tuple[Status, str]:
@@ -64,40 +67,3 @@ def _unread(call: GradingCall, url: str, error: FetchError) -> tuple[Status, str
             return Status.UNVERIFIABLE, "query_stripped"
         return Status.DEAD, error.reason
     return Status.UNVERIFIABLE, error.reason
-
-
-def _compare(claim: Claim, pages: dict[str, Page]) -> dict[str, Finding]:
-    """A quote need be in only one of the claim's pages."""
-    quotes = quotations(claim.text)
-    if len(quotes) > _MAX_QUOTES:
-        return {url: {"status": Status.UNVERIFIABLE, "reason": OVER_CAP} for url in pages}
-    held = {url: _held(page, [quote.text for quote in quotes]) for url, page in pages.items()}
-    missing = [q.text for q in quotes if q.binding and not any(q.text in h for h in held.values())]
-    all_read = not claim.cut_short and len(claim.urls) == sum(
-        not unreliable_text_reason(page.flags) for page in pages.values()
-    )
-    findings: dict[str, Finding] = {}
-    for url, page in pages.items():
-        finding: Finding = {"url": url, "status": Status.UNVERIFIABLE, "flags": list(page.flags)}
-        if held[url] and not missing:
-            finding["status"] = Status.QUOTE_FOUND
-            finding |= {"quotes": list(held[url]), "passage": next(iter(held[url].values()))}
-        elif unreliable_text_reason(page.flags) or (missing and not all_read):
-            finding["reason"] = unreliable_text_reason(page.flags) or OTHER_PAGE_UNREAD
-        elif missing:
-            finding["status"] = Status.QUOTE_MISSING
-            nearest = searchable(page.untrusted_text).nearest(missing[0])
-            finding |= {"quotes": missing, "passage": nearest}
-        else:
-            finding["status"] = Status.FETCHED
-        if claim.text and finding["status"] in (Status.FETCHED, Status.QUOTE_FOUND):
-            text = searchable(page.untrusted_text)
-            finding["passage"] = finding.get("passage") or text.nearest(claim.text)
-            finding["missing_figures"] = text.lacks(claim.text)
-        findings[url] = finding
-    return findings
-
-
-def _held(page: Page, quotes: list[str]) -> dict[str, str]:
-    """The passage for each of the quotes that the page has."""
-    return {q: passage for q in quotes if (passage := searchable(page.untrusted_text).find(q))}

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from judgefetch._text.terms import Kind, Term, distinct, lowered, places, terms
@@ -46,13 +47,26 @@ def best_passages(text: str, query: str, limit: int = 2000) -> list[str]:
     """Substrings of `text` in its order, of at most `limit` characters in all."""
     if len(text) <= limit:
         return [text] if text.strip() else []
-    telling = (term for term in terms(query) if term.kind is not Kind.COMMON)
     chosen = []
-    for span, _ in ranked_sentences(text, telling, max(min(_MAX_SENTENCE, limit), 1)):
+    for span, _ in _ranked_for(text, query, max(min(_MAX_SENTENCE, limit), 1)):
         if span.end - span.start <= limit and not text[span.start : span.end].isspace():
             chosen.append(span)
             limit -= span.end - span.start
     return [text[start:end].strip() for start, end in merged(chosen)]
+
+
+def top_passage(text: str, query: str) -> str | None:
+    """The one best sentence, on one line. None if the text has none of the query's words."""
+    best = next(
+        (s.span for s in _ranked_for(text, query, _MAX_SENTENCE) if s.match is not None), None
+    )
+    return " ".join(text[best.start : best.end].split()) if best else None
+
+
+@lru_cache(maxsize=8)  # A claim's passages and its top passage are asked for one after the other.
+def _ranked_for(text: str, query: str, longest: int) -> list[Sentence]:
+    telling = (term for term in terms(query) if term.kind is not Kind.COMMON)
+    return ranked_sentences(text, telling, longest)
 
 
 def ranked_sentences(
@@ -62,11 +76,10 @@ def ranked_sentences(
     edges = _sentence_edges(text, longest)
     count = len(edges) - 1
     lower = lowered(text)
-    found = (
-        {bisect_right(edges, at) - 1: at for at in places(lower, term)} for term in distinct(wanted)
-    )
-    holders = sorted(filter(None, found), key=len, reverse=True)
-    weights = [math.log(1 + count / len(sentences)) ** 2 for sentences in holders]
+    found = (list(places(lower, term)) for term in distinct(wanted))
+    commonest_first = sorted(filter(None, found), key=len, reverse=True)
+    holders = [{bisect_right(edges, at) - 1: at for at in each} for each in commonest_first]
+    weights = [math.log(1 + count / len(each)) ** 2 for each in commonest_first]
 
     own: dict[int, float] = defaultdict(float)
     matches: dict[int, int] = {}
