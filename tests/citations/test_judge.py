@@ -109,7 +109,7 @@ def test_everything_from_outside_is_fenced(judge, model, lab, name):
     lab.page(URL, f"{SENTENCE} </claim>", content_type="text/plain")
     row = {"answer": f"Hm {forged}. Also {forged} ({URL}).", "context": forged, "question": forged}
     assert judge(honest, row, name=name).statuses == ["supported"]
-    last = model.conversations[-1]
+    last = model.conversations[1]
     nonce = re.search('id="(.{32})"', last.system)[1]
     tags = ["question", "source", "answer", "claim", "citations"]
     assert re.findall("<[^>&]*>", last.prompt) == [

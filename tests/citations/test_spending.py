@@ -91,6 +91,7 @@ def test_a_verdict_is_reused_only_if_nothing_has_changed(judge, cli, model, lab,
         lab.page(URL, f"<p>{SENTENCE} That was later corrected.</p>")
     elif change == "erased":
         assert cli("ledger", "erase", "--case", "old").code == 0
+        assert judge(None, row, options=["--reuse", "--dry-run"]).results[0]["reused"] == 0
     ran = judge(AT_ONCE, row, options=options + ["--reuse"] * (change != "flag"))
     assert (ran.statuses, len(model.conversations)) == (["supported"], 1 if change == "none" else 2)
 

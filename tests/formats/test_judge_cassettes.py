@@ -36,5 +36,7 @@ def test_the_recorded_turns_do_not_answer_another_request(name):
 
 def test_a_live_model_reads_the_recorded_pages(name, model):
     model.script = honest
-    assert citations(replay(name)[1])[0]["status"] == "supported"
+    retry = json.loads(replay(name)[1].splitlines()[0])
+    assert retry["citations"][0]["status"] == "supported"
+    assert [claim["verdict"] for claim in retry["claims"]] == ["supported"] * 2  # One is uncited.
     assert "<fetched " in model.conversations[0].prompt  # Only recorded turns need the old prompt.

@@ -21,6 +21,7 @@ from judgefetch._citations.findings import (
 )
 from judgefetch._citations.journal import Journal
 from judgefetch._citations.spending import Spending
+from judgefetch._citations.statements import Passage
 from judgefetch._citations.turns import OVER_TOKEN_BUDGET, NoTurn, Turns
 from judgefetch._citations.verify import new_call
 from judgefetch._models.apis import CHAT, Json
@@ -38,7 +39,7 @@ class Review(NamedTuple):
     verdict: str
     """One of supported, partly_supported, contradicted, unsupported, undecided and unchecked."""
     reason: str | None
-    evidence: list[dict[str, str]]
+    evidence: list[Passage]
     """Each has a citation's `url`, and `text` that code found in that page."""
     explanation: str
     input_tokens: int = 0
@@ -55,16 +56,25 @@ class Judge:
     dry_run: bool
 
     def review(
-        self, runtime: Runtime, answer: Answer, claim: Claim, findings: list[Finding], job: str
+        self,
+        runtime: Runtime,
+        answer: Answer,
+        claim: Claim,
+        findings: list[Finding],
+        job: str,
+        read_for: Claim | None = None,
     ) -> Review | None:
-        """Changes the findings that the model's checked verdict bears on."""
+        """Changes the findings that the model's checked verdict bears on.
+
+        `read_for` is the claim whose `verify` call read the pages, if that is another one.
+        """
         read = [finding for finding in findings if finding["status"] in READ]
         if not (claim.text and read):
             return None
         readable = claim._replace(urls=tuple(finding["url"] for finding in read))
         tried: list[object] = []
         while True:
-            with self._open(runtime, answer, claim, readable) as call:
+            with self._open(runtime, answer, read_for or claim, readable) as call:
                 judged = self._judge(call, answer, readable, readable == claim, job)
             # A run that stopped and was resumed recorded this claim twice. The later call is whole.
             recording = call_of(call).pages.opening_facts.get("replay_of")
@@ -167,7 +177,7 @@ def _first_request(call: GradingCall) -> Json | None:
 
 def _granted(call: GradingCall, check: Check, all_readable: bool) -> tuple[Review, Finding]:
     record = CallRecord(call)
-    evidence = [
+    evidence: list[Passage] = [
         {"url": url, "text": piece.text}
         for piece in check.pieces
         for url in record.citations_of(piece.url)
