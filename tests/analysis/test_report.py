@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+from judgefetch._call.fetcher import runtime_of
+from judgefetch._sources.base import NewCall
 from judgefetch.judge import check_verdict
 from record_tools import cli
 
@@ -84,6 +86,13 @@ def test_latency_is_of_live_pages(past, report):
         past.put("outcome", name, None, 60, ms=9000)
     shown = section(report(), "Latency").locator("dd").all_text_contents()
     assert shown == ["50 ms", "95 ms", "99 ms", "100 ms"]
+
+
+def test_pages_that_only_code_read_add_no_tokens(fetcher, report):
+    new = NewCall(GOOD, (GOOD,), slot="verify")
+    with runtime_of(fetcher).open_call(new) as call:
+        call.fetch(GOOD)
+    assert [row[-1] for row in cells(section(report(), "Tokens added by fetches"))] == ["0", "0"]
 
 
 def test_a_real_calls_tokens_checks_and_timeline(fetcher, report):

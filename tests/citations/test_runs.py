@@ -10,7 +10,7 @@ import pytest
 from model_server import Failure
 from scripted_judges import CLAIM, SENTENCE, URL, honest, in_turn, verdict
 
-ROWS = [{"id": f"q{n}", "answer": f"Fact {n} is so ({URL})."} for n in range(3)]
+ROWS = [{"id": f"q{n}", "answer": f"Fact {'ABC'[n]} is so ({URL})."} for n in range(3)]
 COMMAND = [
     "judge",
     "answers.jsonl",
@@ -67,7 +67,7 @@ def test_a_killed_run_resumes_and_pays_for_no_turn_twice(cli, write, model):
     ],
 )
 def test_only_what_is_unchanged_is_resumed(judge, model, first_row, options, turns):
-    assert judge(lambda c: Failure(400) if "Fact 2" in c.prompt else honest(c), *ROWS).code == 4
+    assert judge(lambda c: Failure(400) if "Fact C" in c.prompt else honest(c), *ROWS).code == 4
     model.conversations.clear()
     ran = judge(honest, first_row, *ROWS[1:], options=options)
     assert (ran.statuses, len(model.conversations)) == (["supported"] * 3, turns)
@@ -85,7 +85,7 @@ def test_erasure_reaches_an_unfinished_run_and_its_row_is_run_again(judge, cli, 
     def files_with_it():
         return [p for p in Path().glob("judgefetch.db*") if b"Quillfeather" in p.read_bytes()]
 
-    assert judge(lambda c: Failure(400) if "Fact 2" in c.prompt else script(c), *rows).code == 4
+    assert judge(lambda c: Failure(400) if "Fact C" in c.prompt else script(c), *rows).code == 4
     assert files_with_it() and list(Path().glob("*.run-*"))
     assert cli("ledger", "erase", "--case", "q0").code == 0
     assert (files_with_it(), cli("ledger", "check").code) == ([], 0)

@@ -23,6 +23,9 @@ from judgefetch._text.find import passages
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import host_of
 
+type Choose = Callable[[str, str, int], str]
+"""What to show of a page's text for a request with `find`, within a limit in bytes."""
+
 
 class Call:
     """Safe to use from several threads, tasks and forks."""
@@ -47,7 +50,9 @@ class Call:
         self._end_is_recorded = False
         self._unrecorded_attempts = 0
 
-    def fetch(self, read_request: Callable[[], ToolRequest], deadline: Deadline) -> Page:
+    def fetch(
+        self, read_request: Callable[[], ToolRequest], deadline: Deadline, choose: Choose = passages
+    ) -> Page:
         """Raises `FetchError` and nothing else, even if reading the request has a bug."""
         started, url = time.time(), None
         result: Page | FetchError
@@ -58,7 +63,7 @@ class Call:
             if self.ended and not self._end_is_recorded:
                 raise budget_exhausted()
             with self.pages.read(request, deadline) as read:
-                result = self._present(read, request.find)
+                result = self._present(read, request.find, choose)
         except FetchError as error:
             result = error
         except Exception as bug:
@@ -106,13 +111,13 @@ class Call:
         if self.span:
             self.span.end()
 
-    def _present(self, read: Reading, find: str | None) -> Page:
+    def _present(self, read: Reading, find: str | None, choose: Choose) -> Page:
         attempt, (url, text, flags) = read.attempt, read.document
         limit, encoded = self.context.max_text_bytes, text.encode()
         attempt.evidence |= {"final_url": url, "text": encoded}
         attempt.facts["flags"] = flags
         if find is not None:
-            text = passages(text, find, limit) if read.passages is None else read.passages
+            text = choose(text, find, limit) if read.passages is None else read.passages
             attempt.evidence["passages"] = encoded = text.encode()
         elif len(encoded) > limit:
             hint = f"its text is {len(encoded):,} bytes; use find, or raise limits.max_text_bytes"

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from typing import Any, TypedDict
 
+from judgefetch._models.apis import Stop
 from judgefetch._text.page import STAND_IN_FLAGS
 from judgefetch_allowlist.reasons import Reason
 
@@ -37,9 +38,10 @@ UNRELIABLE_TEXT = ("query_stripped", *STAND_IN_FLAGS, "possibly_truncated")
 REASONS = (
     *(*Reason, *UNRELIABLE_TEXT),
     *(NO_URL, OVER_CAP, OTHER_PAGE_UNREAD, JUDGE_DID_NOT_READ, MODEL_ERROR, TYPESETTING),
+    *(*Stop, "over_token_budget", "judge_undecided"),
 )
 
-UNFINISHED = (Reason.AUDIT_FAILED, Reason.INTERNAL_ERROR, MODEL_ERROR)
+UNFINISHED = (Reason.AUDIT_FAILED, Reason.INTERNAL_ERROR, MODEL_ERROR, "over_token_budget")
 """The reasons that a second start of the run may end."""
 _OUR_FAULTS = (Reason.NOT_RECORDED, *UNFINISHED)
 

@@ -40,6 +40,10 @@ _REMEDIES: dict[str, str] = {
     OVER_CAP: "they are past the cap; raise --max-citations",
     OTHER_PAGE_UNREAD: "the claim may rest on another of its pages, which was not read",
     TYPESETTING: "the quote differs from the page only as a PDF's text layer can",
+    "token_limit": "the model's reply was cut short; raise --max-tokens",
+    "model_refused": "the model refused; try another --model",
+    "content_filter": "the provider's filter stopped the model; try another --model",
+    "model_forbidden": "the provider answered 403; --json has its message, as `hint`",
 }
 
 

@@ -151,7 +151,7 @@ class Run:
             assert assessed is not None
             claim = borrower.claim._replace(urls=tuple(assessed["citations"]))
             theirs = job._replace(claim=claim, key=f"{job.key}.{n}")
-            self._review(now, theirs, examined["findings"], assessed, checked)
+            self._review(now, theirs, examined["findings"], assessed, checked, job.claim)
             checked["borrowed"].append(statements.as_borrowed(assessed, borrower))
         return checked
 
@@ -162,11 +162,12 @@ class Run:
         findings: list[Finding],
         assessed: Assessment | None,
         checked: Checked,
+        lender: Claim | None = None,
     ) -> None:
         """A model's verdict, where there is one, replaces the verdict from overlap."""
         if not (self.judge and any(finding["status"] in READ for finding in findings)):
             return
-        review = self.judge.review(now.runtime, job.answer, job.claim, findings, job.key)
+        review = self.judge.review(now.runtime, job.answer, job.claim, findings, job.key, lender)
         if review is None:
             return
         spent = {"input": review.input_tokens, "output": review.output_tokens}

@@ -20,6 +20,7 @@ from judgefetch._citations.findings import (
 )
 from judgefetch._citations.overlap import overlap
 from judgefetch._text.passages import best_passages
+from judgefetch_allowlist.reasons import Reason
 
 MAX_PAIRS = 2_000
 """How many pairs of an uncited sentence and a page are compared, for one answer."""
@@ -144,7 +145,9 @@ def best_listed(claim: Claim, texts: Mapping[str, str]) -> Claim:
 
 def as_borrowed(assessment: Assessment, borrower: Borrower) -> Assessment:
     """A page that the sentence does not cite can support it, but cannot count against it."""
-    if borrower.is_listed or assessment["verdict"] in (*GOOD, Verdict.UNCHECKED):
+    # The first release put no such sentence to a model, and its cassettes must still replay.
+    was_tried = assessment["reason"] != Reason.NOT_RECORDED
+    if was_tried and (borrower.is_listed or assessment["verdict"] in (*GOOD, Verdict.UNCHECKED)):
         return assessment
     return without_pages(borrower.claim._replace(urls=()), Verdict.UNCITED)
 

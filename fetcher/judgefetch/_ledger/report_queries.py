@@ -20,7 +20,11 @@ _ATTEMPTS = f"""
         nullif(json_extract(done.facts, '$.flags'), '[]') AS flags,
         json_extract(done.facts, '$.given_bytes') AS given_bytes,
         (SELECT count(*) FROM records WHERE call = tried.call AND kind = 'model'
-            AND seq > done.seq) AS later_turns
+            AND seq > done.seq AND json_extract(facts, '$.usage.input_tokens') IS NOT NULL)
+            AS later_turns,
+        -- Our own commands give each call a slot, and record every turn. A harness may record none.
+        NOT EXISTS (SELECT 1 FROM records WHERE id = tried.call AND kind = 'call'
+            AND json_extract(facts, '$.slot') IS NOT NULL) AS by_harness
     FROM records AS tried
     LEFT JOIN records AS done ON done.id = tried.id AND done.kind = 'outcome'
     WHERE tried.kind = 'attempt' AND tried.at >= :since AND tried.at < :until
@@ -118,7 +122,7 @@ class Period:
         """The text given to models: counted once, and counted for each later turn of its call."""
         once, every_turn = self._rows(
             "SELECT total(given_bytes), total(given_bytes * max(later_turns, 1))"
-            " FROM attempts WHERE reason IS NULL"
+            " FROM attempts WHERE reason IS NULL AND (later_turns > 0 OR by_harness)"
         )[0]
         return once, every_turn
 
