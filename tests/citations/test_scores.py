@@ -7,7 +7,9 @@ import pytest
 
 from judgefetch import InputError
 from judgefetch._citations import examiners
+from judgefetch.judge import judge as judge_rows
 from judgefetch.judge import verify as verify_rows
+from scripted_judges import verdict
 
 A, B, DOWN = (f"https://ref.example/{name}" for name in ("a", "b", "down"))
 FACTS = "The Lindholm bridge opened to traffic in May 1998. It cost 412 million kroner to build."
@@ -147,3 +149,10 @@ def test_workers_give_the_same_results_as_this_process(verify, monkeypatch):
     assert len(examined) == 50 < 80
     kept = [(r["claims"], [c | {"call_id": ""} for c in r["citations"]]) for r in results]
     assert kept == kept[:1] * 40
+
+
+def test_judge_from_python(lab, model):
+    model.script = lambda _: verdict(url=A, evidence=COST)
+    [result] = judge_rows([f"{COST} ({A})."], lab.fetcher(timeout_s=60), model="claude-test")
+    assert (result.score, result.claims[0].verdict) == (1, "supported")
+    assert (result.claims[0].evidence[0].text, result.tokens["input"] > 0) == (COST, True)

@@ -25,7 +25,7 @@ from judgefetch._citations.statements import Passage
 from judgefetch._citations.turns import OVER_TOKEN_BUDGET, NoTurn, Turns
 from judgefetch._citations.verify import new_call
 from judgefetch._models.apis import CHAT, Json
-from judgefetch._models.client import Client, Model, choose_model
+from judgefetch._models.client import Client, Model, Sender, choose_model
 from judgefetch_allowlist.reasons import FetchError, InputError, Reason
 
 MAX_TOKENS = 4096
@@ -145,6 +145,7 @@ def make_judge(
     dry_run: bool = False,
     replay_model: bool = False,
     journal: Journal | None = None,
+    client: Sender | None = None,
 ) -> Judge:
     """Sends nothing. Raises `InputError` for a bad argument, or for a key that is needed and unset.
 
@@ -165,7 +166,8 @@ def make_judge(
         chosen = Model(model, CHAT, max_tokens)
     else:
         chosen = choose_model(model, provider, base_url, max_tokens)
-    client = None if replay_model or dry_run else Client(chosen.api, base_url)
+    if not (client or replay_model or dry_run):
+        client = Client(chosen.api, base_url)
     turns = Turns(client, Spending(max_total_tokens), journal)
     return Judge(turns, Settings(chosen, rubric, mode, max_turns, reuse), replay_model, dry_run)
 

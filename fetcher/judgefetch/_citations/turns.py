@@ -11,7 +11,7 @@ from judgefetch._citations.findings import MODEL_ERROR
 from judgefetch._citations.journal import Journal, digest
 from judgefetch._citations.spending import OverLimit, Spending, Tokens
 from judgefetch._models.apis import Json, Stop, Turn, stop_of, without_thinking
-from judgefetch._models.client import Client, Model
+from judgefetch._models.client import Model, Sender
 from judgefetch_allowlist.reasons import Reason
 
 OVER_TOKEN_BUDGET = "over_token_budget"
@@ -33,7 +33,7 @@ class Taken(NamedTuple):
 class Turns:
     """With no client, every turn comes from the cassette."""
 
-    def __init__(self, client: Client | None, spending: Spending, journal: Journal | None) -> None:
+    def __init__(self, client: Sender | None, spending: Spending, journal: Journal | None) -> None:
         self.spending, self.journal = spending, journal
         self.stopping = threading.Event()
         self._client = client

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from judgefetch._base.extras import needs_extra
@@ -67,6 +67,11 @@ def choose_model(name: str, provider: str | None, base_url: str | None, max_toke
     )
 
 
+class Sender(Protocol):
+    def send(self, request: Json) -> Json:
+        """The response or, in its place, `error` with `status_code` and `code`."""
+
+
 class Client:
     """Making one sends nothing. The SDK retries what is worth retrying."""
 
@@ -91,7 +96,6 @@ class Client:
             )
 
     def send(self, request: Json) -> Json:
-        """The response or, in its place, `error` with `status_code` and `code`."""
         try:
             response = self._create(**request)
             return as_json(response) | {"_request_id": getattr(response, "_request_id", None)}

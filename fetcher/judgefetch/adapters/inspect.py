@@ -1,4 +1,4 @@
-"""For Inspect AI, inside a scorer."""
+"""For Inspect AI: a ready scorer, and the tool for a scorer of your own."""
 
 from functools import partial
 from typing import Any
@@ -23,7 +23,9 @@ with needs_extra("inspect"):
     )
     from inspect_ai.tool import ToolCall, ToolCallError, ToolDef, ToolError, ToolInfo, ToolParams
 
-__all__ = ["arun_judge", "atool_result", "tool"]
+    from judgefetch.adapters._inspect_scorer import citation_scorer
+
+__all__ = ["arun_judge", "atool_result", "citation_scorer", "tool"]
 
 # Inspect gives these errors of the provider as the model's text, to be scored as a verdict.
 _NOT_VERDICTS = {

@@ -10,7 +10,7 @@ from judgefetch._base.config_loading import StrPath
 from judgefetch._call.fetcher import Fetcher, runtime_of
 from judgefetch._citations import run
 from judgefetch._citations.answers import FIELDS, Answer, AnswerFile, BadRow, answers_of
-from judgefetch._citations.judge import Judge
+from judgefetch._citations.judge import MAX_TOKENS, Judge, make_judge
 from judgefetch._citations.results import AnswerResult, typed
 from judgefetch._citations.summary import require_known_faults
 from judgefetch_allowlist.reasons import InputError
@@ -32,6 +32,34 @@ def verify(
     path. `fields` names other fields, as in `{"answer": "reply"}`.
     """
     return check_rows(rows, fetcher, fields, fail_on, jobs, None)
+
+
+def judge(
+    rows: Rows,
+    fetcher: Fetcher,
+    *,
+    model: str,
+    provider: str | None = None,
+    base_url: str | None = None,
+    rubric: str = "",
+    max_tokens: int = MAX_TOKENS,
+    max_total_tokens: int | None = None,
+    reuse: bool = False,
+    fields: Mapping[str, str] | None = None,
+    fail_on: Collection[str] = run.JUDGE_FAULTS,
+    jobs: int = run.JUDGE_JOBS,
+) -> Iterator[AnswerResult]:
+    """As `verify`, and then a model judges each claim. The options are `judgefetch judge`'s."""
+    made = make_judge(
+        model,
+        provider=provider,
+        base_url=base_url,
+        rubric=rubric,
+        max_tokens=max_tokens,
+        max_total_tokens=max_total_tokens,
+        reuse=reuse,
+    )
+    return check_rows(rows, fetcher, fields, fail_on, jobs, made)
 
 
 def check_rows(

@@ -1,0 +1,165 @@
+"""An Inspect scorer that checks an answer claim by claim, as `verify` and `judge` do."""
+
+import asyncio
+import contextvars
+import json
+from dataclasses import asdict
+from typing import Any
+
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageTool,
+    ChatMessageUser,
+    Model,
+    ModelOutput,
+    get_model,
+)
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.solver import TaskState
+from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
+
+from judgefetch._base.threads import in_thread
+from judgefetch._call.fetcher import Fetcher
+from judgefetch._citations import run
+from judgefetch._citations.api import check_rows
+from judgefetch._citations.findings import is_complete
+from judgefetch._citations.judge import make_judge
+from judgefetch._citations.results import AnswerResult
+from judgefetch._citations.statements import GOOD
+from judgefetch._citations.summary import MIN_COVERAGE
+from judgefetch._models.apis import Json
+
+_FINISH_REASONS = {"max_tokens": "length", "model_length": "length"}
+
+
+@scorer(metrics=[mean(), stderr()])
+def citation_scorer(
+    fetcher: Fetcher,
+    model: str | Model | None = None,
+    *,
+    rubric: str = "",
+    min_coverage: float = MIN_COVERAGE,
+) -> Scorer:
+    """The share of an answer's checked claims that its citations support.
+
+    With no `model`, it is the share with high overlap, which is only triage. A sample is unscored
+    if too little of it could be checked.
+    """
+
+    async def score(state: TaskState, target: Target) -> Score:
+        judge = None
+        if model is not None:
+            bridge = _Bridge(get_model(model))
+            judge = make_judge(bridge.name, provider="openai-chat", rubric=rubric, client=bridge)
+        faults = run.JUDGE_FAULTS if judge else run.VERIFY_FAULTS
+        results = check_rows([_row(state)], fetcher, None, faults, run.JUDGE_JOBS, judge)
+        (result,) = await in_thread(lambda: list(results))
+        return _score(result, min_coverage)
+
+    return score
+
+
+def _row(state: TaskState) -> dict[str, Any]:
+    """A provider's citations come with the blocks of its reply."""
+    content = "" if state.output.empty else state.output.message.content
+    blocks = [] if isinstance(content, str) else [b for b in content if b.type == "text"]
+    cited = [
+        {
+            "text": b.text,
+            "citations": [{"url": c.url} for c in b.citations or () if c.type == "url"],
+        }
+        for b in blocks
+    ]
+    answer = cited if any(each["citations"] for each in cited) else state.output.completion
+    question = state.input_text
+    return {
+        "id": state.sample_id,
+        "answer": answer,
+        "question": question,
+        "metadata": state.metadata,
+    }
+
+
+def _score(result: AnswerResult, min_coverage: float) -> Score:
+    details = asdict(result)
+    metadata = {
+        key: details[key] for key in ("coverage", "passed", "tokens", "claims", "citations")
+    }
+    lines = [f"{c.verdict}: {c.statement}" for c in result.claims if c.verdict not in GOOD]
+    if result.error or not is_complete([*details["citations"], *details["claims"]]):
+        why = result.error or "the check could not finish; see each claim's reason"
+    elif result.score is None or (result.coverage or 0) < min_coverage:
+        why = f"too little could be checked: coverage is {result.coverage or 0:.0%}"
+    else:
+        return Score(value=result.score, explanation="\n".join(lines), metadata=metadata)
+    return Score.unscored(explanation="\n".join([why, *lines]), metadata=metadata)
+
+
+class _Bridge:
+    """Lets the judge's threads speak Chat Completions to any of Inspect's models."""
+
+    def __init__(self, model: Model) -> None:
+        self.name, self._model = str(model), model
+        # Inspect finds the sample's transcript and limits through context variables.
+        self._loop, self._context = asyncio.get_running_loop(), contextvars.copy_context()
+
+    def send(self, request: Json) -> Json:
+        functions = [each["function"] for each in request["tools"]]
+        tools = [
+            ToolInfo(
+                name=f["name"],
+                description=f["description"],
+                parameters=ToolParams(**f["parameters"]),
+            )
+            for f in functions
+        ]
+        messages = list(map(_message, request["messages"]))
+        asking = self._model.generate(messages, tools, request.get("tool_choice", "auto"))
+        try:
+            future = self._context.copy().run(asyncio.run_coroutine_threadsafe, asking, self._loop)
+            return _response(future.result())
+        except Exception as error:  # Its words may hold a key, and Inspect's own log has them.
+            return {
+                "error": type(error).__name__,
+                "status_code": getattr(error, "status_code", None),
+            }
+
+
+def _message(message: Json) -> ChatMessage:
+    content = message.get("content") or ""
+    match message["role"]:
+        case "system":
+            return ChatMessageSystem(content=content)
+        case "tool":
+            return ChatMessageTool(
+                content=content, tool_call_id=message["tool_call_id"], function="fetch"
+            )
+        case "assistant":  # As Inspect gave it, with any reasoning that the provider needs back.
+            return ChatMessageAssistant.model_validate(message["inspect"])
+    return ChatMessageUser(content=content)
+
+
+def _response(output: ModelOutput) -> Json:
+    said, usage = output.message, output.usage
+    calls: list[ToolCall] = said.tool_calls or []
+    message = {
+        "role": "assistant",
+        "content": said.text,
+        "tool_calls": [
+            {"id": c.id, "function": {"name": c.function, "arguments": json.dumps(c.arguments)}}
+            for c in calls
+        ],
+        "inspect": said.model_dump(mode="json"),
+    }
+    finish = _FINISH_REASONS.get(output.stop_reason, output.stop_reason)
+    tokens = usage and {
+        "prompt_tokens": usage.input_tokens,
+        "completion_tokens": usage.output_tokens,
+    }
+    return {
+        "model": output.model,
+        "choices": [{"message": message, "finish_reason": finish}],
+        "usage": tokens,
+    }
