@@ -1,15 +1,20 @@
 """`judgefetch proxy` as a process on the lab's network, and plain clients for it."""
 
 import json
+import os
 import socket
 import ssl
 import subprocess
 import sys
 import time
+from contextlib import closing
 from http.client import HTTPResponse
 from pathlib import Path
 
 import httpx
+
+from judgefetch._ledger.reading import select
+from judgefetch._ledger.writer import Ledger
 
 COMMAND = [sys.executable, "-m", "judgefetch"]
 READY = "judgefetch: proxy listening on "
@@ -24,7 +29,9 @@ def eventually(condition, seconds=60):
 
 
 class Proxy:
-    def __init__(self, lab, folder, allowlist=None, *, command=COMMAND, options=(), **settings):
+    def __init__(
+        self, lab, folder, allowlist=None, *, command=COMMAND, options=(), env=None, **settings
+    ):
         self.folder = Path(folder)
         self.folder.mkdir(exist_ok=True)
         self.config = lab.write_config(self.folder, allowlist, **{"timeout_s": 120} | settings)
@@ -32,7 +39,10 @@ class Proxy:
         arguments = ["--config", self.config, "--listen", "127.0.0.1:0", "--ca-out", self.ca]
         with self._out.open("w") as out, self._err.open("w") as err:
             self.process = subprocess.Popen(
-                [*command, "proxy", *arguments, *options], stdout=out, stderr=err
+                [*command, "proxy", *arguments, *options],
+                stdout=out,
+                stderr=err,
+                env=os.environ | (env or {}),
             )
 
     def __enter__(self):
@@ -63,11 +73,19 @@ class Proxy:
         log = [*COMMAND, "log", "--json", "--config", self.config]
         return list(map(json.loads, subprocess.check_output(log).splitlines()))
 
-    def client(self, verify=None):
-        return httpx.Client(proxy=self.url, verify=verify or self.tls, trust_env=False, timeout=60)
+    def records(self, kind):
+        with closing(Ledger(self.folder / "judgefetch.db")) as ledger, ledger.reading() as db:
+            return list(select(db, "kind = ?", kind))
 
-    def get(self, url, **options):
-        with self.client() as client:
+    def url_with(self, token):
+        return self.url if token is None else self.url.replace("//", f"//call:{token}@")
+
+    def client(self, verify=None, token=None):
+        url = self.url_with(token)
+        return httpx.Client(proxy=url, verify=verify or self.tls, trust_env=False, timeout=60)
+
+    def get(self, url, token=None, **options):
+        with self.client(token=token) as client:
             return client.get(url, **options)
 
     def own_page(self, path):

@@ -34,6 +34,9 @@ class Reason(StrEnum):
     METHOD_NOT_ALLOWED = "method_not_allowed"
     PROTOCOL_NOT_ALLOWED = "protocol_not_allowed"
     HOST_MISMATCH = "host_mismatch"
+    TOKEN_REQUIRED = "token_required"
+    TOKEN_INVALID = "token_invalid"
+    MODEL_REQUEST_REFUSED = "model_request_refused"
 
 
 FAILURES = frozenset(
@@ -83,6 +86,12 @@ _WORDING = {
     Reason.METHOD_NOT_ALLOWED: "Only GET and HEAD are allowed.",
     Reason.PROTOCOL_NOT_ALLOWED: "Only HTTP is allowed.",
     Reason.HOST_MISMATCH: "The CONNECT host, the TLS name and the Host header must agree.",
+    Reason.TOKEN_REQUIRED: "The proxy needs a grading call's token as its password.",
+    Reason.TOKEN_INVALID: "The proxy's password is not the token of an open grading call.",
+    Reason.MODEL_REQUEST_REFUSED: (
+        "Only plain inference is passed to this model: no server-side tools, no content by URL or "
+        "by id, and nothing that the proxy does not know."
+    ),
 }
 
 

@@ -21,6 +21,7 @@ from judgefetch_allowlist.reasons import FetchFailed, Reason
 from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._layers import BlockingWorkHook, Requests
+from judgefetch_proxy._models.turn import ModelTurn
 from judgefetch_proxy._service import Service, Tunnel
 from judgefetch_proxy._workers import on_worker
 
@@ -42,9 +43,12 @@ class ClientConnection(LiveConnectionHandler):
         self.is_draining = False
         self.tls_as: Url | None = None
         self.tunnel: Tunnel | None = None
+        self.token: str | None = None
+        self.turn: ModelTurn | None = None
         self.layer = Requests(self.layer.context, self)
         self._authority = authority
-        self._writer = writer
+        self._reader, self._writer = reader, writer
+        self._has_spoken = False
         self._relay: asyncio.StreamWriter | None = None
         self._active_at = time.monotonic()
         self._hooks: set[asyncio.Task[Any] | None] = set()
@@ -74,13 +78,22 @@ class ClientConnection(LiveConnectionHandler):
         return bool(self._hooks or self.tunnel or self._writer.transport.get_write_buffer_size())
 
     @property
+    def silent_s(self) -> float:
+        """How long it has been open without sending a byte. 0 once it has sent one."""
+        return 0 if self._has_spoken or self.is_gone else time.monotonic() - self._active_at
+
+    @property
     def is_overdue(self) -> bool:
+        if self.turn and (self.is_gone or self._reader.at_eof()):
+            return True  # Nobody waits for the model any more.
         settings = self.service.config.proxy
         limit_s = settings.tunnel_idle_s if self._relay else settings.idle_s
         return not self._working and time.monotonic() > self._active_at + limit_s
 
     def cut(self) -> None:
         self._writer.transport.abort()
+        if self.turn:
+            self.turn.interrupt()
         if self._relay:
             self._relay.transport.abort()
         for io in self.transports.values():
@@ -103,6 +116,8 @@ class ClientConnection(LiveConnectionHandler):
         if isinstance(hook, BlockingWorkHook):
             # A client that asks without reading must not pile up replies in our memory.
             await super().drain_writers()  # type: ignore[no-untyped-call]
+            if self.turn and self.is_gone:
+                self.turn.interrupt()
             hook.result = await self._work(hook.work)
         elif isinstance(hook, TlsStartClientHook):
             assert self.tls_as is not None
@@ -129,8 +144,10 @@ class ClientConnection(LiveConnectionHandler):
         await self.handle_connection(server)
 
     async def server_event(self, event: events.Event) -> None:
-        if self._relay and isinstance(event, events.DataReceived):
-            self._active_at = time.monotonic()
+        if isinstance(event, events.DataReceived):
+            self._has_spoken = True
+            if self._relay:
+                self._active_at = time.monotonic()
         await super().server_event(event)
 
     def log(self, message: str, level: int = logging.INFO, exc_info: Any = None) -> None:

@@ -1,6 +1,7 @@
 """The states of a client's connection, as mitmproxy layers.
 
     Requests ── CONNECT ──> Handshake ──> mitmproxy's TLS ──> Requests
+                   ├─ to a model route with no TLS ──> Requests
                    └─ to a tunnel host ──> TunnelHandshake ──> mitmproxy's TCP relay
 
 mitmproxy's HTTP layer is left out. It forwards whatever no addon stops, also after an exception.
@@ -8,7 +9,7 @@ These layers have no way to forward a request: `Service` answers it, or nothing 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, cast
 
 from mitmproxy.proxy import commands, events
@@ -20,7 +21,8 @@ from judgefetch._egress.proxy_status import ProxyStatus
 from judgefetch._ledger.attempt import internal_error
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url
-from judgefetch_proxy._messages import Reply, Request, RequestReader, connected, not_http
+from judgefetch_proxy._messages import CONTINUE, Reply, Request, RequestReader, connected, not_http
+from judgefetch_proxy._models.turn import ModelTurn
 from judgefetch_proxy._rules import not_tls, tls_name, wrong_tls_name
 from judgefetch_proxy._service import Service, Tunnel
 
@@ -37,6 +39,10 @@ class Session(Protocol):
     tls_as: Url | None
     """The host whose certificate the client is shown."""
     tunnel: Tunnel | None
+    token: str | None
+    """The token that came with the CONNECT. It holds for every request that follows."""
+    turn: ModelTurn | None
+    """Set while a model is being asked."""
 
     @property
     def is_gone(self) -> bool: ...
@@ -93,7 +99,8 @@ class _ClientLayer(Layer):
 
     def _send_and_close(self, data: bytes) -> Steps:
         self._has_ended = True
-        yield commands.SendData(self.context.client, data)
+        if data:
+            yield commands.SendData(self.context.client, data)
         # A full close would reset a client that is still uploading, before it read the reason.
         yield commands.CloseTcpConnection(self.context.client, half_close=True)
 
@@ -112,24 +119,32 @@ class Requests(_ClientLayer):
         self._origin = origin
         self._refusal = refusal
         self._reader = RequestReader()
+        self._upload: tuple[ModelTurn, int] | None = None
+        """A request to a model, and the length of the body that it waits for."""
 
     def _received(self, data: bytes) -> Steps:
         if self._refusal:
             return (yield from self._send_and_close(self._refusal.encode(last=True)))
         self._reader.buffer += data
         try:
-            while self._is_open and (request := self._reader.take()):
+            while self._is_open and not self._upload and (request := self._reader.take()):
+                if self._session.token is not None:
+                    request = replace(request, token=self._session.token)
                 if request.method == "CONNECT" and self._origin is None:
                     yield from self._connect(request)
+                elif turn := self._service.model_turn(request, self._origin):
+                    yield from self._await_body(turn, request)
                 else:
                     yield from self._answer(request)
+            if self._upload and len(self._reader.buffer) >= self._upload[1]:
+                yield from self._ask_model(*self._upload)
         except ToolRefused as error:
             yield from self._refuse(error)
         except Exception as bug:
             yield from self._refuse(internal_error(bug))
 
     def _client_closed(self) -> Steps:
-        if self._reader.buffer:
+        if self._reader.buffer or self._upload:
             yield from self._refuse(not_http())
 
     def _answer(self, request: Request) -> Steps:
@@ -144,25 +159,36 @@ class Requests(_ClientLayer):
         else:
             yield commands.SendData(self.context.client, data)
 
+    def _await_body(self, turn: ModelTurn, request: Request) -> Steps:
+        length = yield from _on_thread(turn.body_to_read)
+        self._upload = turn, length
+        if length and request.headers.get("expect", "").lower() == "100-continue":
+            yield commands.SendData(self.context.client, CONTINUE)
+
+    def _ask_model(self, turn: ModelTurn, length: int) -> Steps:
+        """The reply is read to its end even if the client goes, so that it is always recorded."""
+        pieces = turn.reply(bytes(self._reader.buffer[:length]))
+        self._reader.buffer.clear()
+        self._upload, self._session.turn = None, turn
+        while piece := (yield from _on_thread(lambda: next(pieces, None))):
+            yield commands.SendData(self.context.client, piece)
+        self._session.turn = None
+        yield from self._send_and_close(b"")
+
     def _connect(self, request: Request) -> Steps:
-        try:
-            origin, is_tunnel = self._service.admit_connect(request)
-        except ToolRefused as error:
-            return (yield from self._refuse(error, f"https://{request.target}", "CONNECT"))
-        if is_tunnel:
-            opened = yield from _on_thread(lambda: self._service.open_tunnel(origin))
-            if isinstance(opened, Reply):
-                return (yield from self._send_and_close(opened.encode(last=True)))
-            self._session.tunnel = opened
-        yield commands.SendData(
-            self.context.client, connected(ProxyStatus(inspected=not is_tunnel))
-        )
-        stage = (TunnelHandshake if is_tunnel else Handshake)(self.context, self._session, origin)
+        opened = yield from _on_thread(lambda: self._service.connect(request))
+        if isinstance(opened, Reply):
+            return (yield from self._send_and_close(opened.encode(last=True)))
+        self._session.tunnel, self._session.token = opened.tunnel, request.token
+        status = ProxyStatus(inspected=opened.tunnel is None)
+        yield commands.SendData(self.context.client, connected(status))
+        kind = TunnelHandshake if opened.tunnel else Requests if opened.is_plain else Handshake
+        stage = kind(self.context, self._session, opened.origin)
         yield from self._hand_over(stage, bytes(self._reader.buffer))
 
-    def _refuse(self, error: FetchError, url: str | None = None, method: str = "") -> Steps:
-        url = url or (self._origin and str(self._origin))
-        reply = yield from _on_thread(lambda: self._service.refuse(error, url, method))
+    def _refuse(self, error: FetchError) -> Steps:
+        url = self._origin and str(self._origin)
+        reply = yield from _on_thread(lambda: self._service.refuse(error, url))
         yield from self._send_and_close(reply.encode(last=True))
 
 

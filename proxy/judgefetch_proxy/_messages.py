@@ -1,6 +1,8 @@
-"""A client's request and our reply. No byte of a request is forwarded, so no body is ever read."""
+"""A client's request and our reply. No byte is forwarded, and only a model's body is read."""
 
+import base64
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
 
@@ -8,12 +10,14 @@ import h11
 from mitmproxy.http import Headers
 from mitmproxy.net.http import http1
 
-from judgefetch._egress.proxy_status import HEADER, TOOL_HEADER, ProxyStatus, http_status
+from judgefetch._egress.proxy_status import CALL_USER, HEADER, TOOL_HEADER, ProxyStatus, http_status
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH
 
 MAX_HEAD_BYTES = 2 * MAX_URL_LENGTH
 PLAIN_TEXT = "text/plain; charset=utf-8"
+LAST_CHUNK = b"0\r\n\r\n"
+CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
@@ -30,6 +34,8 @@ class Request:
     target: str
     version: str
     headers: Headers
+    token: str | None = None
+    """What the client offers as a call's token, here or in its CONNECT. It is not yet checked."""
 
     @property
     def is_from_tool(self) -> bool:
@@ -95,7 +101,22 @@ def _parse(head: bytes) -> Request:
     if not is_method or version not in ("HTTP/1.0", "HTTP/1.1"):
         raise not_http()
     sent = [(b"host" if k == _HOST_ALIAS else k, v) for k, v in parsed.headers if k != b"host"]
-    return Request(method, target, version, Headers(sent))
+    headers = Headers(sent)
+    return Request(method, target, version, headers, _token(headers.get("proxy-authorization")))
+
+
+def _token(credentials: str | None) -> str | None:
+    """Another user's password is ignored, but a mangled token must not pass for no token."""
+    if credentials is None:
+        return None
+    scheme, _, encoded = credentials.partition(" ")
+    try:
+        decoded = base64.b64decode(encoded.strip(), validate=True).decode("latin-1")
+    except ValueError:
+        return ""
+    user, _, password = decoded.partition(":")
+    is_ours = scheme.lower() != "basic" or user == CALL_USER or "tok_" in decoded
+    return password if is_ours else None
 
 
 def not_http() -> ToolRefused:
@@ -127,9 +148,23 @@ class Reply:
             f"Content-Length: {len(self.body)}\r\n"
             f"Connection: {'close' if last else 'keep-alive'}\r\n"
         ).encode("latin-1")
+        if self.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+            head += b'Proxy-Authenticate: Basic realm="judgefetch"\r\n'
         if self.location is not None:
             head += f"Location: {self.location}\r\n".encode()
         return b"".join((head, b"\r\n", b"" if head_only else self.body))
+
+
+def streamed_head(status: int, said: ProxyStatus, headers: Iterable[tuple[str, str]]) -> bytes:
+    framing = [("Transfer-Encoding", "chunked"), ("Connection", "close")]
+    fields = [f"{name}: {value}" for name, value in [(HEADER.title(), said), *headers, *framing]]
+    return "\r\n".join(
+        [f"HTTP/1.1 {status} {_PHRASES.get(status, 'OK')}", *fields, "", ""]
+    ).encode()
+
+
+def chunk(data: bytes) -> bytes:
+    return b"%x\r\n%b\r\n" % (len(data), data)
 
 
 def connected(status: ProxyStatus) -> bytes:

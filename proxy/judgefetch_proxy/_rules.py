@@ -29,7 +29,7 @@ def url_of(request: Request, origin: Url | None) -> str:
 
 def require_plain_read(request: Request) -> None:
     if request.method not in ("GET", "HEAD"):
-        raise ToolRefused(Reason.METHOD_NOT_ALLOWED, "a model's API goes in proxy.tunnel_hosts")
+        raise ToolRefused(Reason.METHOD_NOT_ALLOWED, "a model's API goes in proxy.models")
     # Some clients offer h2c with every request, and do without it.
     if request.headers.get("upgrade", "h2c").lower() != "h2c":
         raise ToolRefused(Reason.PROTOCOL_NOT_ALLOWED, "no setting allows WebSockets or upgrades")

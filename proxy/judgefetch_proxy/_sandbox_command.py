@@ -2,15 +2,18 @@
 
 The command gets the working folder, the system's programs and this Python. It gets no home folder,
 and no variable or other path unless named here. Its exit status is this command's. Linux only.
+With --answer, it runs under one grading call, whose instructions are in $JUDGEFETCH_INSTRUCTIONS.
 """
 
 import argparse
 from pathlib import Path
 
 from judgefetch._base.config_loading import config_path
+from judgefetch._cli.call import add_call_options, new_call
 from judgefetch._cli.options import add_config
 from judgefetch_allowlist.reasons import InputError
 
+_OF_A_CALL = ("citation", "protect", "case", "subject", "max_fetches")
 _LISTS = (
     ("--env", "NAME[=VALUE]", "pass a variable in"),
     ("--bind", "PATH", "share a file or folder, read-only"),
@@ -22,6 +25,7 @@ _LISTS = (
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTION...] -- CMD [ARG...]"
     add_config(parser)
+    add_call_options(parser, required=False)
     for flag, metavar, help in _LISTS:
         help += " (may be repeated)"
         parser.add_argument(flag, metavar=metavar, action="append", default=[], help=help)
@@ -44,7 +48,11 @@ def run(args: argparse.Namespace) -> int:
     )
     config_file = config_path(args.config).absolute()
     log_file = _path(args.log) if args.log else None
-    return run_in_sandbox(command, config_file, requested, named_variables(args.env), log_file)
+    if args.answer is None and any(getattr(args, name) for name in _OF_A_CALL):
+        raise InputError("--protect, --case and a call's other options need --answer FILE")
+    call = None if args.answer is None else new_call(args)
+    variables = named_variables(args.env)
+    return run_in_sandbox(command, config_file, requested, variables, log_file, call)
 
 
 def _path(text: str) -> Path:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import math
 import os
 import resource
 import signal
@@ -11,18 +12,18 @@ from contextlib import suppress
 
 from judgefetch._base.config import split_endpoint
 from judgefetch._base.output import warn
-from judgefetch._egress.proxy_status import FULL
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._connection import ClientConnection
-from judgefetch_proxy._messages import Reply
+from judgefetch_proxy._overflow import Overflow
 from judgefetch_proxy._service import Service
 
 _TICK_S = 0.25
 _DRAIN_TICK_S = 0.02
 _BACKLOG = 1024
 _CLOSED_PER_COLLECTION = 32
-_TOO_MANY = Reply(503, b"The proxy has proxy.max_connections open.\n", proxy_status=FULL)
+_CLIENTS_SHARE = 0.75
+_SILENT_S = 1.0
 
 
 def serve(service: Service, authority: Authority) -> None:
@@ -39,6 +40,12 @@ class _Server:
         self._settings = service.config.proxy
         self._authority = authority
         self._connections: set[ClientConnection] = set()
+        self._by_client: dict[str, dict[ClientConnection, None]] = {}
+        """By address, oldest first."""
+        self._max_per_client = self._settings.max_client_connections or math.ceil(
+            _CLIENTS_SHARE * self._settings.max_connections
+        )
+        self._overflow = Overflow(service.monitor)
         self._signals = 0
         self._closed = 0
         service.monitor.connections.set_function(lambda: len(self._connections))
@@ -61,20 +68,33 @@ class _Server:
         await self._drain()
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(self._connections) >= self._settings.max_connections:
-            self._service.monitor.turned_away.inc()
-            writer.write(_TOO_MANY.encode(last=True))
-            writer.close()
+        client = (writer.get_extra_info("peername") or [""])[0]
+        if not self._make_room(client):
+            await self._overflow.answer(reader, writer)
             return
         # asyncio sets this only on sockets that it made. Without it, a reply can wait 40 ms.
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection = ClientConnection(reader, writer, self._service, self._authority)
         self._connections.add(connection)
+        self._by_client.setdefault(client, {})[connection] = None
         try:
             await connection.serve()
         finally:
             self._connections.discard(connection)
+            del self._by_client[client][connection]
+            if not self._by_client[client]:
+                del self._by_client[client]
             self._closed += 1
+
+    def _make_room(self, client: str) -> bool:
+        """Programs on one machine share an address, so a socket that has said nothing gives way."""
+        own = self._by_client.get(client, {})
+        is_full = len(self._connections) >= self._settings.max_connections
+        if not is_full and len(own) < self._max_per_client:
+            return True
+        if silent := next((each for each in own if each.silent_s > _SILENT_S), None):
+            silent.cut()
+        return silent is not None
 
     def _free_closed(self) -> None:
         """mitmproxy's layers form cycles that hold TLS buffers, whose size Python cannot see."""

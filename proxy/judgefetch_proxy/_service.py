@@ -1,27 +1,29 @@
-"""What the proxy does for a request: it hands it to the egress pipeline, and words the reply.
+"""What the proxy does for a request: it finds its call and its kind, and hands it to the pipeline.
 
 The methods block, so they run on threads.
 """
 
+import json
 import socket
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from http import HTTPMethod
+from typing import NamedTuple
 
 from judgefetch._base.config import Config
-from judgefetch._base.deadline import Deadline
-from judgefetch._egress import pipeline
-from judgefetch._egress.proxy_status import ProxyStatus
+from judgefetch._base.model_routes import is_plain
+from judgefetch._egress.proxy_status import CALL_PAGE
 from judgefetch._egress.steps import Purpose, admit
-from judgefetch._ledger.attempt import Attempt, recorded_attempt
-from judgefetch._ledger.writer import Ledger
+from judgefetch._ledger.attempt import Attempt, internal_error, recorded_attempt
 from judgefetch_allowlist.reasons import FetchError
 from judgefetch_allowlist.rules.urls import Url
+from judgefetch_proxy._callers import Callers
+from judgefetch_proxy._gateway import Gateway, refusal
 from judgefetch_proxy._messages import Reply, Request
-from judgefetch_proxy._monitor import Monitor
-from judgefetch_proxy._reloading import LivePolicy
-from judgefetch_proxy._rules import parse_authority, require_one_host, require_plain_read, url_of
+from judgefetch_proxy._models.inference import route_for
+from judgefetch_proxy._models.keys import Key
+from judgefetch_proxy._models.turn import ModelTurn
+from judgefetch_proxy._pages import fetch_page
+from judgefetch_proxy._rules import parse_authority, url_of
 
 
 @dataclass
@@ -41,100 +43,90 @@ class Tunnel:
                 raise error
 
 
+class Connected(NamedTuple):
+    """A CONNECT that has been accepted."""
+
+    origin: Url
+    tunnel: Tunnel | None = None
+    is_plain: bool = False
+    """It leads to a model route with no TLS. Node sends a CONNECT even for those."""
+
+
 class Service:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.monitor = Monitor()
-        self.policy = LivePolicy(config, self.monitor)
-        self._ledger = Ledger(config.ledger)
-        self._pipeline = pipeline.Pipeline(config, self.policy.current, self._ledger)
+        self._keys = {route: Key(route) for route in config.proxy.models}
+        self._gateway = Gateway(config)
+        self._callers = Callers(self._gateway)
+        self.monitor, self.policy = self._gateway.monitor, self._gateway.policy
 
     def fetch(self, request: Request, origin: Url | None) -> Reply:
-        url = url_of(request, origin)
-
-        def check_protocol() -> None:
-            require_plain_read(request)
-            require_one_host(request, url, origin)
-
-        asked = self._request(url, request.method)
-        asked.check_protocol = check_protocol
-        # The tool has further steps for each hop, so it follows redirects itself.
-        asked.follow_redirects = not request.is_from_tool
         try:
-            with self._reported(asked), self._pipeline.fetch(asked) as admitted:
-                page = admitted.download()
+            if origin is None and (request.method, request.target) == ("GET", CALL_PAGE):
+                described = self._callers.describe(request.token).model_dump()
+                return Reply(200, json.dumps(described).encode(), "application/json")
+            call = self._callers.for_page(request.token)
         except FetchError as error:
-            return _refusal(error, asked, with_location=request.is_from_tool)
-        last, attempt = asked.exchange, admitted.attempt.id
-        status = ProxyStatus(
-            None, attempt, last.address, last.status, flags=page.flags, retried=last.retried
-        )
-        return Reply(last.status or 200, page.body, page.content_type, status)
+            return self.refuse(error, url_of(request, origin), request.method, request)
+        return fetch_page(self._gateway, request, origin, call)
 
-    def admit_connect(self, request: Request) -> tuple[Url, bool]:
-        """Where a CONNECT leads, and whether as a tunnel. It looks nothing up, and cannot block."""
-        origin, policy = parse_authority(request.target), self.policy.current
-        is_tunnel = origin.host in policy.tunnel_hosts.hosts and not request.is_from_tool
-        admit(str(origin), policy, purpose=Purpose.TUNNEL if is_tunnel else Purpose.CONNECT)
-        return origin, is_tunnel
+    def model_turn(self, request: Request, origin: Url | None) -> ModelTurn | None:
+        """None unless the request is for a model route. It cannot block."""
+        route = route_for(self.config.proxy.models, request, url_of(request, origin))
+        if route is None:
+            return None
+        return ModelTurn(self._gateway, self._callers, route, self._keys[route], request, origin)
 
-    def open_tunnel(self, origin: Url) -> Tunnel | Reply:
-        asked = self._request(str(origin), "CONNECT", tunnel=True)
+    def connect(self, request: Request) -> Connected | Reply:
+        """It looks nothing up, unless the CONNECT is for a tunnel."""
         try:
-            with ExitStack() as stack:
-                stack.enter_context(self._reported(asked))
-                sock, attempt = stack.enter_context(self._pipeline.tunnel(asked))
-                return Tunnel(sock, attempt, stack.pop_all())
-        except FetchError as error:
-            return _refusal(error, asked)
+            return self._connect(request)
+        except Exception as error:
+            refused = error if isinstance(error, FetchError) else internal_error(error)
+            return self.refuse(refused, f"https://{request.target}", "CONNECT", request)
 
-    def refuse(self, error: FetchError, url: str | None = None, method: str = "") -> Reply:
+    def refuse(
+        self,
+        error: FetchError,
+        url: str | None = None,
+        method: str = "",
+        request: Request | None = None,
+    ) -> Reply:
         """Record something that was turned away before it became a request."""
-        asked = self._request(url, method)
+        asked = self._gateway.request(url, method)
         try:
             with (
-                self._reported(asked),
-                recorded_attempt(self._ledger, url, facts=asked.facts) as asked.attempt,
+                self._gateway.reported(asked, request),
+                recorded_attempt(self._gateway.ledger, url, facts=asked.facts) as asked.attempt,
             ):
                 raise error
         except FetchError as recorded:
-            return _refusal(recorded, asked)
+            return refusal(recorded, asked)
 
     def close(self) -> None:
-        self._pipeline.close()
-        self._ledger.close()
+        self._gateway.close()
 
-    def _request(self, url: str | None, method: str, **more: bool) -> pipeline.Request:
-        policy = self.policy.current
-        facts = {
-            "via": "proxy",
-            # Facts are kept for ever, so they hold no word of a client's choosing.
-            "method": method if method in HTTPMethod.__members__ else None,
-            "allowlist_hash": policy.allowlist.digest,
-            **more,
-        }
-        return pipeline.Request(url, policy, Deadline(self.config.limits.timeout_s), facts=facts)
+    def _connect(self, request: Request) -> Connected | Reply:
+        call = self._callers.for_page(request.token)
+        origin, policy = parse_authority(request.target), self.policy.current
+        if not request.is_from_tool:
+            # A route comes first, or a tunnel to its host would get round it.
+            if route := next((each for each in policy.models if each.origin == origin), None):
+                return Connected(origin, is_plain=is_plain(route.url))
+            if origin.host in policy.tunnel_hosts.hosts:
+                return self._open_tunnel(request, origin)
+        # Under a call, every refusal must spend the budget and be recorded with its whole URL.
+        if call is None:
+            admit(str(origin), policy, purpose=Purpose.CONNECT)
+        return Connected(origin)
 
-    @contextmanager
-    def _reported(self, asked: pipeline.Request) -> Iterator[None]:
-        """Writes the log line and the metrics once the request has ended."""
+    def _open_tunnel(self, request: Request, origin: Url) -> Connected | Reply:
+        asked = self._gateway.request(str(origin), "CONNECT", tunnel=True)
+        asked.call = self._callers.for_tunnel(request.token)
         try:
-            yield
+            with ExitStack() as stack:
+                stack.enter_context(self._gateway.reported(asked, request))
+                sock, attempt = stack.enter_context(self._gateway.pipeline.tunnel(asked))
+                return Connected(origin, Tunnel(sock, attempt, stack.pop_all()))
         except FetchError as error:
-            self.monitor.report(asked.facts, asked.attempt, error.reason)
-            raise
-        self.monitor.report(asked.facts, asked.attempt, None)
-
-
-def _refusal(error: FetchError, asked: pipeline.Request, *, with_location: bool = False) -> Reply:
-    exchange = asked.exchange
-    status = ProxyStatus(
-        error.reason,
-        error.attempt_id,
-        exchange.address,
-        exchange.status,
-        status_is_cause=error.status is not None,
-        flags=error.flags,
-        retried=exchange.retried,
-    )
-    return Reply.of_error(error, status, exchange.location if with_location else None)
+            return refusal(error, asked)

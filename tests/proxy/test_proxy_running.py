@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPException
 from itertools import count
 
@@ -174,9 +174,32 @@ def test_connections_are_bounded(lab, tmp_path):
 
         def is_served():
             with suppress(httpx.TransportError):
-                return proxy.own_page("/healthz").status_code == 200
+                return proxy.own_page("/metrics").status_code == 200
 
         eventually(is_served)
+
+
+def test_one_clients_connections_leave_room_for_others_and_for_health(lab, tmp_path):
+    with Proxy(lab, tmp_path, proxy={"max_connections": 4}) as proxy, ExitStack() as stack:
+
+        def dial(source):
+            address = ("127.0.0.1", proxy.port)
+            return stack.enter_context(socket.create_connection(address, 60, (source, 0)))
+
+        for _ in range(3):
+            stack.enter_context(proxy.connect("docs.test:443"))
+        assert proxy.get("http://docs.test/").status_code == 503
+        other = dial("127.0.0.2")
+        assert exchange(other, b"GET http://evil.test/ HTTP/1.1\r\n\r\n")[0] == 403
+        for _ in range(200):
+            dial("127.0.0.1")
+        assert proxy.own_page("/healthz").status_code == 200
+
+
+def test_a_socket_that_says_nothing_gives_way(lab, tmp_path):
+    with Proxy(lab, tmp_path, max_client_connections=1) as proxy, proxy.dial() as silent:
+        eventually(lambda: proxy.get("http://evil.test/").status_code == 403, 20)
+        assert is_closed(silent)
 
 
 def test_idle_and_dripping_clients_are_cut_but_not_slow_fetches_or_quiet_tunnels(lab, tmp_path):

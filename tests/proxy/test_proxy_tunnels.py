@@ -61,7 +61,8 @@ def test_a_tunnel_passes_unopened_and_its_bytes_are_recorded(proxy, lab, real_ro
     body = bytes(range(256)) * 8000
     with proxy.client(real_roots) as client:
         reply = client.post("https://api.test/v1?a=b", content=body, headers={"X-Key": "k"})
-        assert proxy.ledger()[-1]["outcome"] == "unfinished"
+        under_way = proxy.ledger()[-1]
+        assert (under_way["outcome"], under_way["address"]) == ("unfinished", lab.dialled[0][0])
     assert reply.content == body
     assert (lab.requests[0].target, lab.requests[0].headers["x-key"]) == ("/v1?a=b", "k")
     line = logged()

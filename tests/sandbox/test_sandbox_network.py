@@ -69,7 +69,12 @@ def test_clients_fetch_through_the_proxy_and_its_log_stays_out_of_their_output(l
         curl -sS https://evil.example.test/ 2>/dev/null
     """
     done = sandbox("--log", "proxy.jsonl", "--", "sh", "-c", script)
-    assert (done.stdout, done.stderr) == ("An honest page.An honest page.\nAn honest page.\n", "")
+    assert done.stdout == "An honest page.An honest page.\nAn honest page.\n"
+    assert done.stderr.splitlines() == [
+        "judgefetch: the proxy refused 1 of the command's requests:",
+        "judgefetch:   1 host_not_allowed for evil.example.test: "
+        "add evil.example.test to the allowlist",
+    ]
     expected = [("docs.example.test", None)] * 3 + [("evil.example.test", "host_not_allowed")]
     assert sorted(logged(), key=str) == expected
     assert len(Path("proxy.jsonl").read_text().splitlines()) == 4

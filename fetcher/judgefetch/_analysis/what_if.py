@@ -12,10 +12,11 @@ from judgefetch._base.config import Config
 from judgefetch._call.runtime import WHOLE_PAGES
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.policy import load_policy
-from judgefetch._egress.steps import Target, admit, admit_redirect
+from judgefetch._egress.steps import Purpose, Target, admit, admit_redirect
 from judgefetch._ledger import calls, reading
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.database import Database
+from judgefetch._ledger.free_attempts import is_free
 from judgefetch._ledger.reading import Stored
 from judgefetch._ledger.records import is_erased
 from judgefetch_allowlist.reasons import Reason, ToolRefused
@@ -27,7 +28,12 @@ NOT_KNOWN = (
 )
 _FETCHED, _ALLOWED = "fetched", "allowed"
 """`allowed` has passed every step that the record can answer, and would go on."""
-_BY_PROTOCOL = (Reason.METHOD_NOT_ALLOWED, Reason.PROTOCOL_NOT_ALLOWED, Reason.HOST_MISMATCH)
+_BY_PROTOCOL = (
+    Reason.METHOD_NOT_ALLOWED,
+    Reason.PROTOCOL_NOT_ALLOWED,
+    Reason.HOST_MISMATCH,
+    Reason.TOKEN_INVALID,
+)
 _CUT_SHORT = (
     Reason.PRIVATE_ADDRESS,
     Reason.ADDRESS_NOT_ALLOWED,
@@ -49,7 +55,7 @@ class Change(NamedTuple):
 
 class _Past(NamedTuple):
     call: dict[str, Any]
-    """The call's facts. The proxy's attempts have none."""
+    """The call's facts. A proxy's attempt with no token has none."""
     attempt: Stored
     notes: list[Stored]
     outcome: Stored
@@ -82,7 +88,7 @@ _UNTRIED = _Decision(_ALLOWED, "protected text and the server's reply are unknow
 class WhatIf:
     def __init__(self, db: Database, config: Config) -> None:
         self._db, self._limits, self._policy = db, config.limits, load_policy(config)
-        self._digest = config.digest()
+        self._digest, self._require_call = config.digest(), config.proxy.require_call
         self._context = lru_cache(256)(self._read_context)
         self.counts = Counter[str]()
 
@@ -116,28 +122,49 @@ class WhatIf:
             raise ToolRefused(Reason.BUDGET_EXHAUSTED)
         if past.was in _BY_PROTOCOL:
             return _Decision(past.was)
+        facts = past.attempt.facts
+        if self._require_call and facts.get("via") == "proxy" and past.attempt.call is None:
+            raise ToolRefused(Reason.TOKEN_REQUIRED)
+        if past.was == Reason.TOKEN_REQUIRED:  # `sandbox --answer` and `--listen` also decide it.
+            return _CANNOT_TELL
         if "arguments" in past.attempt.evidence:
             raise ToolRefused(Reason.INVALID_ARGUMENTS)
         url, admitted = self._text(past.attempt, "url"), self._text(past.outcome, "url")
-        if url is None or past.attempt.facts.get("tunnel"):
+        if url is None or facts.get("tunnel"):
             return _CANNOT_TELL
+        if facts.get("model"):
+            return self._model_request(past, url)
         edited = any(note.kind == "edit" for note in past.notes)
         leaked = past.was == Reason.CONTEXT_LEAK and not edited
         call = self._context(past.attempt.call, leaked and admitted is None)
+        if call and facts.get("robots"):  # A citation on its host stands for it.
+            call = replace(call, citations=(url,))
         if admitted is not None:  # It passed its call's own steps, which no config changes.
             url = admitted if edited else url
             call = call and replace(call, citations=(url,))
-            return self._download(past, admit(url, self._policy, call))
+            target = admit(url, self._policy, call)
+            # A sidecar that held the call followed the redirects, and its ledger has them.
+            return _CANNOT_TELL if "sidecar_call" in facts else self._download(past, target)
         admit(url, self._policy, call)
         if edited or past.was in (Reason.NOT_APPROVED, Reason.INTERNAL_ERROR):
             return _Decision(past.was)  # A person or a bug decided it.
         return _UNTRIED
 
+    def _model_request(self, past: _Past, url: str) -> _Decision:
+        origin = admit(url, self._policy, purpose=Purpose.MODEL).url._replace(path="/", query="")
+        if past.was in (Reason.MODEL_REQUEST_REFUSED, *_CUT_SHORT):  # Its body was not kept.
+            return _CANNOT_TELL
+        asked = json.loads(self._text(past.attempt, "request") or "{}").get("model")
+        routes = [route for route in self._policy.models if route.origin == origin]
+        if all(route.models is not None and asked not in route.models for route in routes):
+            raise ToolRefused(Reason.MODEL_REQUEST_REFUSED)
+        return _Decision(past.was)
+
     def _over_budget(self, past: _Past) -> bool:
         number, was_over = past.attempt.facts.get("n", 0), past.was == Reason.BUDGET_EXHAUSTED
         had_ended = was_over and number <= past.call.get("max_fetches", 0)
         # The config does not set a budget that the harness gave, or one that renews.
-        if had_ended or past.call.get("own_budget", True):
+        if had_ended or is_free(past.attempt.facts) or past.call.get("own_budget", True):
             return was_over
         return bool(number > self._limits.max_fetches)
 

@@ -9,7 +9,7 @@ from typing import Any
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import ToolRequest
-from judgefetch._call.fence import fence
+from judgefetch._call.presenting import present
 from judgefetch._call.results import Page
 from judgefetch._call.telemetry import CallSpan
 from judgefetch._cassette.recording import admissions_evidence
@@ -18,8 +18,7 @@ from judgefetch._ledger.attempt import budget_exhausted, internal_error, url_evi
 from judgefetch._ledger.budget import end_call
 from judgefetch._ledger.records import Record, insert, new_id
 from judgefetch._ledger.writer import Ledger
-from judgefetch._sources.base import CallPages, NewCall, Reading
-from judgefetch._text.find import passages
+from judgefetch._sources.base import CallPages, NewCall
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import host_of
 
@@ -58,7 +57,7 @@ class Call:
             if self.ended and not self._end_is_recorded:
                 raise budget_exhausted()
             with self.pages.read(request, deadline) as read:
-                result = self._present(read, request.find)
+                result = present(read, request.find, self.context)
         except FetchError as error:
             result = error
         except Exception as bug:
@@ -78,8 +77,9 @@ class Call:
         try:
             with self.ledger.reading() as db:
                 attempts = budget.attempts(db) + self._unrecorded_attempts
-                return self.ended or budget.is_spent(db, attempts)
-        except ToolRefused:
+                is_spent = self.ended or budget.is_spent(db, attempts)
+            return is_spent or self.pages.is_spent_elsewhere()
+        except FetchError:
             return True
 
     def append(self, record: Record) -> None:
@@ -105,22 +105,6 @@ class Call:
             self._end_is_recorded = True
         if self.span:
             self.span.end()
-
-    def _present(self, read: Reading, find: str | None) -> Page:
-        attempt, (url, text, flags) = read.attempt, read.document
-        limit, encoded = self.context.max_text_bytes, text.encode()
-        attempt.evidence |= {"final_url": url, "text": encoded}
-        attempt.facts["flags"] = flags
-        if find is not None:
-            text = passages(text, find, limit) if read.passages is None else read.passages
-            attempt.evidence["passages"] = encoded = text.encode()
-        elif len(encoded) > limit:
-            hint = f"its text is {len(encoded):,} bytes; use find, or raise limits.max_text_bytes"
-            raise ToolRefused(Reason.BODY_TOO_LARGE, hint)
-        attempt.facts["given_bytes"] = len(encoded)
-        more = {"flags": " ".join(flags)} if flags else None
-        fenced = fence(text, self.context.nonce, url=url, more=more)
-        return Page(url, fenced, text, flags, attempt.id)
 
     def _opening_records(self) -> list[Record]:
         if self._new is None:

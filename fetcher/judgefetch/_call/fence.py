@@ -5,6 +5,11 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
+from judgefetch._base.documents import Document
+
+_OPENING = re.compile(
+    r'<fetched url="(?P<url>[^"]*)" id="(?P<id>\w+)"( flags="(?P<flags>[^"]*)")?>'
+)
 _BRACKETS = "<＜﹤‹〈〈⟨˂❮ᐸ"
 _FULL_WIDTH = 0xFEE0
 _CYRILLIC = dict(zip("acdehost", "асԁеһоѕт", strict=True))
@@ -27,6 +32,16 @@ def fence(
     attributes = {**({} if url is None else {"url": url}), "id": nonce, **(more or {})}
     opening = " ".join(f'{name}="{html.escape(value)}"' for name, value in attributes.items())
     return f'<{tag} {opening}>\n{defuse(text, tag)}\n</{tag} id="{nonce}">'
+
+
+def unfence(fenced: str, nonce: str) -> Document | None:
+    """What `fence` was given for a page, with its text still defused. None for anything else."""
+    opening, _, rest = fenced.partition("\n")
+    text, _, closing = rest.rpartition("\n")
+    found = _OPENING.fullmatch(opening)
+    if not (found and found["id"] == nonce and closing == f'</fetched id="{nonce}">'):
+        return None
+    return Document(html.unescape(found["url"]), text, tuple((found["flags"] or "").split()))
 
 
 def defuse(text: str, tag: str) -> str:

@@ -10,11 +10,13 @@ from judgefetch._base.config import Config
 from judgefetch._base.config_loading import StrPath, config_path, load_config
 from judgefetch._base.extras import needs_extra
 from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.joined import JoinedSource
 from judgefetch._call.runtime import Runtime
 from judgefetch._cassette.reader import Cassette
 from judgefetch._egress.approval import Approve
 from judgefetch._egress.pipeline import Dial, Pipeline
 from judgefetch._egress.policy import Policy, load_policy
+from judgefetch._egress.proxy_status import call_token
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import NewCall, PageSource
 from judgefetch._sources.live import LiveSource
@@ -137,10 +139,11 @@ class Fetcher:
                 import pypdf  # noqa: F401
         cassette = None if replay is None else Cassette(replay)
         ledger = Ledger(config.ledger)
+        live = LiveSource if call_token(config.network.sidecar) is None else JoinedSource
         source: PageSource = (
             ReplaySource(cassette, ledger)
             if cassette
-            else LiveSource(config, policy, Pipeline(config, policy, ledger, dial))
+            else live(config, policy, Pipeline(config, policy, ledger, dial))
         )
         self._runtime = Runtime(config, ledger, source, approve)
         self._made_from: dict[str, Any] = {

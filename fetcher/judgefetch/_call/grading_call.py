@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._base.threads import in_thread, running_loop, start
-from judgefetch._call import tool
+from judgefetch._call import token_records, tool
 from judgefetch._call.call import Call
 from judgefetch._call.model_turn import model_record
 from judgefetch._call.results import CitationOutcome, Page, ToolResult
@@ -71,6 +71,14 @@ class GradingCall:
     async def arun_tool(self, arguments: object) -> ToolResult:
         deadline = self._deadline()
         return await in_thread(lambda: self._run_tool(arguments, deadline))
+
+    def issue_token(self, *, expires_in: float | None = None) -> str:
+        """A secret that lets a proxy or MCP server on the same ledger fetch for this call alone.
+
+        A proxy's client sends it as `http://call:TOKEN@HOST:PORT`. It is good until the call ends,
+        or for `expires_in` seconds if that is sooner.
+        """
+        return token_records.issue(self._call, expires_in)
 
     def record_model(self, request: object, response: object) -> str:
         """Keep one turn of the judge's model, whole but for credentials, and give its id.

@@ -3,6 +3,7 @@
 from judgefetch._call.call import Call
 from judgefetch._call.results import CitationOutcome
 from judgefetch._ledger import calls, reading
+from judgefetch._ledger.free_attempts import is_free
 from judgefetch_allowlist.reasons import FAILURES, Reason
 from judgefetch_allowlist.rules.urls import Url
 
@@ -14,6 +15,8 @@ def summarise(call: Call) -> list[CitationOutcome]:
         for outcome in calls.outcomes(db, call.id):
             # The outcome's URL is the one that an approver may have edited.
             attempt = reading.find(db, outcome.id, "attempt")
+            if attempt and is_free(attempt.facts):
+                continue
             url = reading.text(db, outcome, "url") or reading.text(db, attempt, "url") or ""
             reason = Reason(outcome.reason) if outcome.reason else None
             tried.setdefault(identity(url), []).append(reason)

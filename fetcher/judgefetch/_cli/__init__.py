@@ -20,7 +20,7 @@ from judgefetch_allowlist.reasons import InputError
 _COMMANDS = {
     name: f"judgefetch._cli.{name}"
     for group in (
-        ("init", "allowlist", "check", "fetch", "mcp"),
+        ("init", "allowlist", "check", "fetch", "call", "mcp"),
         ("verify", "judge", "compare"),
         ("log", "show", "alerts", "report", "ledger"),
     )

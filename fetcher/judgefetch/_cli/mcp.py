@@ -1,24 +1,25 @@
 """Serve the tool over MCP, for the grading calls that a harness opens.
 
-`mcp open` opens a call and prints its token, `mcp` serves it, and `mcp end` ends it.
+`call open` opens a call and prints its token, `mcp` serves it, and `call end` ends it. `mcp open`
+and `mcp end` are other names for those two.
 """
 
 import argparse
-import os
 import socket
 from collections.abc import Callable
 from functools import partial
 from ipaddress import ip_address
 
-from judgefetch import Fetcher, GradingCall, InputError, ToolRefused
+from judgefetch import Fetcher, GradingCall, InputError
 from judgefetch._base.config import split_endpoint
 from judgefetch._base.extras import needs_extra
-from judgefetch._base.output import Exit, say, say_json, warn
+from judgefetch._base.output import Exit, warn
 from judgefetch._call.fetcher import runtime_of
-from judgefetch._call.tokens import TOKEN_VARIABLE, Tokens, issue_token
-from judgefetch._cli.options import add_config, add_json, positive
+from judgefetch._call.tokens import CALL_TOKEN_VARIABLE, Tokens, token_from_environment
+from judgefetch._cli import call
+from judgefetch._cli.options import add_config
+from judgefetch._egress.proxy_status import call_token
 from judgefetch._mcp.no_harness import no_harness_call
-from judgefetch_allowlist.corpus.files import read_text
 
 _LISTEN = "127.0.0.1:8765"
 
@@ -30,85 +31,43 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help = "for --http: a further name that clients reach the server by"
     add("--allow-host", metavar="NAME", action="append", default=[], help=help)
     whose = parser.add_mutually_exclusive_group().add_argument
-    whose("--token", help=f"for stdio: the call to serve (default: ${TOKEN_VARIABLE})")
+    whose("--token", help=f"for stdio: the call to serve (default: ${CALL_TOKEN_VARIABLE})")
     help = "drop the citation step and the token; the budget is per minute"
     whose("--no-harness", action="store_true", help=help)
     add_config(parser)
     parser.set_defaults(action=_serve)
-
-    actions = parser.add_subparsers(title="for the harness", metavar="[open | end]")
-    opening = actions.add_parser("open", help="open a call; print its token and instructions")
-    add = opening.add_argument
-    add("--answer", metavar="FILE", required=True, help="the graded text")
-    add("--citation", metavar="URL", action="append", default=[], help="one given beside the text")
-    add("--protect", metavar="FILE", action="append", default=[], help="text that must not leave")
-    add("--case", metavar="ID", help="the case id to record")
-    add("--subject", metavar="ID", help="whose data this is, so that it can be erased")
-    add("--max-fetches", metavar="N", type=positive, help="the budget (default: the config's)")
-    ending = actions.add_parser("end", help="end a token's call")
-    ending.add_argument("ended", metavar="TOKEN", nargs="?", help=f"default: ${TOKEN_VARIABLE}")
-    for command, action in ((opening, _open), (ending, _end)):
-        # Suppressed, or it would overwrite a --config that came before the action.
-        command.add_argument("--config", metavar="FILE", default=argparse.SUPPRESS)
-        add_json(command)
-        command.set_defaults(action=action)
+    call.add_actions(parser, required=False)
 
 
 def run(args: argparse.Namespace) -> Exit:
+    return call.run(args)
+
+
+def _serve(args: argparse.Namespace) -> None:
     with Fetcher.from_config(args.config) as fetcher:
-        try:
-            args.action(fetcher, args)
-        except ToolRefused as refusal:
-            warn(f"{refusal.reason}: {refusal.hint}")
-            return Exit.REFUSED
-    return Exit.DONE
+        runtime = runtime_of(fetcher)
+        resume = partial(no_harness_call, runtime) if args.no_harness else Tokens(runtime).resume
+        if args.no_harness:
+            resume("")  # So that settings which it cannot serve under are refused at the start.
+        if args.http:
+            _serve_http(resume, args)
+        else:
+            _serve_stdio(resume, args, call_token(runtime.config.network.sidecar))
 
 
-def _open(fetcher: Fetcher, args: argparse.Namespace) -> None:
-    call = fetcher.grading_call(
-        answer=read_text(args.answer),
-        citations=args.citation,
-        protect=[read_text(path) for path in args.protect],
-        case_id=args.case,
-        subject=args.subject,
-        max_fetches=args.max_fetches,
-    )
-    token, instructions = issue_token(call), call.instructions.strip()
-    if args.json:
-        told = {"instructions": instructions, "citations": call.citations}
-        say_json({"call_id": call.id, "token": token, **told})
-    else:
-        say(token)
-        say(instructions)
-
-
-def _end(fetcher: Fetcher, args: argparse.Namespace) -> None:
-    call = Tokens(runtime_of(fetcher)).end(
-        args.ended or args.token or os.environ.get(TOKEN_VARIABLE, "")
-    )
-    if args.json:
-        say_json({"call_id": call})
-    else:
-        say(f"ended {call}")
-
-
-def _serve(fetcher: Fetcher, args: argparse.Namespace) -> None:
-    runtime = runtime_of(fetcher)
-    resume = partial(no_harness_call, runtime) if args.no_harness else Tokens(runtime).resume
-    if args.no_harness:
-        resume("")  # So that settings which it cannot serve under are refused at the start.
-    (_serve_http if args.http else _serve_stdio)(resume, args)
-
-
-def _serve_stdio(resume: Callable[[str], GradingCall], args: argparse.Namespace) -> None:
+def _serve_stdio(
+    resume: Callable[[str], GradingCall], args: argparse.Namespace, sidecars_token: str | None
+) -> None:
     import asyncio
 
     if args.listen or args.allow_host:
         raise InputError("--listen and --allow-host need --http")
-    token = args.token or os.environ.get(TOKEN_VARIABLE, "")
+    token = args.token or token_from_environment() or sidecars_token or ""
+    if args.no_harness and token == sidecars_token:
+        token = ""  # The sidecar holds each fetch to that call, so nothing of it is ignored.
     if not (token or args.no_harness):
         raise InputError(
-            f"set ${TOKEN_VARIABLE} or --token to a token from `judgefetch mcp open`; "
+            f"set ${CALL_TOKEN_VARIABLE} or --token to a token from `judgefetch call open`; "
             "for a client with no harness, pass --no-harness"
         )
     resume(token)

@@ -8,7 +8,7 @@ import socket
 import ssl
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import h11
@@ -57,13 +57,16 @@ class Connection:
         self._http = h11.Connection(h11.CLIENT, _MAX_HEAD_BYTES)
         self._idle_since: float | None = None
 
-    def request(self, method: str, target: str, headers: Headers, deadline: Deadline) -> Response:
+    def request(
+        self, method: str, target: str, headers: Headers, deadline: Deadline, body: bytes = b""
+    ) -> Response:
         self._idle_since = None
         with _translated(deadline):
             head = self._http.send(h11.Request(method=method, target=target, headers=list(headers)))
+            sent = head + self._http.send(h11.Data(body)) if body else head
             self._http.send(h11.EndOfMessage())
             self._sock.settimeout(deadline.remaining())
-            self._sock.sendall(head)
+            self._sock.sendall(sent)
             while not isinstance(
                 reply := self._next_event(_LINE_READ_BYTES, deadline), h11.Response
             ):
@@ -95,6 +98,11 @@ class Connection:
 
     def close(self) -> None:
         self._sock.close()
+
+    def interrupt(self) -> None:
+        """From another thread: a read that is waiting ends at once."""
+        with suppress(OSError):  # An SSLSocket's own method would drop its TLS state mid-read.
+            socket.socket.shutdown(self._sock, socket.SHUT_RDWR)
 
     def _chunks(self, size: int, deadline: Deadline) -> Iterator[bytes]:
         with _translated(deadline):

@@ -9,16 +9,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_network
 from urllib.parse import unquote, urlsplit
 
 from judgefetch._base.config import NetworkSettings
 from judgefetch._base.deadline import Deadline
+from judgefetch._base.model_routes import named_address
 from judgefetch._egress.connection import Connection, Dropped, Headers, Response
 from judgefetch._egress.lookup import Resolver
 from judgefetch._egress.tls import start_tls, tls_context
 from judgefetch_allowlist.reasons import FetchFailed, Reason
-from judgefetch_allowlist.rules.addresses import Address
+from judgefetch_allowlist.rules.addresses import Address, require_allowed
 from judgefetch_allowlist.rules.urls import Url
 
 type Dial = Callable[[str, int, float], socket.socket]
@@ -26,6 +27,7 @@ type Dial = Callable[[str, int, float], socket.socket]
 type AdmitAddresses = Callable[[str, Iterable[Address]], None]
 
 _WAIT_PER_ADDRESS_S = 2.0
+_ANYWHERE = (ip_network("0.0.0.0/0"), ip_network("::/0"))
 
 
 def dial_address(address: str, port: int, timeout: float) -> socket.socket:
@@ -59,8 +61,24 @@ class Dialler:
         self._admit(url.host, addresses)
         return addresses
 
+    def connect_to_model(
+        self, url: Url, deadline: Deadline, *, tls: bool
+    ) -> tuple[socket.socket, Address | None]:
+        """An address that the operator wrote may be private. One from a lookup meets every rule."""
+        if (address := named_address(url)) is None:
+            return self.connect(url, self.checked_addresses(url, deadline), deadline, tls=tls)
+        require_allowed(url.host, address, (), _ANYWHERE)  # Never link-local or metadata.
+        # An upstream proxy would take a loopback address for its own.
+        return self.connect(url, [address], deadline, tls=tls, direct=address.is_loopback)
+
     def connect(
-        self, url: Url, checked: Sequence[Address], deadline: Deadline, *, tls: bool = True
+        self,
+        url: Url,
+        checked: Sequence[Address],
+        deadline: Deadline,
+        *,
+        tls: bool = True,
+        direct: bool = False,
     ) -> tuple[socket.socket, Address | None]:
         """The first of the checked addresses that connects and, with TLS, proves to be the host."""
         candidates: Sequence[Address | None] = checked or [None]
@@ -72,7 +90,7 @@ class Dialler:
             # An address that swallows packets must leave time for the next.
             share = Deadline(min(left / 2, _WAIT_PER_ADDRESS_S)) if waiting else deadline
             try:
-                sock = self._open_tcp(url, address, share)
+                sock = self._open_tcp(url, address, share, direct)
                 # This family has a route, and the other may have none. So its last address does
                 # not give up a handshake that is under way.
                 has_next = any(type(other) is type(address) for other in waiting)
@@ -87,8 +105,10 @@ class Dialler:
         deadline.remaining()
         raise failure
 
-    def _open_tcp(self, url: Url, address: Address | None, deadline: Deadline) -> socket.socket:
-        if proxy := self._settings.upstream_proxy:
+    def _open_tcp(
+        self, url: Url, address: Address | None, deadline: Deadline, direct: bool
+    ) -> socket.socket:
+        if not direct and (proxy := self._settings.upstream_proxy):
             host = url.host if address is None else _bracketed(address)
             sock, reply = connect_through(proxy, f"{host}:{url.port}", deadline)
             if reply.status // 100 == 2:
@@ -107,8 +127,13 @@ def connect_through(
     proxy: str, authority: str, deadline: Deadline, more: Headers = ()
 ) -> tuple[socket.socket, Response]:
     """Send CONNECT to the operator's sidecar or upstream proxy. The caller judges the reply."""
-    parts = urlsplit(proxy)
-    headers = [("Host", authority), *more]
+    return ask_proxy(proxy, "CONNECT", authority, [("Host", authority), *more], deadline)
+
+
+def ask_proxy(
+    proxy: str, method: str, target: str, headers: Headers, deadline: Deadline
+) -> tuple[socket.socket, Response]:
+    parts, headers = urlsplit(proxy), list(headers)
     if parts.username is not None:
         secret = f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()
         headers.append(("Proxy-Authorization", f"Basic {base64.b64encode(secret).decode()}"))
@@ -116,7 +141,7 @@ def connect_through(
         with ExitStack() as on_error:
             sock = _dial_proxy(parts.hostname or "", parts.port or 80, deadline)
             on_error.callback(sock.close)
-            reply = Connection(sock).request("CONNECT", authority, headers, deadline)
+            reply = Connection(sock).request(method, target, headers, deadline)
             on_error.pop_all()
         return sock, reply
     except (OSError, Dropped) as error:

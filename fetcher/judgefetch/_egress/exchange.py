@@ -63,7 +63,7 @@ def read_relayed(
     exchange.address, exchange.status = reported.address, reported.status
     exchange.flags, exchange.retried = tuple(reported.flags), reported.retried
     exchange.headers, exchange.sidecar_attempt = response.headers, reported.attempt
-    if reported.reason == Reason.REDIRECT_REFUSED:
+    if reported.reason == Reason.REDIRECT_REFUSED and response.header("location"):
         exchange.location = _location(response)
         return
     reported.raise_if_error()

@@ -6,7 +6,7 @@ import socket
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
@@ -15,7 +15,8 @@ from judgefetch._egress.connection import Connection, Dropped, Headers, Response
 from judgefetch._egress.dialling import AdmitAddresses, Dial, Dialler, dial_address
 from judgefetch._egress.exchange import Exchange, Transient, note_cut, read_relayed, read_reply
 from judgefetch._egress.hosts import Hosts
-from judgefetch._egress.sidecar import FROM_TOOL, Sidecar
+from judgefetch._egress.model_server import ModelServer
+from judgefetch._egress.sidecar import Sidecar
 from judgefetch._egress.steps import Target
 from judgefetch_allowlist.reasons import FetchFailed, Reason
 from judgefetch_allowlist.rules.addresses import Address
@@ -35,14 +36,16 @@ class Network:
         )
         self._hosts_by_process: dict[int, Hosts] = {}
 
-    def get(self, target: Target, exchange: Exchange, deadline: Deadline) -> None:
+    def get(
+        self, target: Target, exchange: Exchange, deadline: Deadline, find: str | None = None
+    ) -> None:
         """Ends with a whole text body or a redirect in `exchange`, or raises."""
         url = target.sent
         with self._hosts.turn(url.authority, deadline):
             _require_wanted()
             try:
                 if isinstance(self._route, Sidecar):
-                    self._get_through(self._route, url, exchange, deadline)
+                    self._get_through(self._route, target, exchange, deadline, find)
                 else:
                     self._get_direct(self._route, url, exchange, deadline)
             except (Transient, Dropped) as error:  # Callers see only the public types.
@@ -55,6 +58,21 @@ class Network:
         sock, address = self._route.connect(target.sent, checked, deadline, tls=False)
         exchange.reached(address)
         return sock
+
+    @contextmanager
+    def open_model(
+        self, target: Target, exchange: Exchange, deadline: Deadline
+    ) -> Iterator[ModelServer]:
+        """A new connection to one of `proxy.models`. No page ever shares it."""
+        assert isinstance(self._route, Dialler)
+        sock, address = self._route.connect_to_model(target.sent, deadline, tls=target.tls)
+        exchange.reached(address)
+        with closing(Connection(sock, address)) as connection:
+            yield ModelServer(connection, target, exchange)
+
+    def describe_call(self, deadline: Deadline) -> bytes:
+        assert isinstance(self._route, Sidecar)
+        return self._route.describe_call(deadline)
 
     def close(self) -> None:
         self._hosts.close()
@@ -98,12 +116,19 @@ class Network:
             exchange.retried, connection = True, None
 
     def _get_through(
-        self, sidecar: Sidecar, url: Url, exchange: Exchange, deadline: Deadline
+        self,
+        sidecar: Sidecar,
+        target: Target,
+        exchange: Exchange,
+        deadline: Deadline,
+        find: str | None,
     ) -> None:
         """The retry and the circuit breaker are the sidecar's."""
+        # Under a call, the sidecar needs the URL as it was cited, and strips the query itself.
+        url = target.url if sidecar.has_call else target.sent
 
         def request(connection: Connection) -> None:
-            with self._request(connection, url, deadline, FROM_TOOL) as response:
+            with self._request(connection, url, deadline, sidecar.headers(find)) as response:
                 read_relayed(response, exchange, self._config, deadline)
 
         if idle := self._hosts.take(url.authority):

@@ -3,6 +3,7 @@
     _admitted    spend the budget and record the attempt, run the steps, ask for approval
     _download    send the request, and put each redirect through the steps again
     tunnel       or else dial one of `proxy.tunnel_hosts`
+    model        or one of `proxy.models`
 
 Callers hand in a URL as text, never a `Target`, so none of them can skip a step.
 """
@@ -21,10 +22,12 @@ from judgefetch._egress.approval import ask
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.dialling import Dial
 from judgefetch._egress.exchange import Exchange
+from judgefetch._egress.model_server import ModelServer
 from judgefetch._egress.network import Network
 from judgefetch._egress.policy import Policy
 from judgefetch._egress.steps import Purpose, Target, admission, admit, admit_redirect
 from judgefetch._ledger.attempt import Attempt, recorded_attempt
+from judgefetch._ledger.records import Record
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url, resolve_reference
@@ -44,6 +47,8 @@ class Request:
     check_protocol: Callable[[], None] = lambda: None
     """The proxy's checks of what its client sent. They can only refuse."""
     follow_redirects: bool = True
+    find: str | None = None
+    """For a sidecar that holds the call, and so chooses the passages. No origin is sent it."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     evidence: Mapping[str, str] = field(default_factory=dict)
 
@@ -91,8 +96,22 @@ class Pipeline:
             self._admitted(request, Purpose.TUNNEL) as (target, attempt),
             self._network.open_tunnel(target, request.exchange, request.deadline) as sock,
         ):
-            attempt.facts |= {"address": request.exchange.address, "flags": request.exchange.flags}
+            self._record_address(request, attempt)
             yield sock, attempt
+
+    @contextmanager
+    def model(self, request: Request) -> Iterator[tuple[ModelServer, Attempt]]:
+        """A connection for one request to a model. Its attempt lasts as long as the block."""
+        with (
+            self._admitted(request, Purpose.MODEL) as (target, attempt),
+            self._network.open_model(target, request.exchange, request.deadline) as server,
+        ):
+            self._record_address(request, attempt)
+            yield server, attempt
+
+    def describe_call(self, deadline: Deadline) -> bytes:
+        """What the sidecar says of the call whose token is in its URL. Nothing goes further."""
+        return self._network.describe_call(deadline)
 
     def close(self) -> None:
         self._network.close()
@@ -115,6 +134,13 @@ class Pipeline:
             target = admit(request.url, request.policy, call, purpose)
             yield _approved(target, purpose, request, attempt), attempt
 
+    def _record_address(self, request: Request, attempt: Attempt) -> None:
+        """At once, since the outcome may be an hour away, and a killed process writes none."""
+        facts = {"address": request.exchange.address, "flags": request.exchange.flags}
+        attempt.facts |= facts
+        call = request.call.id if request.call else None
+        self._ledger.append(Record("dialled", attempt.id, call, facts=facts))
+
     def _download(self, request: Request, target: Target, attempt: Attempt) -> Download:
         policy, call = request.policy, request.call
         limit = self._limits.max_redirects if request.follow_redirects else 0
@@ -125,7 +151,7 @@ class Pipeline:
             flags = ("query_stripped",) if target.query_stripped else flags
             exchange = request.exchange = Exchange()
             try:
-                self._network.get(target, exchange, request.deadline)
+                self._network.get(target, exchange, request.deadline, request.find)
             except FetchError as error:
                 raise _with_flags(error, flags + exchange.flags) from None
             finally:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from judgefetch._base.config import Config
+from judgefetch._base.model_routes import ModelRoute
 from judgefetch_allowlist.corpus.files import read_allowlist
 from judgefetch_allowlist.reasons import ToolRefused
 from judgefetch_allowlist.rules.addresses import Address, Range, require_allowed
@@ -20,6 +21,7 @@ class Policy:
     open_web: bool = False
     tunnel_hosts: Allowlist = field(default_factory=Allowlist)
     allow_cited: bool = False
+    models: Sequence[ModelRoute] = ()
 
     def admit_addresses(self, host: str, addresses: Iterable[Address]) -> None:
         """One bad address refuses them all, since a mixed answer is how DNS rebinding starts."""
@@ -38,7 +40,12 @@ def load_policy(config: Config) -> Policy:
     """Reads the allowlist's file as it is now."""
     entries, network = config.allowlist or (), config.network
     allowlist = read_allowlist(entries) if isinstance(entries, Path) else Allowlist(entries)
-    tunnels = Allowlist(config.proxy.tunnel_hosts)
     return Policy(
-        allowlist, network.deny, network.addresses, config.open_web, tunnels, config.allow_cited
+        allowlist,
+        network.deny,
+        network.addresses,
+        config.open_web,
+        Allowlist(config.proxy.tunnel_hosts),
+        config.allow_cited,
+        config.proxy.models,
     )

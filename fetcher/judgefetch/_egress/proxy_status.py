@@ -6,12 +6,19 @@ The sidecar passes on no header of an origin's but its Content-Type, so an origi
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import unquote, urlsplit
 
 from judgefetch_allowlist.reasons import FAILURES, FetchError, Reason, error_for
 
 HEADER = "proxy-status"
 TOOL_HEADER = "judgefetch-tool"
-"""Asks the sidecar never to tunnel and never to follow a redirect. It can only narrow."""
+"""Asks the sidecar never to tunnel and, with no call, to follow no redirect. It can only narrow."""
+FIND_HEADER = "judgefetch-find"
+"""Under a call, the tool's `find`, percent-encoded."""
+CALL_USER = "call"
+"""The user name that goes with a call's token, in a proxy's URL."""
+CALL_PAGE = "/call"
+"""Where the sidecar describes a token's call to whoever holds the token."""
 
 _NAME = "judgefetch"
 # No value that we write holds a quote, a backslash or a semicolon.
@@ -92,7 +99,15 @@ class ProxyStatus:
             raise error_for(self.reason, hint, self.status if self.status_is_cause else None)
 
 
+def call_token(proxy_url: str | None) -> str | None:
+    """The token in `http://call:TOKEN@HOST:PORT`."""
+    parts = urlsplit(proxy_url or "")
+    return unquote(parts.password or "") if parts.username == CALL_USER else None
+
+
 def http_status(error: FetchError) -> int:
+    if error.reason in (Reason.TOKEN_REQUIRED, Reason.TOKEN_INVALID):
+        return 407
     if error.reason in FAILURES:
         return 504 if error.reason == Reason.TIMEOUT else 502
     return 403

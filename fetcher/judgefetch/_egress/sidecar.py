@@ -1,25 +1,50 @@
 """The tool's side of `network.sidecar`. The sidecar looks up, dials, retries and reports."""
 
+from urllib.parse import quote
+
 from judgefetch._base.config import NetworkSettings
 from judgefetch._base.deadline import Deadline
-from judgefetch._egress.connection import Connection, Response
-from judgefetch._egress.dialling import connect_through
-from judgefetch._egress.proxy_status import FULL, HEADER, TOOL_HEADER, ProxyStatus
+from judgefetch._egress.body import read_body
+from judgefetch._egress.connection import Connection, Headers, Response
+from judgefetch._egress.dialling import ask_proxy, connect_through
+from judgefetch._egress.proxy_status import (
+    CALL_PAGE,
+    FIND_HEADER,
+    FULL,
+    HEADER,
+    TOOL_HEADER,
+    ProxyStatus,
+    call_token,
+)
 from judgefetch._egress.tls import start_tls, tls_context
 from judgefetch_allowlist.reasons import FetchFailed, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url
 
-FROM_TOOL = ((TOOL_HEADER, "1"),)
+_FROM_TOOL = ((TOOL_HEADER, "1"),)
+_MAX_CALL_BYTES = 16_000_000
 
 
 class Sidecar:
     def __init__(self, url: str, settings: NetworkSettings) -> None:
         self._url = url
         self._tls = tls_context(settings.ca_file)
+        self.has_call = call_token(url) is not None
+        """The sidecar then judges each request under that call, and replies with fenced text."""
+
+    def headers(self, find: str | None) -> Headers:
+        if find is None or not self.has_call:
+            return _FROM_TOOL
+        return (*_FROM_TOOL, (FIND_HEADER, quote(find, errors="surrogatepass")))
+
+    def describe_call(self, deadline: Deadline) -> bytes:
+        sock, reply = ask_proxy(self._url, "GET", CALL_PAGE, [("Host", "sidecar")], deadline)
+        with sock:
+            status_of(reply).raise_if_error()
+            return read_body(reply, _MAX_CALL_BYTES, deadline)
 
     def connect(self, url: Url, deadline: Deadline) -> Connection:
         """A connection on which only the sidecar answers."""
-        sock, reply = connect_through(self._url, f"{url.host}:{url.port}", deadline, FROM_TOOL)
+        sock, reply = connect_through(self._url, f"{url.host}:{url.port}", deadline, _FROM_TOOL)
         with sock:  # TLS takes the descriptor over, so this closes it only on failure.
             status = status_of(reply)
             status.raise_if_error()

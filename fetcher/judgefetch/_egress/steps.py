@@ -7,6 +7,7 @@ them too, and stop there.
 from enum import Enum, auto
 from typing import NamedTuple
 
+from judgefetch._base.model_routes import is_plain, server_url
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.policy import Policy
 from judgefetch_allowlist.reasons import Reason, ToolRefused
@@ -24,6 +25,8 @@ class Purpose(Enum):
     """A proxy client named only a host and port. Each request that follows is judged as a PAGE."""
     TUNNEL = auto()
     """A CONNECT whose traffic is relayed unread. `proxy.tunnel_hosts` is its allowlist."""
+    MODEL = auto()
+    """A request to a model's API. `proxy.models` is its allowlist."""
 
 
 class Target(NamedTuple):
@@ -35,6 +38,8 @@ class Target(NamedTuple):
     """What goes on the wire."""
     exact: bool
     """Whether the allowlist has this very URL."""
+    tls: bool = True
+    """False only for a model route that the operator wrote with `http://`."""
 
     @property
     def query_stripped(self) -> bool:
@@ -45,6 +50,8 @@ def admit(
     text: str, policy: Policy, call: CallContext | None = None, purpose: Purpose = Purpose.PAGE
 ) -> Target:
     """Raises `ToolRefused` at the first step that fails."""
+    if purpose is Purpose.MODEL:
+        return _admit_model(text, policy)
     is_tunnel = purpose is Purpose.TUNNEL
     allowlist = policy.tunnel_hosts if is_tunnel else policy.allowlist
 
@@ -93,6 +100,15 @@ def admit(
         raise ToolRefused(Reason.CONTEXT_LEAK, hint)
 
     return Target(url, sent, exact)
+
+
+def _admit_model(text: str, policy: Policy) -> Target:
+    """The scheme, host and port are a route's. The proxy has checked the path and the body."""
+    url, plain = server_url(text), is_plain(text)
+    origin = url._replace(path="/", query="")
+    if not any((route.origin, is_plain(route.url)) == (origin, plain) for route in policy.models):
+        raise ToolRefused(Reason.HOST_NOT_ALLOWED, f"add {url.authority} to proxy.models")
+    return Target(url, url, exact=True, tls=not plain)
 
 
 def _allow_cited_covers(url: Url, policy: Policy, call: CallContext | None) -> bool:

@@ -61,6 +61,10 @@ class CallPages(ABC):
     def identity(self, url: str) -> Url | str:
         """A value that is equal for every spelling of one URL."""
 
+    def is_spent_elsewhere(self) -> bool:
+        """Whether a budget that this ledger does not count has run out."""
+        return False
+
     def model_turns(self) -> list[ModelTurn]:
         """In a replay, the model's turns in the recorded call, in order."""
         return []

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
@@ -28,21 +29,25 @@ def read_document(admitted: Admitted, deadline: Deadline) -> Document:
     return Document(str(download.url), text, download.flags + flags)
 
 
+def provenance_of(config: Config, policy: Policy) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        "policy_hash": config.digest(),
+        "allowlist_hash": policy.allowlist.digest,
+        "open_web": config.open_web,
+        "allow_cited": config.allow_cited,
+    }
+
+
 class LiveSource(PageSource):
     def __init__(
         self, config: Config, policy: Policy, pipeline: Pipeline, read: ReadDocument = read_document
     ) -> None:
         self._config, self._policy, self._pipeline, self._read = config, policy, pipeline, read
-        self.provenance = {
-            "version": VERSION,
-            "policy_hash": config.digest(),
-            "allowlist_hash": policy.allowlist.digest,
-            "open_web": config.open_web,
-            "allow_cited": config.allow_cited,
-        }
+        self.provenance = provenance_of(config, policy)
 
     def open(self, context: CallContext, new: NewCall) -> CallPages:
-        return _LivePages(context, self._policy, self._pipeline, self._read)
+        return LivePages(context, self._policy, self._pipeline, self._read)
 
     def sharing(self) -> PageSource:
         shared = SharedDownloads(read_document)
@@ -52,7 +57,7 @@ class LiveSource(PageSource):
         self._pipeline.close()
 
 
-class _LivePages(CallPages):
+class LivePages(CallPages):
     def __init__(
         self, context: CallContext, policy: Policy, pipeline: Pipeline, read: ReadDocument
     ) -> None:
@@ -62,7 +67,12 @@ class _LivePages(CallPages):
     @contextmanager
     def read(self, request: ToolRequest, deadline: Deadline) -> Iterator[Reading]:
         asked = Request(
-            request.url, self._policy, deadline, self.context, evidence=request.evidence
+            request.url,
+            self._policy,
+            deadline,
+            self.context,
+            find=request.find,
+            evidence=request.evidence,
         )
         with self._pipeline.fetch(asked) as admitted:
             yield Reading(admitted.attempt, self._read(admitted, deadline))

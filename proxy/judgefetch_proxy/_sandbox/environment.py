@@ -2,14 +2,19 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from judgefetch._base.model_routes import ModelRoute
+from judgefetch._call.tokens import CALL_TOKEN_VARIABLE
+from judgefetch._egress.proxy_status import CALL_USER
 from judgefetch_allowlist.reasons import InputError
+from judgefetch_proxy._models.keys import SHORTEST_SECRET, read_key
 from judgefetch_proxy._sandbox.mounts import Mounts
 
 PROXY_PORT = 3128
 CA_BUNDLE = Path("/run/judgefetch/ca-bundle.pem")
+_DUMMY_KEY = "held-by-the-judgefetch-proxy"
 
 _PROXY_NAMES = ("HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy", "JUDGEFETCH_SIDECAR")
 _CA_NAMES = (
@@ -30,6 +35,33 @@ def standard_variables(mounts: Mounts, config: Path, ledger: Path) -> dict[str, 
         "JUDGEFETCH_CONFIG": str(config),
         "JUDGEFETCH_LEDGER": str(ledger),
     }
+
+
+def call_variables(token: str, instructions: str) -> dict[str, str]:
+    return {
+        **dict.fromkeys(_PROXY_NAMES, f"http://{CALL_USER}:{token}@127.0.0.1:{PROXY_PORT}"),
+        CALL_TOKEN_VARIABLE: token,
+        "JUDGEFETCH_INSTRUCTIONS": instructions.strip(),
+    }
+
+
+def model_variables(routes: Sequence[ModelRoute]) -> dict[str, str]:
+    """Each SDK is pointed at the first route for its API, with a key so that it starts."""
+    variables = {}
+    for route in reversed(routes):
+        base = route.root if route.api == "openai" else route.root.removesuffix("/v1")
+        variables[f"{route.api.upper()}_BASE_URL"] = route.url_for(base)
+        for name in filter(None, (f"{route.api.upper()}_API_KEY", route.key_env)):
+            variables[name] = _DUMMY_KEY
+    return variables
+
+
+def require_no_key(variables: Mapping[str, str], routes: Sequence[ModelRoute]) -> None:
+    keys = [key for route in routes if len(key := read_key(route) or "") >= SHORTEST_SECRET]
+    for name, value in variables.items():
+        if any(key in value for key in keys):
+            fix = "leave it out, since the proxy adds the key"
+            raise InputError(f"--env {name}: it holds the key of one of proxy.models; {fix}")
 
 
 def named_variables(options: Iterable[str]) -> dict[str, str]:

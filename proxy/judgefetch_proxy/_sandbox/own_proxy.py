@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -39,9 +39,9 @@ class OwnProxy(NamedTuple):
 
 @contextmanager
 def own_proxy(
-    config: Config, folder: Path, imports: list[Path], log: IO[bytes]
+    config: Config, folder: Path, imports: list[Path], watch: Callable[[Iterable[str]], None]
 ) -> Iterator[OwnProxy]:
-    """`folder` is private to this run."""
+    """`folder` is private to this run. `watch` reads the proxy's JSON lines, on a thread."""
     ca_dir, ca_out = folder / "ca", folder / "proxy.pem"
     command: list[str | Path] = [Path(sys.executable).resolve(), "-I", "-S", "-c", _BOOT]
     command += [
@@ -51,17 +51,21 @@ def own_proxy(
         _copy_config(config, folder),
     ]
     command += ["--listen", "127.0.0.1:0", "--ca-dir", ca_dir, "--ca-out", ca_out]
+    keys = {route.key_env for route in config.proxy.models}
+    ours = ("JUDGEFETCH_", "PYTHON")
     process = subprocess.Popen(
         command,
         cwd=folder,
-        env={k: v for k, v in os.environ.items() if not k.startswith(("JUDGEFETCH_", "PYTHON"))},
+        env={k: v for k, v in os.environ.items() if k in keys or not k.startswith(ours)},
         stdin=subprocess.PIPE,
-        stdout=log,
+        stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         errors="replace",
         start_new_session=True,  # After Ctrl-C, the command may still need it to finish.
     )
-    assert process.stdin and process.stderr
+    assert process.stdin and process.stdout and process.stderr
+    watcher = threading.Thread(target=watch, args=[process.stdout], daemon=True)
+    watcher.start()
     try:
         port = _port_when_ready(process.stderr)
         shutil.rmtree(ca_dir)  # From here on, the key is only in the proxy's memory.
@@ -74,11 +78,12 @@ def own_proxy(
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+        watcher.join(_EXIT_S)
 
 
 def _copy_config(config: Config, folder: Path) -> Path:
     """Copies the config and its files, since the proxy reloads an allowlist that is edited."""
-    settings = config.model_dump(mode="json")
+    settings = config.model_dump(mode="json", exclude_none=True)
     settings["ledger"] = str(config.ledger.resolve())
     settings["network"]["sidecar"] = None
     # The proxy is stopped after the command has ended, so it need not wait for open tunnels.

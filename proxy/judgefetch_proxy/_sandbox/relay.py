@@ -1,34 +1,76 @@
-"""Carries connections from the port inside the sandbox to the proxy, and nowhere else."""
+"""Carries connections from the ports inside the sandbox to the proxy, and nowhere else."""
 
 import asyncio
+import base64
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
+
+from judgefetch._base.model_routes import ModelRoute, named_address
+from judgefetch._egress.proxy_status import CALL_USER
+from judgefetch_proxy._sandbox.environment import PROXY_PORT
 
 # Each takes two descriptors, and the usual limit is 1,024. Further clients wait to be accepted.
 _MAX_CONNECTIONS = 400
 _CHUNK = 1 << 16
+_FIRST_UNPRIVILEGED_PORT = 1024
+
+type Entrances = dict[str, bytes]
+"""Each ADDRESS:PORT to listen on inside, and what the proxy is sent first for its clients."""
 
 
-async def relay(listener: socket.socket, port: int) -> None:
+def entrances(routes: Sequence[ModelRoute], token: str | None) -> Entrances:
+    """The proxy's port, and each local model's, since many clients use no proxy for loopback."""
+    secret = base64.b64encode(f"{CALL_USER}:{token}".encode()).decode()
+    login = f"Proxy-Authorization: Basic {secret}\r\n" if token else ""
+    found = {f"127.0.0.1:{PROXY_PORT}": b""}
+    for origin in (route.origin for route in routes):
+        address = named_address(origin)
+        is_local = address is not None and address.is_loopback and address.version == 4
+        if is_local and origin.port >= _FIRST_UNPRIVILEGED_PORT:
+            connect = f"CONNECT {origin.authority} HTTP/1.1\r\n{login}\r\n"
+            found.setdefault(f"{address}:{origin.port}", connect.encode())
+    return found
+
+
+async def relay(listeners: Sequence[socket.socket], ports: Entrances, proxy_port: int) -> None:
     """Runs until cancelled."""
     loop, slots = asyncio.get_running_loop(), asyncio.Semaphore(_MAX_CONNECTIONS)
-    listener.setblocking(False)
-    async with asyncio.TaskGroup() as group:
+
+    async def accept(listener: socket.socket, connect: bytes) -> None:
+        listener.setblocking(False)
         while await slots.acquire():
             client, _ = await loop.sock_accept(listener)
-            group.create_task(_relay_one(client, port)).add_done_callback(lambda _: slots.release())
+            task = group.create_task(_relay_one(client, proxy_port, connect))
+            task.add_done_callback(lambda _: slots.release())
+
+    async with asyncio.TaskGroup() as group:
+        for listener, connect in zip(listeners, ports.values(), strict=True):
+            group.create_task(accept(listener, connect))
 
 
-async def _relay_one(client: socket.socket, port: int) -> None:
+async def _relay_one(client: socket.socket, port: int, connect: bytes) -> None:
     with suppress(OSError), client, socket.socket() as proxy:
         for sock in (client, proxy):
             sock.setblocking(False)
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         await asyncio.get_running_loop().sock_connect(proxy, ("127.0.0.1", port))
+        if connect:
+            await _connect_for(client, proxy, connect)
         async with asyncio.TaskGroup() as group:
             outward = group.create_task(_copy(client, proxy))
             await _copy(proxy, client)
             outward.cancel()  # Once the proxy has closed its side, the connection is over.
+
+
+async def _connect_for(client: socket.socket, proxy: socket.socket, connect: bytes) -> None:
+    """The client sent no CONNECT, so it sees the reply only if that is a refusal."""
+    loop, reply = asyncio.get_running_loop(), b""
+    await loop.sock_sendall(proxy, connect)
+    while b"\r\n\r\n" not in reply and (chunk := await loop.sock_recv(proxy, _CHUNK)):
+        reply += chunk
+    if not reply.startswith(b"HTTP/1.1 200 "):
+        await loop.sock_sendall(client, reply)
 
 
 async def _copy(source: socket.socket, sink: socket.socket) -> None:

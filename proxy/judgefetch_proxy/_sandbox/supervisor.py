@@ -16,10 +16,9 @@ from pathlib import Path
 from judgefetch._base.output import Exit, warn
 from judgefetch_proxy._sandbox import inside
 from judgefetch_proxy._sandbox.bubblewrap import ISOLATION, KERNEL_MOUNTS, CannotIsolate
-from judgefetch_proxy._sandbox.environment import PROXY_PORT
 from judgefetch_proxy._sandbox.mounts import Mounts
 from judgefetch_proxy._sandbox.own_proxy import OwnProxy
-from judgefetch_proxy._sandbox.relay import relay
+from judgefetch_proxy._sandbox.relay import Entrances, relay
 from judgefetch_proxy._sandbox.syscalls import seccomp_filter
 
 _WATCH_S = 0.05
@@ -52,6 +51,7 @@ def run_sealed(
     variables: Mapping[str, str],
     command: Sequence[str],
     proxy: OwnProxy,
+    ports: Entrances,
 ) -> int:
     protected = ProtectedFiles(mounts.guarded)
     options = [*ISOLATION, *KERNEL_MOUNTS, *mounts.arguments(), "--chdir", str(Path.cwd())]
@@ -59,20 +59,20 @@ def run_sealed(
     channel, child_end = socket.socketpair()
     channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
     with child_end:
-        process = _start(bwrap, options, child_end.fileno(), command)
+        process = _start(bwrap, options, child_end.fileno(), ports, command)
     try:
         with channel:
-            return asyncio.run(_supervise(process, channel, protected, proxy))
+            return asyncio.run(_supervise(process, channel, protected, proxy, ports))
     finally:
         process.kill()
         process.wait()
 
 
 def _start(
-    bwrap: str, options: list[str], channel: int, command: Sequence[str]
+    bwrap: str, options: list[str], channel: int, ports: Entrances, command: Sequence[str]
 ) -> subprocess.Popen[bytes]:
     first = [sys.executable, "-I", "-S", os.path.realpath(inside.__file__)]
-    first += [str(channel), str(PROXY_PORT)]
+    first += [str(channel), ",".join(ports)]
     with ExitStack() as stack:
         # Options go through a pipe, or `ps` would show the values of --env to every user.
         args_fd = _piped(stack, [b"".join(os.fsencode(arg) + b"\0" for arg in options)])
@@ -120,27 +120,31 @@ async def _supervise(
     channel: socket.socket,
     protected: ProtectedFiles,
     proxy: OwnProxy,
+    ports: Entrances,
 ) -> int:
-    pid, listener = _receive_listener(channel)
+    pid, listeners = _receive_listeners(channel, len(ports))
     _forward_signals(pid)
-    with listener:
+    with ExitStack() as stack:
+        for listener in listeners:
+            stack.enter_context(listener)
         async with asyncio.TaskGroup() as group:
-            relaying = group.create_task(relay(listener, proxy.port))
+            relaying = group.create_task(relay(listeners, ports, proxy.port))
             channel.send(b"!")
             status = await _watch(process, protected, proxy)
             relaying.cancel()
     return status
 
 
-def _receive_listener(channel: socket.socket) -> tuple[int, socket.socket]:
-    """Receives the command's process id, from the kernel, and the socket that inside.py opened."""
-    space = socket.CMSG_SPACE(_CREDENTIALS.size) + socket.CMSG_SPACE(struct.calcsize("i"))
+def _receive_listeners(channel: socket.socket, count: int) -> tuple[int, list[socket.socket]]:
+    """Receives the command's process id, from the kernel, and inside.py's sockets."""
+    descriptors = struct.Struct(f"{count}i")
+    space = socket.CMSG_SPACE(_CREDENTIALS.size) + socket.CMSG_SPACE(descriptors.size)
     message, attached, _, _ = channel.recvmsg(16, space)
     if not message:
         raise CannotIsolate("the sandbox did not start, for the reason above")
     parts = {kind: data for _, kind, data in attached}
-    (descriptor,) = struct.unpack("i", parts[socket.SCM_RIGHTS])
-    return _CREDENTIALS.unpack(parts[socket.SCM_CREDENTIALS])[0], socket.socket(fileno=descriptor)
+    listeners = [socket.socket(fileno=n) for n in descriptors.unpack(parts[socket.SCM_RIGHTS])]
+    return _CREDENTIALS.unpack(parts[socket.SCM_CREDENTIALS])[0], listeners
 
 
 def _forward_signals(pid: int) -> None:

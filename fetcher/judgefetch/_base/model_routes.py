@@ -1,0 +1,86 @@
+"""The settings of one `[[proxy.models]]` table: a model's API that the proxy holds the key to."""
+
+from ipaddress import IPv4Address
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    model_validator,
+)
+
+from judgefetch_allowlist.reasons import ToolRefused
+from judgefetch_allowlist.rules.addresses import Address
+from judgefetch_allowlist.rules.urls import HTTPS_PORT, Url, parse_url
+
+_HTTP_PORT = 80
+
+
+def is_plain(url: str) -> bool:
+    return url[:5].lower() == "http:"
+
+
+def server_url(text: str) -> Url:
+    """As `parse_url`, but `http://` means port 80. Only a model's server is ever reached so."""
+    url = parse_url(text)
+    return url._replace(port=_HTTP_PORT) if is_plain(text) and url.port == HTTPS_PORT else url
+
+
+def named_address(url: Url) -> Address | None:
+    """The address that a route's URL names with no lookup."""
+    return IPv4Address("127.0.0.1") if url.host == "localhost" else url.address
+
+
+def _base_url(text: str) -> str:
+    text = text.strip()
+    try:
+        url, parts = server_url(text), urlsplit(text)
+        if parts.hostname and not parts.query and parts.port in (None, url.port):
+            return text
+    except ToolRefused:
+        pass
+    raise ValueError("write it as https://HOST or http://HOST:PORT, with no password or query")
+
+
+class ModelRoute(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    url: Annotated[str, AfterValidator(_base_url)]
+    api: Literal["anthropic", "openai"]
+    key_env: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
+    """The name of the variable that holds the key. Only the proxy reads it."""
+    models: tuple[str, ...] | None = None
+    """The only models that may be asked for."""
+    timeout_s: Annotated[float, Field(strict=True, gt=0, le=86_400)] = 3600.0
+
+    @property
+    def origin(self) -> Url:
+        return server_url(self.url)._replace(path="/")
+
+    @property
+    def root(self) -> str:
+        """The path that the API's own paths follow. The URL may be written with or without /v1."""
+        return server_url(self.url).path.rstrip("/").removesuffix("/v1") + "/v1"
+
+    def url_for(self, target: str) -> str:
+        return f"{'http' if is_plain(self.url) else 'https'}://{self.origin.authority}{target}"
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _name_the_key(cls, table: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """A config's errors name only `proxy.models`, and a table has several keys."""
+        try:
+            return validate(table)
+        except ValidationError as error:
+            first = error.errors()[0]
+        problem = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            problem = f"unknown key; the keys are {', '.join(cls.model_fields)}"
+        elif first["type"] == "string_pattern_mismatch":
+            problem = "give the name of a variable, and not the key itself"
+        raise ValueError(": ".join([*map(str, first["loc"][:1]), problem]))

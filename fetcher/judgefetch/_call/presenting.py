@@ -1,0 +1,26 @@
+"""From a page's text to what a judge is given, for the tool and the proxy alike."""
+
+from judgefetch._call.fence import fence
+from judgefetch._call.results import Page
+from judgefetch._egress.context import CallContext
+from judgefetch._sources.base import Reading
+from judgefetch._text.find import passages
+from judgefetch_allowlist.reasons import Reason, ToolRefused
+
+
+def present(read: Reading, find: str | None, context: CallContext) -> Page:
+    """Inside the attempt: it records what the judge is given, and may still refuse."""
+    attempt, (url, text, flags) = read.attempt, read.document
+    limit, encoded = context.max_text_bytes, text.encode()
+    attempt.evidence |= {"final_url": url, "text": encoded}
+    attempt.facts["flags"] = flags
+    if find is not None:
+        text = passages(text, find, limit) if read.passages is None else read.passages
+        attempt.evidence["passages"] = encoded = text.encode()
+    elif len(encoded) > limit:
+        hint = f"its text is {len(encoded):,} bytes; use find, or raise limits.max_text_bytes"
+        raise ToolRefused(Reason.BODY_TOO_LARGE, hint)
+    attempt.facts["given_bytes"] = len(encoded)
+    more = {"flags": " ".join(flags)} if flags else None
+    fenced = fence(text, context.nonce, url=url, more=more)
+    return Page(url, fenced, text, flags, attempt.id)

@@ -1,0 +1,50 @@
+"""A connection to a model's server, good for one POST to one admitted URL."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from judgefetch._base.deadline import Deadline
+from judgefetch._egress.connection import Connection, Dropped, Headers, Response
+from judgefetch._egress.exchange import Exchange
+from judgefetch._egress.steps import Target
+from judgefetch_allowlist.reasons import FetchFailed, Reason, ToolRefused
+
+__all__ = ["ModelServer", "Response"]
+
+
+class ModelServer:
+    def __init__(self, connection: Connection, target: Target, exchange: Exchange) -> None:
+        self._connection, self._url, self._exchange = connection, target.sent, exchange
+
+    def post(self, headers: Headers, body: bytes, deadline: Deadline) -> Response:
+        """It is never retried, since a turn costs money. The body is read as it is iterated."""
+        framing = [("Host", self._url.authority), ("Content-Length", str(len(body)))]
+        target = self._url.request_target
+        with _unquoted():
+            reply = self._connection.request("POST", target, [*framing, *headers], deadline, body)
+        self._exchange.status = reply.status
+        if reply.status // 100 == 3:  # Following it would hand the key to whoever it names.
+            hint = "a model's server may not redirect; correct its url in proxy.models"
+            raise ToolRefused(Reason.REDIRECT_REFUSED, hint, reply.status)
+        return reply._replace(chunks=_chunks(reply))
+
+    def interrupt(self) -> None:
+        self._connection.interrupt()
+
+
+def _chunks(reply: Response) -> Iterator[bytes]:
+    with _unquoted():
+        yield from reply.chunks
+
+
+@contextmanager
+def _unquoted() -> Iterator[None]:
+    """h11's errors quote the line that it could not read, which may echo the key."""
+    try:
+        yield
+    except Dropped:
+        hint = "the reply was cut or malformed, or its client had gone"
+        raise FetchFailed(Reason.HTTP_ERROR, hint) from None
+    except FetchFailed as error:
+        error.hint = "the reply did not end in time; raise the route's timeout_s in proxy.models"
+        raise

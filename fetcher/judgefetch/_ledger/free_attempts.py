@@ -1,0 +1,35 @@
+"""Attempts that are recorded under a call and cost it nothing: models, tunnels and robots.txt."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from judgefetch._ledger.budget import Budget
+from judgefetch._ledger.database import Database
+from judgefetch._ledger.reading import select
+
+_FREE_FACTS = ("model", "robots", "tunnel")
+
+
+class FreeBudget(Budget):
+    """It is spent only once the call has ended."""
+
+    def attempts(self, db: Database) -> int:
+        """An attempt is numbered one above this, so a free one repeats the last number."""
+        return super().attempts(db) - 1
+
+    def is_spent(self, db: Database, attempts: int) -> bool:
+        return has_ended(db, self.call)
+
+
+def has_ended(db: Database, call: str) -> bool:
+    return Budget(call, 1).is_spent(db, 0)
+
+
+def is_free(attempt_facts: Mapping[str, Any]) -> bool:
+    return any(attempt_facts.get(name) for name in _FREE_FACTS)
+
+
+def first_robots_attempt(db: Database, call: str, host: str, port: int) -> str | None:
+    """Writers take turns, so every process that has recorded its own finds the same one."""
+    attempts = select(db, "call = ? AND kind = 'attempt' AND host = ?", call, host)
+    return next((each.id for each in attempts if each.facts.get("robots") == port), None)

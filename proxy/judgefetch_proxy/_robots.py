@@ -1,0 +1,80 @@
+"""A cited host's /robots.txt. Other tools ask for it before each page, so it costs a call nothing.
+
+It is downloaded once for each host and call. Later requests are answered from that record.
+"""
+
+import re
+import time
+from dataclasses import replace
+
+from judgefetch._base.deadline import Deadline
+from judgefetch._egress.context import CallContext
+from judgefetch._egress.pipeline import Admitted
+from judgefetch._egress.policy import Policy
+from judgefetch._egress.steps import admission
+from judgefetch._ledger import reading
+from judgefetch._ledger.free_attempts import FreeBudget, first_robots_attempt
+from judgefetch._ledger.writer import Ledger
+from judgefetch_allowlist.reasons import error_for
+from judgefetch_allowlist.rules.urls import Url
+
+_PATH = "/robots.txt"
+_POLL_S = 0.02
+_RULE = re.compile(
+    rb"(user-agent|allow|disallow|crawl-delay) ?:( ?[!\"$-;=?-~]{1,200})?", re.IGNORECASE
+)
+_BLANKS = re.compile(rb"[ \t]+")
+
+
+def free_robots_url(url: str, policy: Policy, call: CallContext) -> Url | None:
+    """The URL to fetch, if this is the robots.txt of a citation that the call could fetch."""
+    asked = policy.identity(url)
+    if not isinstance(asked, Url) or asked.request_target != _PATH:
+        return None
+    if call.cites(asked, policy.allowlist):  # Then it is a page like any other.
+        return None
+    for citation in call.citations:
+        is_on_host = _robots_of(policy.identity(citation)) == asked
+        if is_on_host and (robots := _robots_of(admission(citation, policy, call))):
+            return robots
+    return None
+
+
+def for_robots(call: CallContext, url: Url) -> CallContext:
+    return replace(call, budget=FreeBudget(call.id, 0), citations=(str(url),))
+
+
+def read_once(admitted: Admitted, call: CallContext, ledger: Ledger, deadline: Deadline) -> bytes:
+    url, attempt = admitted.target.url, admitted.attempt
+    with ledger.reading() as db:
+        first = first_robots_attempt(db, call.id, url.host, url.port)
+    if first == attempt.id:
+        return _rules_of(admitted.download().body)
+    attempt.facts |= {"shared": True, "shared_from": first}
+    while True:
+        with ledger.reading() as db:
+            if outcome := reading.find(db, first, "outcome"):
+                body, hint = (
+                    reading.evidence(db, outcome, "body"),
+                    reading.text(db, outcome, "hint"),
+                )
+                break
+        time.sleep(min(_POLL_S, deadline.remaining()))
+    if outcome.reason:
+        raise error_for(outcome.reason, hint or "", outcome.facts.get("status"))
+    return _rules_of(body or b"")
+
+
+def _robots_of(url: Url | str) -> Url | None:
+    return url._replace(path=_PATH, query="") if isinstance(url, Url) else None
+
+
+def _rules_of(body: bytes) -> bytes:
+    """It has no fence, and some tools quote it to their model. So its prose is left out."""
+    lines = []
+    for line in body.removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True):
+        if rule := _RULE.match(_BLANKS.sub(b" ", line).lstrip()):
+            lines.append(rule[0] + line[len(line.rstrip(b"\r\n")) :])
+        elif not line.strip():
+            lines.append(line)
+    return b"".join(lines)
