@@ -67,7 +67,8 @@ class Monitor:
             "model": "model" in facts,
             **(known or {}),
         }
-        line["host"], line["url"] = without_keys([line["host"], line["url"]], request)
+        headers = request.headers.fields if request else ()
+        line["host"], line["url"] = without_keys([line["host"], line["url"]], headers)
         # The ledger is the record, so a log that nobody reads any more stops nothing.
         with self._lock, suppress(OSError):
             sys.stdout.write(json.dumps(line) + "\n")

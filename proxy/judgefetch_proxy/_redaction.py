@@ -1,20 +1,20 @@
 """Keeping a client's keys out of what the proxy prints, even where it put one in a host or path."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from judgefetch._call.credentials import without_credentials
 from judgefetch._call.token_records import TOKEN
-from judgefetch_proxy._messages import Request
 
 _MAX_ECHOED = 100
 """Removing them takes time that grows with the square of their number."""
 
 
-def without_keys(texts: list[Any], request: Request | None = None) -> list[Any]:
-    """Removes tokens, keys in a provider's format, and any that the request's headers give."""
+def without_keys(texts: list[Any], headers: Iterable[tuple[bytes, bytes]] = ()) -> list[Any]:
+    """Removes tokens, keys in a provider's format, and any that a request's headers give."""
     shown, echoed = " ".join(filter(None, texts)), []
-    for name, sent in request.headers.fields if request else ():
+    for name, sent in headers:
         value = sent.decode("latin-1")
         for form in {value, value.lower()}:  # A host is logged in lower case.
             if form.rpartition(" ")[2] in shown:

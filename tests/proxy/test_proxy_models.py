@@ -197,10 +197,11 @@ HONEST = json.dumps(PLAIN).encode()
         (CHAT, b'{"top_p": 1e999, ' + HONEST[1:], {}),
         (CHAT, b'{"metadata": ' + b"[" * 64 + b"]" * 64 + b", " + HONEST[1:], {}),
         (CHAT, b"[" * 100_000, {}),
+        (CHAT, b'{"metadata": [' + b"0," * 1_000_000 + b"0], " + HONEST[1:], {}),
         (CHAT, b"[]", {}),
         (CHAT, b"", {}),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_what_is_not_understood_is_refused_unsent(lab, post, url, body, headers):
     reply = post(url, content=body, headers={"content-type": "application/json"} | headers)

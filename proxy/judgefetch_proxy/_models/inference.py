@@ -14,6 +14,8 @@ from judgefetch_proxy._models.shapes import Shape, Unfit, fitted
 
 MAX_BODY_BYTES = 32_000_000
 MAX_DEPTH = 64
+MAX_MARKS = 1_000_000
+"""Commas and opening brackets. Parsed, tiny values take some thirty times their size."""
 
 _PATHS: dict[str, dict[str, Shape]] = {
     "anthropic": {
@@ -116,6 +118,8 @@ def _require_model(route: ModelRoute, model: str) -> None:
 
 
 def _parsed(body: bytes) -> Any:
+    if sum(map(body.count, b",[{")) > MAX_MARKS:
+        raise Unfit(f"has more than {MAX_MARKS:,} commas and opening brackets")
     try:
         value = json.loads(
             body.decode(), object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite
