@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from judgefetch._base.model_routes import ModelRoute
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import ToolRefused
 from judgefetch_allowlist.rules.urls import HTTPS_PORT, parse_url
@@ -102,7 +103,11 @@ class NetworkSettings(_Section):
 class ProxySettings(_Section):
     listen: Annotated[str, AfterValidator(_listen)] = "127.0.0.1:8080"
     tunnel_hosts: tuple[_Host, ...] = ()
+    models: tuple[ModelRoute, ...] = ()
+    require_call: _Switch = False
+    fence: _Switch = True
     max_connections: _Size = 1024
+    max_client_connections: _Size | None = None
     idle_s: _Seconds = 60.0
     tunnel_idle_s: _Seconds = 900.0
     drain_s: _Seconds = 20.0

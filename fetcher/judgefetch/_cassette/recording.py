@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from judgefetch._base.documents import Document, ToolRequest
 from judgefetch._cassette.format import Elsewhere, Entry
+from judgefetch._ledger.free_attempts import is_free
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused, error_for
 from judgefetch_allowlist.rules.urls import Url, parse_url
 
@@ -102,6 +103,8 @@ class Recording:
         outcomes = {entry.id: entry for entry in self._entries if entry.kind == "outcome"}
         for attempt in self._entries:
             if attempt.kind != "attempt" or attempt.facts.get("over_budget"):
+                continue
+            if is_free(attempt.facts):  # A model's turn, a tunnel or robots.txt: no judge's page.
                 continue
             url, outcome = self.text(attempt, "url"), outcomes.get(attempt.id)
             if url is not None and outcome is not None:

@@ -40,6 +40,7 @@ _PROXY_COPIES = f"""
         SELECT used.value AS hash, call, {IS_ERASED} AS erased,
             coalesce(json_extract(facts, '$.attempt'), records.id) AS attempt
         FROM records, json_each(records.evidence) AS used WHERE used.key IN ('url', 'final_url')
+            AND json_extract(facts, '$.model') IS NULL
     ), theirs AS (
         SELECT hash FROM urls WHERE call IS NOT NULL GROUP BY hash
         HAVING min(erased) AND max(call IN (SELECT value FROM json_each(?)))

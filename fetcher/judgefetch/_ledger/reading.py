@@ -131,7 +131,8 @@ def log_entries(db: Database, where: str = "1", *values: object) -> Iterator[dic
     # By time, since a merged ledger holds one worker's records after another's.
     for attempt in select(db, f"kind = 'attempt' AND ({where})", *values, order="at, seq"):
         outcome, call = find(db, attempt.id, "outcome"), find(db, attempt.call, "call")
-        facts = outcome.facts if outcome else {}
+        latest = outcome or find(db, attempt.id, "dialled")  # An open tunnel has an address.
+        facts = latest.facts if latest else {}
         url = text(db, outcome, "final_url") if outcome and not outcome.reason else None
         yield {
             "id": attempt.id,

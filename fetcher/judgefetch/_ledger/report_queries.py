@@ -15,7 +15,8 @@ _ATTEMPTS = f"""
     SELECT tried.at, tried.call, tried.host,
         iif(done.id IS NULL, '{UNFINISHED}', done.reason) AS reason,
         json_extract(tried.facts, '$.replayed') IS 1 AS replayed,
-        json_extract(tried.facts, '$.tunnel') IS 1 AS tunnel,
+        coalesce(json_extract(tried.facts, '$.tunnel'), json_extract(tried.facts, '$.model')) IS 1
+            AS tunnel,
         json_extract(done.facts, '$.ms') AS ms,
         nullif(json_extract(done.facts, '$.flags'), '[]') AS flags,
         json_extract(done.facts, '$.given_bytes') AS given_bytes,
