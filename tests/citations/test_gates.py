@@ -2,12 +2,14 @@
 
 import json
 import tomllib
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from judgefetch._citations import run
+from judgefetch._sources import shared
 
 A, B = "https://ref.example/a", "https://ref.example/b"
 TRUE, FALSE = f'It says "sales rose by 4%" ({A}).', f'It says "sales fell by 9%" ({A}).'
@@ -203,3 +205,18 @@ def test_a_deep_link_that_leads_to_the_front_page_accuses_nobody(verify, lab):
     lab.page(A, status=301, headers={"Location": "/"})
     lab.page("https://ref.example/", "<p>Welcome to our site.</p>")
     assert verify(TRUE, max_redirects=1).outcomes == [("unverifiable", "soft_404")]
+
+
+def test_a_full_temporary_folder_is_named_and_costs_no_result(verify, monkeypatch, caplog):
+    monkeypatch.setattr(shared.tempfile, "TemporaryFile", partial(Path("/dev/full").open, "r+b"))
+    shared._warn_once.cache_clear()
+    assert verify(TRUE, FALSE).statuses == ["quote_found", "quote_missing"]
+    assert f"{shared.tempfile.gettempdir()}: No space left" in caplog.text
+
+
+def test_a_shared_redirect_is_judged_by_each_row_s_own_protected_text(verify, lab):
+    lab.page(A, status=302, headers={"Location": "/Xq7-merger-friday"})
+    lab.page("https://ref.example/Xq7-merger-friday", "<p>Sales rose by 4%.</p>")
+    rows = TRUE, {"answer": TRUE, "context": "Xq7-merger-friday"}
+    ran = verify(*rows, options=["--json", "--jobs", "1"], max_redirects=1)
+    assert ran.outcomes == [("quote_found", None), ("unverifiable", "context_leak")]

@@ -40,3 +40,11 @@ def test_a_live_model_reads_the_recorded_pages(name, model):
     assert retry["citations"][0]["status"] == "supported"
     assert [claim["verdict"] for claim in retry["claims"]] == ["supported"] * 2  # One is uncited.
     assert "<fetched " in model.conversations[0].prompt  # Only recorded turns need the old prompt.
+
+
+def test_a_claim_that_is_now_split_differently_gets_its_row_s_recorded_pages(name):
+    row = json.loads((FROZEN / "answers.jsonl").read_text().splitlines()[0])
+    Path("new.jsonl").write_text(json.dumps(row | {"answer": f"And: {row['answer']}"}))
+    cassette = str(FROZEN / name / "cassette")
+    status, out, _ = command("verify", "new.jsonl", "--json", "--replay", cassette)
+    assert (status, citations(out)[0]["status"]) == (0, "fetched")

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from judgefetch._egress.policy import Policy
-from judgefetch._egress.steps import Purpose, admit
+from judgefetch._egress.steps import Purpose, admission, admit
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url, parse_url
 
@@ -22,6 +22,8 @@ def would_refuse(url: str, facts: Mapping[str, Any], policy: Policy) -> Reason |
         request_fault     what they say of the request's method and headers
     """
     try:
+        if is_model_route(url, policy):  # Its body is not kept, so nothing more can be said.
+            return None
         if port := facts.get("connect_port"):
             origin = Url(parse_url(url).host, port, "/", "")
             is_tunnel = would_tunnel(origin.host, facts, policy)
@@ -36,6 +38,10 @@ def would_refuse(url: str, facts: Mapping[str, Any], policy: Policy) -> Reason |
     except ToolRefused as refusal:
         return refusal.reason
     return None
+
+
+def is_model_route(url: str, policy: Policy) -> bool:
+    return not isinstance(admission(url, policy, purpose=Purpose.MODEL), Reason)
 
 
 def would_tunnel(host: str | None, facts: Mapping[str, Any], policy: Policy) -> bool:

@@ -9,6 +9,8 @@ from judgefetch_allowlist.reasons import FetchFailed, Reason
 
 class Deadline:
     def __init__(self, seconds: float) -> None:
+        self.ignores_own_queues = False
+        """Whether the wait for a parser is left out, as it is in a run of many pages."""
         self._seconds = seconds
         self._end = time.monotonic() + seconds
 

@@ -1,9 +1,11 @@
 """Reading a cassette. It may come from anyone, so its names, hashes and shapes are all checked."""
 
+import copy
 import itertools
 import json
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,7 @@ class Cassette:
         for name in self._files:
             self._checked(name)
         self._matches: dict[str, _Matches] = {}
+        self._cases: dict[str | None, list[Recording]] = {}
 
     def recordings(self) -> Iterator[Recording]:
         return (self._recording(name) for name in self._files if name.startswith("calls/"))
@@ -44,6 +47,28 @@ class Cassette:
             found = [first, *itertools.takewhile(self._files.__contains__, names)]
             self._matches.setdefault(first, _Matches([self._recording(name) for name in found]))
         return self._matches[first].take(tuple(citations), slot)
+
+    def pages_of_case(self, case_id: str | None, citations: Sequence[str]) -> Recording | None:
+        """All that `verify` fetched for one answer, if the first release recorded it.
+
+        That release split some answers into other claims, so its calls may not match today's.
+        """
+        if case_id not in self._cases:
+            prefix = format.call_name(case_id, "", 0).partition("_")[0] + "_"
+            calls = (self._recording(name) for name in self._files if name.startswith(prefix))
+            self._cases[case_id] = [
+                each
+                for each in calls
+                if (each.facts.case_id, each.slot, each.facts.allow_cited)
+                == (case_id, "verify", None)
+            ]
+        if not (found := self._cases[case_id]):
+            return None
+        joined = copy.copy(found[0])
+        joined.citations, joined.over_budget = tuple(citations), defaultdict(list)
+        joined.fetches = [fetch for each in found for fetch in each.fetches]
+        joined.admissions = {url: said for each in found for url, said in each.admissions.items()}
+        return joined
 
     def _recording(self, name: str) -> Recording:
         content = self._json(name, self._checked(name))

@@ -37,6 +37,8 @@ class ReplaySource(PageSource):
 
     def open(self, context: CallContext, new: NewCall) -> CallPages:
         recording = self._cassette.match(new.case_id, new.answer, new.citations, new.slot)
+        if recording is None and new.slot == "verify":
+            recording = self._cassette.pages_of_case(new.case_id, new.citations)
         context = _as_recorded(context, new, recording) if recording else context
         return _ReplayedPages(context, recording, self._ledger)
 

@@ -1,12 +1,13 @@
 """One download for each URL of a run. Every call still passes every step, and is recorded."""
 
+import hashlib
 import json
+import logging
 import tempfile
 import threading
 import weakref
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import NamedTuple
+from functools import cache
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import Document
@@ -17,65 +18,68 @@ from judgefetch_allowlist.reasons import FetchError, Reason, error_for
 _NOT_SHARED = (Reason.CONTEXT_LEAK, Reason.NOT_APPROVED, Reason.AUDIT_FAILED)
 
 
-class _Failure(NamedTuple):
-    reason: Reason
-    hint: str
-    status: int | None
-    flags: tuple[str, ...]
-
-
-class _Outcome(NamedTuple):
-    attempt: str
-    """The attempt that made the download."""
-    result: int | _Failure
-    """Where in the file its text is, or why there is none."""
-
-
 class SharedDownloads:
-    """Texts wait in a nameless file, so that a long run's memory does not grow."""
+    """Outcomes wait in a nameless file, so that a long run keeps only a number for each URL."""
 
     def __init__(self, read: Callable[[Admitted, Deadline], Document]) -> None:
         self._read = read
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
-        self._outcomes: dict[object, Future[_Outcome | None]] = {}
+        self._places: dict[bytes, int | threading.Event] = {}
+        """Where each outcome is in the file, or an event that is set when its download ends."""
 
     def read(self, admitted: Admitted, deadline: Deadline) -> Document:
         # A stripped query is one of the page's flags, so it is part of the key.
-        key = admitted.target.sent, admitted.target.query_stripped
-        mine: Future[_Outcome | None] = Future()
-        while (first := self._outcomes.setdefault(key, mine)) is not mine:
-            if outcome := first.result():
-                admitted.attempt.facts |= {"shared": True, "shared_from": outcome.attempt}
-                if isinstance(outcome.result, _Failure):
-                    # A new error, since each attempt writes its own id on it.
-                    raise error_for(*outcome.result)
-                return self._load(outcome.result)
-        result: int | _Failure | None = None
+        target, mine = admitted.target, threading.Event()
+        key = hashlib.sha256(f"{target.query_stripped} {target.sent}".encode()).digest()[:16]
+        while (place := self._places.setdefault(key, mine)) is not mine:
+            if isinstance(place, int):
+                return self._take(place, admitted)
+            place.wait()
+        deadline.ignores_own_queues = True  # The run's other pages must not time this one out.
         try:
             document = self._read(admitted, deadline)
-            result = self._store(document)
+            self._keep(key, [admitted.attempt.id, document, None])
             return document
         except FetchError as error:
             if error.reason not in _NOT_SHARED:
-                result = _Failure(error.reason, error.hint, error.status, error.flags)
+                failure = [error.reason, error.hint, error.status, error.flags]
+                self._keep(key, [admitted.attempt.id, None, failure])
             raise
         finally:
-            if result is None:
-                del self._outcomes[key]
-            mine.set_result(None if result is None else _Outcome(admitted.attempt.id, result))
+            if self._places[key] is mine:
+                del self._places[key]
+            mine.set()
 
-    def _store(self, document: Document) -> int:
-        line = json.dumps(document).encode() + b"\n"
-        with self._lock:
-            offset = self._file.seek(0, 2)
-            self._file.write(line)
-        return offset
+    def _keep(self, key: bytes, outcome: object) -> None:
+        content = json.dumps(outcome).encode()
+        content = len(content).to_bytes(8) + content
+        try:
+            with self._lock:
+                place = self._file.seek(0, 2)
+                while content:
+                    content = content[self._file.write(content) :]
+            self._places[key] = place
+        except OSError as error:
+            _warn_once(f"{tempfile.gettempdir()}: {error.strerror}")
 
-    def _load(self, offset: int) -> Document:
+    def _take(self, place: int, admitted: Admitted) -> Document:
         with self._lock:
-            self._file.seek(offset)
-            line = self._file.readline()
-        url, text, flags = json.loads(line)
+            self._file.seek(place)
+            content = self._file.read(int.from_bytes(self._file.read(8)))
+        first, document, failure = json.loads(content)
+        admitted.attempt.facts |= {"shared": True, "shared_from": first}
+        if failure:
+            reason, hint, status, flags = failure
+            raise error_for(reason, hint, status, tuple(flags))
+        url, text, flags = document
+        if url != str(admitted.target.sent):
+            admitted.check_redirect(url)  # This call may protect other text than the first did.
         return Document(url, text, tuple(flags))
+
+
+@cache
+def _warn_once(why: str) -> None:
+    fix = "a page that several claims cite is now downloaded for each; set TMPDIR to another folder"
+    logging.getLogger("judgefetch").warning("judgefetch: %s, so %s", why, fix)

@@ -106,8 +106,12 @@ def _crashed(status: int | None) -> ToolRefused:
 
 @contextlib.contextmanager
 def _place_in(lane: threading.Semaphore, deadline: Deadline) -> Iterator[None]:
-    while not lane.acquire(timeout=min(deadline.remaining(), threading.TIMEOUT_MAX)):
-        pass
+    if deadline.ignores_own_queues:
+        with deadline.paused():
+            lane.acquire()
+    else:
+        while not lane.acquire(timeout=min(deadline.remaining(), threading.TIMEOUT_MAX)):
+            pass
     try:
         yield
     finally:
