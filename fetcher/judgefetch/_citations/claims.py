@@ -1,7 +1,8 @@
 """An answer as claims, each with what it cites.
 
 A claim is a sentence that cites something. It takes in its neighbours only where they lean on it:
-a quotation with no citation of its own, or the sentences before a bare "Source: URL".
+a quotation with no citation of its own, or the sentences of the section that ends in a
+bare "Source: URL".
 """
 
 from collections.abc import Iterable
@@ -147,13 +148,14 @@ def _groups(sentences: list[Sentence]) -> list[_Group]:
         else:
             near = [each for each in loose if each.paragraph == sentence.paragraph]
             earlier = loose[: len(loose) - len(near)]
-            taken = near if points_back else _quoting(near, sentence.paragraph)
+            taken = _section(near) if points_back else _quoting(near, sentence.paragraph)
             following = _following(earlier, groups[-1]) if groups else []
             if points_back and not near:
-                # A source on its own line has all before it, unless sources come first.
-                following = following if groups and groups[-1][-1].is_pointer else []
-                given = set(following)
-                taken = [each for each in earlier if each not in given]
+                # A source on its own line has its section so far, unless sources come first.
+                given = set(following if groups and groups[-1][-1].is_pointer else ())
+                taken = [each for each in _section(earlier) if each not in given]
+                moved = set(taken)
+                following = [each for each in following if each not in moved]
             if groups:
                 groups[-1] += following
             groups.append([*taken, sentence])
@@ -162,6 +164,13 @@ def _groups(sentences: list[Sentence]) -> list[_Group]:
     if groups:
         groups[-1] += _following(loose, groups[-1])
     return list(map(_Group, citing, groups))
+
+
+def _section(loose: list[Sentence]) -> list[Sentence]:
+    """What was said since the last heading. One such as "Read more" starts no new section."""
+    starts = [at for at, each in enumerate(loose) if each.is_heading and not each.is_pointer]
+    section = loose[max(starts, default=0) :]
+    return [each for each in section if each.is_prose] or [each for each in section if each.quotes]
 
 
 def _quoting(loose: list[Sentence], paragraph: int) -> list[Sentence]:

@@ -51,6 +51,8 @@ class Line(NamedTuple):
     """Of a heading."""
     label: str = ""
     """Of a definition."""
+    depth: int = 0
+    """Greater for each list or block quote that it is in."""
 
 
 @dataclass
@@ -77,10 +79,11 @@ def prose_lines(answer: str) -> Iterator[Line]:
             adjoins = token.map[0] == next_number and not item and previous.quoted == bool(quotes)
             in_table = kind is Kind.TABLE_HEAD or (in_table and adjoins and "|" in text)
             if kind is Kind.TEXT and (in_table or text.startswith("|")):
-                kind = Kind.TABLE_ROW
+                kind = Kind.TABLE_ROW if text.strip("|:- ") else Kind.RULE
             continues = adjoins and kind is previous.kind is Kind.TEXT
             level, label = token.meta["level"], token.meta["label"]
-            previous = Line(text, start, kind, continues, bool(quotes), item, level, label)
+            depth = token.level
+            previous = Line(text, start, kind, continues, bool(quotes), item, level, label, depth)
             item, next_number = "", token.map[1]
             yield previous
 

@@ -17,7 +17,10 @@ _LINK_END = re.compile(r""">?(?:\s++["'][^\n)]{0,200}["'])?\s*+\)|["'][^<>]{0,20
 _SLACK_END = re.compile(r"\\?\|([^<>\n]{0,500}+)>")
 _NO_WORDS = re.compile(r"[\[\]^\d]+|source(?: \d+)?", re.IGNORECASE)
 
-_WORD = r"(?:sources?|cite|citations?|ref(?:erence)?s?|doc(?:ument)?s?|web|来源|文献)"
+_WORD = (
+    r"(?:(?:sources?|cite|citations?|ref(?:erence)?s?|doc(?:ument)?s?|web|chunk|passage|来源|文献)"
+    r"(?:[ _-]?ids?)?)"
+)
 _TURN = r"turn\d++[a-z]++\d++"
 _MARKER = re.compile(
     rf"""`[^`\n]*+`
@@ -31,13 +34,13 @@ _MARKER = re.compile(
       (?:\(\#[^\s()]{{0,60}}\)|(?!\())(?:</sup>)?
     # These may be something else, so they count only if there is such a source.
     | (?P<doubtful>
-        \((?i:{_WORD})[ .:#]{{1,3}}\d[^()\n]{{0,60}}\)
+        \((?i:{_WORD})[ .:#=]{{1,3}}\d[^()\n]{{0,60}}\)
         | (?<=[.,;:!?"”’»。」])(?:<sup>[\d, –-]{{1,40}}</sup>|[⁰¹²³⁴-⁹]{{1,3}}+))""",
     re.VERBOSE,
 )
 _RAISED_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _NUMBER = re.compile(
-    rf"[ ^]*+(?:(?:see|also|cf|e\.g\.,?|{_WORD}|s(?=\d))[ .:：_-]*+)*+#?"
+    rf"[ ^]*+(?:(?:see|also|cf|e\.g\.,?|{_WORD}|ids?|s(?=\d))[ .:：=_-]*+)*+#?"
     r"([1-9]\d{0,2})(?!\d)(?: *[-–—] *(\d{1,3}))?[ ^]*+(?P<more>[,，、](?: and )?|and |&)?"
 )
 _PLACE_IN_SOURCE = re.compile(

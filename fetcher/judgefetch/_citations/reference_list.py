@@ -14,13 +14,19 @@ _TITLES = (
 )
 _TITLE = re.compile(
     rf"[#*_\s\d.、（）一二三四五六七八九十-]*+(?:[IVX]{{1,4}}\. )?"
-    rf"(?:key |main |selected )?{_TITLES}"
-    rf"(?: (?:and|&) {_TITLES}| cited| used)?[*_\s:：]*+",
+    rf"(?:key |main |selected |cited |list of |主要)?{_TITLES}"
+    rf"(?: (?:and|&) {_TITLES}| cited| used| consulted| reviewed| referenced| list)?[*_\s:：]*+",
     re.IGNORECASE,
+)
+_ONLY_SUGGESTS = re.compile(r"\W*+(?:further reading|links)", re.IGNORECASE)
+# An entry needs no number or URL. It starts with an author, or has a year that stands apart.
+_BIBLIOGRAPHIC = re.compile(
+    r"^[\w'’ -]{2,40}(?: [A-Z]{1,3}[,.] [A-Z]|, [A-Z]\.)"
+    r"|(?:\. |\(|(?<!\d), )(?:19|20)\d\d(?:\)?\.|;\d|$)"
 )
 _TITLE_IN_LINE = re.compile(rf"\b{_TITLES}[:：](?=[* ]{{0,4}}\[1\]:? ?[^\s.,\[])", re.IGNORECASE)
 _LABELLED = re.compile(
-    r"\**+(?:(?:\\?[\[【](?:\^|S|[Dd]oc ?|[Rr]ef\.? ?)?|\[?[Ss]ource )"
+    r"\**+(?:(?:\\?[\[【](?:\^|S|[Dd]oc ?|[Rr]ef\.? ?|(?i:(?:source_)?id[:=] ?))?|\[?[Ss]ource )"
     r"(\d{1,3})(?:\\?[\]】](?![(\[])|\**:)"
     r"|\[\^?([^\[\]]{1,60})\]:)"
 )
@@ -43,18 +49,27 @@ def label_key(label: str) -> str:
 
 def split_sources(text: str) -> Sections:
     lines = [each for line in prose_lines(text) for each in _split_at_title(line)]
-    sections = Sections([], {}, [])
+    sections = _sections(lines, set())
+    if sections.listed and any(_is_title(x) and not _ONLY_SUGGESTS.match(x.text) for x in lines):
+        return sections
+    # Only an answer with no titled list of sources may have one with no title.
     markers = set(
         re.findall(r"\d+", " ".join(re.findall(r"[\[【][\d\s,^–-]++[\]】](?!\]?\()", text)))
     )
     markers -= {_own_label(line) for line in lines}
+    return _sections(lines, markers) if markers else sections
+
+
+def _sections(lines: list[Line], markers: set[str]) -> Sections:
+    """A line with a URL and one of the numbers in `markers` is an entry wherever it stands."""
+    sections = Sections([], {}, [])
     level: int | None = None  # of the list's heading, while we are under it
     label = None  # of an entry whose URL may be on the next line
     is_entry = False
     for line, following in pairwise([*lines, Line("", 0)]):
         urls, own, number = list(iter_urls(line.text)), _own_label(line), _own_number(line)
         follows_entry = is_entry
-        if _TITLE.fullmatch(line.text) and not line.quoted:
+        if _is_title(line):
             level, is_entry = line.level or 6, True
         elif level is not None and line.level:
             is_entry = line.level > level
@@ -63,7 +78,8 @@ def split_sources(text: str) -> Sections:
             subtitle = line.text.endswith(("**", ":", "："))
             is_item = line.item or line.kind is not Kind.TEXT or line.text.startswith(tuple("-*+•"))
             cites = not urls and _NUMBER.search(line.text)
-            is_entry = bool(own or number or ends_in_url or subtitle or (is_item and not cites))
+            is_work = (is_item or _BIBLIOGRAPHIC.search(line.text)) and not cites
+            is_entry = bool(own or number or ends_in_url or subtitle or is_work)
         elif urls:
             # "1. Sales rose (URL)" is a claim, unless a marker elsewhere points at it.
             is_entry = bool(own or number in markers or label)
@@ -78,6 +94,10 @@ def split_sources(text: str) -> Sections:
             level = label = None
             sections.prose.append(line._replace(continues=line.continues and not follows_entry))
     return sections
+
+
+def _is_title(line: Line) -> bool:
+    return not line.quoted and bool(_TITLE.fullmatch(line.text))
 
 
 def _split_at_title(line: Line) -> Iterator[Line]:

@@ -21,6 +21,10 @@ _ABBREVIATIONS = (
 _CLOSING = r"""["'”’»」』)）*_]{0,6}+"""
 _CITATION = rf"(?:[ (（]{{0,3}}{_CITED}++[,;)）]{{0,2}})"
 _AFTERMATH = rf"{_CLOSING}{_CITATION}{{0,40}}"
+# Bold words that are no sentence. On a line of their own they head what follows.
+_LABEL = r"\*\*[^*\n]{1,150}+(?<![.!?。！？])\*\*[:：]?"
+# What Markdown does not take for an item's number: "**1. Costs**", or "1[2]. Costs fell".
+_ITEM_NUMBER = re.compile(rf"(?:\*\*[\d.]{{0,6}}\d|\d{{1,2}}{_CITED}++)\.(?= )")
 _SENTENCE_END = re.compile(
     rf"""
     # A full stop beside a citation ends no abbreviation.
@@ -29,7 +33,8 @@ _SENTENCE_END = re.compile(
     # Elsewhere one before a number may: "Jan. 5". To split there would cut the claim short.
     | (?=[.!?]){"".join(rf"(?<!\b{word})" for word in _ABBREVIATIONS)}
       [.!?]{_AFTERMATH}\.?(?=\s++[^a-z\d]|\Z)
-    | [。！？।؟۔]{_AFTERMATH} | {_CITED}\)?[ ]*+\n(?![a-z])""",
+    | [。！？।؟۔]{_AFTERMATH} | {_CITED}\)?[ ]*+\n(?![a-z])
+    | (?m:^){_LABEL}(?=\n(?![a-z({_CITED}]|Sources?:))""",
     re.VERBOSE,
 )
 POINTER = re.compile(
@@ -55,6 +60,7 @@ class Sentence:
     leads_in: bool
     """It ends in a colon."""
     is_prose: bool
+    is_heading: bool
     start: int
     end: int
 
@@ -103,14 +109,26 @@ def _sentences(
             urls += mention.urls
             start = mention.end
         own.append(whole[start:end])
+        if not begins and own[0].isdecimal() and re.match(r"\. .", own[1] if labels else ""):
+            own[:2] = "", own[1][1:]  # an item's number, with a marker in it
         text = _tidy("".join(chain(*zip(own, [*labels, ""], strict=True))))
         if text or urls or tied_urls:
             leads_in = own[-1].rstrip("* ").endswith((":", "："))
             is_pointer = bool(POINTER.fullmatch("".join(own)))
             place = _place(paragraph, begins, max(start, end))
             urls += tied_urls
-            yield Sentence(text, urls, number, is_pointer, leads_in, paragraph.is_prose, *place)
+            is_heading = paragraph.is_heading or (not urls and _is_label(paragraph, begins, end))
+            is_prose = paragraph.is_prose and not is_heading
+            yield Sentence(text, urls, number, is_pointer, leads_in, is_prose, is_heading, *place)
         start = max(start, end)
+
+
+def _is_label(paragraph: Paragraph, start: int, end: int) -> bool:
+    """A bold item with nothing under it is a statement, unless it ends in a colon."""
+    text = paragraph.text[start:end].strip()
+    starts_line = not start or "\n" in paragraph.text[start - 1 : start + 1]
+    heads = not paragraph.is_lone_item or text.rstrip("*").endswith((":", "："))
+    return starts_line and heads and bool(re.fullmatch(_LABEL, text))
 
 
 def _place(paragraph: Paragraph, start: int, end: int) -> tuple[int, int]:
@@ -143,6 +161,8 @@ def _sentence_ends(text: str, cited: list[Mention], spans: list[Span]) -> list[i
     masked = ["x" if c > "z" and c.islower() else c for c in text]
     for start, end, *_ in cited:
         masked[start:end] = _CITED * (end - start)
+    if number := _ITEM_NUMBER.match("".join(masked)):
+        masked[number.end() - 1] = "x"
     # A quotation stays whole. Only its last full stop may end the sentence.
     quoted = quoted_spans("".join(masked))
     for start, end in quoted:
