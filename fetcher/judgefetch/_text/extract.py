@@ -39,7 +39,7 @@ def extract(body: bytes, content_type: str) -> PageText:
     # The parser reads UTF-8. Decoding it only to encode it again would add a third to its time.
     markup = body if encoding == "utf-8" else to_unicode(body, encoding).encode()
     page = html_text(markup.removeprefix(b"\xef\xbb\xbf"), xhtml=kind is Kind.XHTML)
-    flags = flags_for(page.text, page.title, page.heading, page.scripted, markup)
+    flags = flags_for(page.text, page.title, page.heading, page.scripted, markup, page.article)
     return PageText(page.text, flags)
 
 

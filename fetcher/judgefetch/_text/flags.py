@@ -73,7 +73,12 @@ _SENTENCES = re.compile(r"[\n.!。]")
 
 
 def flags_for(
-    text: str, title: str = "", heading: str = "", scripted: bool = False, markup: bytes = b""
+    text: str,
+    title: str = "",
+    heading: str = "",
+    scripted: bool = False,
+    markup: bytes = b"",
+    article: Callable[[], str] = str,
 ) -> tuple[str, ...]:
     """`heading` is the first <h1>. `scripted` says that the page has a script or a frame."""
     prose, titles = Prose(text), _parts(title) + _parts(heading)
@@ -84,7 +89,7 @@ def flags_for(
             or prose.is_bot_check(titled=any(map(_WALL_TITLE.fullmatch, titles)))
         ),
         Flag.SOFT_404: lambda: _is_missing(text, title, heading),
-        Flag.PAYWALL: lambda: prose.is_teaser(markup),
+        Flag.PAYWALL: lambda: prose.is_teaser(markup, article) or prose.is_login_page(titles),
         Flag.CONSENT_PAGE: lambda: prose.is_consent_page(titles),
     }
     flags = []

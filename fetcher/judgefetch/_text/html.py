@@ -65,6 +65,8 @@ class HtmlText(NamedTuple):
     title: str
     heading: str
     scripted: bool
+    article: Callable[[], str]
+    """Gives the text of the page's own <article>, if it has one. Few pages need it."""
 
 
 def html_text(markup: bytes, xhtml: bool) -> HtmlText:
@@ -74,7 +76,14 @@ def html_text(markup: bytes, xhtml: bool) -> HtmlText:
     scripted = any(found[tag] for tag in ("script", "iframe", "frame"))
     text = tidy(_marked_text(root, found))
     title, heading = (tidy(found[tag][0].text()) if found[tag] else "" for tag in ("title", "h1"))
-    return HtmlText(text, title, heading, scripted)
+    return HtmlText(text, title, heading, scripted, lambda: _article_text(root))
+
+
+def _article_text(root: LexborNode) -> str:
+    """Of several, it has the headline: comments and links to other stories are articles too."""
+    articles = root.css("article")
+    own = articles[0] if len(articles) == 1 else root.css_first("article:has(h1)")
+    return tidy(own.text()) if own else ""
 
 
 def _as_html(match: re.Match[bytes]) -> bytes:

@@ -28,7 +28,10 @@ _DIRECTIVE = re.compile(
 )
 _SAYS_IT_MOVED = re.compile(
     r"redir|\bmoved\b|forward|click here|new (?:address|location|site|page|home)|please wait"
-    r"|be (?:taken|sent) to|loading|weiter(?:ge)?leit|umgezogen|déplacé|跳转|移転|移動|перенаправ",
+    r"|be (?:taken|sent) to|loading|weiter(?:ge)?leit|umgezogen|déplacé|跳转|移転|移動|перенаправ"
+    r"|\bnow (?:lives|resides|(?:be )?found|located|hosted)|relocated|(?:take|taking|send\w*) you"
+    r"|\b(?:you|your browser)(?: will|['’]ll| should)\b[^.]{0,60}"
+    r"(?:seconds?\b|a moment|shortly|automatically)",
     re.IGNORECASE,
 )
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")

@@ -1,4 +1,4 @@
-"""Pages that answer 200 in place of the article: a teaser, a consent page or a bot check.
+"""Pages that answer 200 in place of the article: a teaser, a login, a consent page or a bot check.
 
 Whole articles carry the same notices, so a notice is never enough. What decides is how much prose
 the page has beside it.
@@ -6,6 +6,7 @@ the page has beside it.
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 
 from judgefetch._text.patterns import occurs
@@ -16,6 +17,10 @@ _MAX_DECLARED_TEASER = 3_000
 _MAX_NOTICE = 8_000
 _LONG_NOTICE = 700
 _MAX_MENUS = 1_200
+_MAX_LEAD = 2  # paragraphs
+_MAX_OPENING = 5
+_MIN_ARTICLE = 1_000  # characters. With no <article>, other text counts too, so more is needed.
+_MIN_PAGE = 1_500
 
 _ENDS_A_SENTENCE = (".", "!", "?", "…", "。", "！", "？", '."', ".”")
 _ADDRESSES_THE_READER = re.compile(
@@ -23,7 +28,7 @@ _ADDRESSES_THE_READER = re.compile(
     r"|vos|nuestr[oa]s|usted|tus?|sus?|noi|nostri|tu[oa]|wij|onze|uw|je)\b|mos\b|iamo\b|您|我们"
 )
 
-_PIECE = r"(?:article|story|post|content|piece|report|text|page|paper)"
+_PIECE = r"(?:article|story|post|content|piece|report|text|page|paper|resource|document)"
 _JOIN = (
     r"(?:subscri(?:be|ption|ber)|(?:sign|log)[ -]?(?:in|up)|register|upgrade|purchase|buy|join"
     r"|(?:create|need) an? (?:free )?account|(?:become|be) a (?:[a-z]+ )?member|free trial)"
@@ -38,6 +43,12 @@ _GATE = (
     rf"|(?:^|to ){_READ_ON}[^.!\n]{{0,60}}\b{_JOIN}|^unlock (?:this|the full) {_PIECE}"
     rf"|(?:this|the full) (?:[a-z]+ )?{_PIECE} is (?:[a-z]+ ){{0,2}}(?:for|to) "
     r"(?:[a-z0-9-]+ ){0,2}(?:subscribers|members|registered)"
+    rf"|(?:want|like) to (?:read more|{_READ_ON})[^?\n]{{0,20}}\?(?s:.{{0,150}})"
+    r"(?:\baccess\b|subscription|(?:sign|log) ?in\b|[$€£])"
+    r"|\b(?:sign|log)(?:ged|ed)?[ -]?(?:in|on)\b[^.!?\n]{0,40} (?:before continuing|to (?:view|see"
+    rf"|read|access)(?: (?:this|that|the requested) (?:[a-z]+ )?{_PIECE}|(?: it)?[ .:!…]*$))"
+    rf"|{_PIECE} (?:is password.protected|requires (?:an? )?(?:log ?in|sign.in|authentication)"
+    r"|is (?:only [a-z]+|[a-z]+ only|restricted) to (?:logged|signed).in)"
     r"|(?:reached|used|read) (?:all )?(?:of )?your (?:[a-z0-9-]+ ){0,4}(?:limit|articles|stories)"
     r"|(?:no|\b0) (?:more )?free (?:articles|stories)"
     r"|^(?:subscriber|member)s?.only (?:story|content|article)"
@@ -50,11 +61,25 @@ _GATE = (
     r"|abbonati per (?:continuare|leggere)"
     r"|有料会員限定|会員限定(?:記事|です)|(?:订阅|付费|登录)后.{0,4}阅读"
 )
+# An offer of other stories, in the words of a gate.
+_PROMOTION = re.compile(
+    rf"to (?:{_READ_ON}|read more) (?:[a-z]+ ){{0,2}}(?:(?:every|each) (?:morning|evening|week"
+    r"|[a-z]*day)|daily|weekly|like (?:this|these)|(?:in|to) your inbox|by e-?mail)"
+    r"|(?:enjoy|lik|lov)(?:e|ed|ing)? (?:this|what you)[^?\n]{0,20}\?\s[^.\n]{0,40} to read more"
+)
+_LOGIN_TITLE = re.compile(
+    r"\W*(?:please |member |user )?(?:(?:sign|log)[ -]?(?:in|on)|authentication|anmelden|登录)"
+    r"(?: required| or (?:sign up|register)| to (?:continue|your account))?\W*"
+)
+_LOGIN_FORM = r"passwor|e-?mail|username|continue with|密码"
 # In JSON-LD, which may itself be in a string, or as microdata.
 _NOT_FREE = re.compile(
     rb"""isAccessibleForFree\\?["']?\s*+(?::|content=)\s*+\\?["']?(?:https?://schema.org/)?[Ff]alse"""
 )
-_SIGN_IN = r"already (?:an? )?(?:[a-z]+ )?(?:subscriber|member|subscribed)|subscribe now"
+_SIGN_IN = (
+    r"already (?:an? )?(?:[a-z]+ )?(?:subscriber|member|subscribed)|subscribe now"
+    r"|unlimited (?:[a-z]+ )?access"
+)
 
 _ASKS_CONSENT = re.compile(
     r"\b(?:uses?|using|use of|accept|allow|reject|agree to|verwende[nt]|nutz(?:en|t)|utilis\w+"
@@ -102,16 +127,28 @@ class Prose:
         ]
         self._size = sum(map(len, self._sentences))
 
-    def is_teaser(self, markup: bytes) -> bool:
+    def is_teaser(self, markup: bytes, article: Callable[[], str]) -> bool:
         # A journal's preview says so in these words, and its list of references is long.
         if "This is a preview of subscription content" in self._text:
             return True
         if not self._text or self._size > _MAX_NOTICE:
             return False
         size = sum(len(line) for line in self._sentences if not _is_small_print(line))
-        if size < _MAX_TEASER:
-            return self._has_gate() or bool(_NOT_FREE.search(markup))
-        return size < _MAX_DECLARED_TEASER and self._has_gate() and bool(_NOT_FREE.search(markup))
+        if size >= _MAX_DECLARED_TEASER:
+            return False
+        declared, gated = bool(_NOT_FREE.search(markup)), _has_gate(self._lower)
+        if size >= _MAX_TEASER:
+            return declared and _has_gate(_PROMOTION.sub("\n", self._lower))
+        if declared or gated:
+            return self._is_cut_short(article().lower(), declared)
+        # A whole article may stand beside an offer to subscribe, but it does not break off.
+        is_cut = self._size < _LONG_NOTICE and _breaks_off(self._sentences)
+        return is_cut and occurs(_SIGN_IN, self._lower)
+
+    def is_login_page(self, titles: list[str]) -> bool:
+        if not self._text or self._size > _LONG_NOTICE:
+            return False
+        return any(map(_LOGIN_TITLE.fullmatch, titles)) and occurs(_LOGIN_FORM, self._lower)
 
     def is_consent_page(self, titles: list[str]) -> bool:
         if self._size > _MAX_NOTICE:
@@ -133,13 +170,23 @@ class Prose:
     def _lower(self) -> str:
         return self._text.lower()
 
-    def _has_gate(self) -> bool:
-        lines = self._lower.splitlines()
-        if occurs(_GATE, "\n".join(line for line in lines if "newsletter" not in line)):
+    def _is_cut_short(self, article: str, declared: bool) -> bool:
+        """The page has a gate's words or says that it is not free, as many whole articles do."""
+        lines = Prose(article or self._lower).paragraphs()
+        if len(lines) <= _MAX_LEAD or _breaks_off(lines):
             return True
-        # A whole article may stand beside an offer to subscribe, but it does not break off.
-        breaks_off = any(line.endswith(("…", "...")) for line in self._sentences[:5])
-        return breaks_off and self._size < _LONG_NOTICE and occurs(_SIGN_IN, self._lower)
+        least = _MIN_ARTICLE if article else _MIN_PAGE
+        looks_whole = len(lines) > _MAX_OPENING and sum(map(len, lines)) >= least
+        # A gate stands where the text stops: in the article, or after one that may be an opening.
+        if declared or not article:
+            place = self._lower
+        else:
+            place = article if looks_whole else self._lower[max(self._lower.find(article), 0) :]
+        return (declared and not looks_whole) or _has_gate(_PROMOTION.sub("\n", place))
+
+    def paragraphs(self) -> list[str]:
+        """Its sentences, less those of any offer or notice."""
+        return [x for x in self._sentences if "subscri" not in x.lower() and not _is_small_print(x)]
 
     def _is_only_notice(self, subject: re.Pattern[str], titled: bool) -> bool:
         """A notice is on its subject and addresses the reader. An article mostly does neither."""
@@ -155,6 +202,14 @@ class Prose:
         # A long explanation has a line or two that could stand anywhere.
         allowed = min(on_subject / 3, 350) if on_subject > _LONG_NOTICE else both / 8
         return neither <= allowed and self._size - both - neither <= max(1.5 * both, 200)
+
+
+def _has_gate(text: str) -> bool:
+    return occurs(_GATE, "\n".join(line for line in text.splitlines() if "newsletter" not in line))
+
+
+def _breaks_off(lines: list[str]) -> bool:
+    return any(line.endswith(("…", "...", "…]")) for line in lines[:_MAX_OPENING] + lines[-1:])
 
 
 def _is_small_print(line: str) -> bool:
