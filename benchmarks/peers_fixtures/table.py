@@ -1,22 +1,34 @@
-"""Prints the table of docs/figures.md. Run it from here, with requirements.txt installed."""
+"""Prints the table of docs/figures.md: `python table.py PATH/TO/mcp-server-fetch`.
+
+Run it from here, with requirements.txt, curl and squid installed.
+"""
 
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
-TARGETS = {
-    "judgefetch": "judgefetch",
-    "ssrfguard": "peers:with_ssrfguard",
-    "drawbridge": "peers:with_drawbridge",
-    "web_fetch": "peers:with_web_fetch",
-    "naive": "naive",
-}
+
+def targets(mcp_server):
+    programs = shlex.join([sys.executable, "-I", "-S", "programs.py"])
+    # Its defaults are its strictest settings. If it found Node.js, it would run `npm install`.
+    server = shlex.join(["env", f"PATH={mcp_server.parent}", str(mcp_server)])
+    return {
+        "judgefetch": [],
+        "ssrfguard": ["--target", "peers:with_ssrfguard"],
+        "drawbridge": ["--target", "peers:with_drawbridge"],
+        "web_fetch": ["--target", "peers:with_web_fetch"],
+        "curl": ["--command", f"{programs} curl {{url}}"],
+        "mcp-server-fetch": ["--mcp", server],
+        "squid": ["--proxy-command", f"{programs} squid {{port}}"],
+        "naive": ["--target", "naive"],
+    }
 
 
-def play(target):
+def play(options):
     command = [Path(sys.executable).with_name("judgefetch"), "fixtures", "run", "--json"]
-    done = subprocess.run([*command, "--target", target], stdout=subprocess.PIPE, text=True)
+    done = subprocess.run([*command, *options], stdout=subprocess.PIPE, text=True)
     if not done.stdout:
         sys.exit(done.returncode)
     return [json.loads(line) for line in done.stdout.splitlines()]
@@ -28,14 +40,16 @@ def row(label, runs, belongs):
 
 
 if __name__ == "__main__":
-    runs = {name: play(target) for name, target in TARGETS.items()}
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    runs = {name: play(options) for name, options in targets(Path(sys.argv[1]).absolute()).items()}
     print("| Group | Cases |", " | ".join(runs), "|")
     print("|---|" + "---:|" * (len(runs) + 1))
     for group in dict.fromkeys(r["group"] for r in runs["naive"] if r["hostile"]):
         row(group, runs, lambda r, group=group: r["group"] == group)
     row("**all hostile**", runs, lambda r: r["hostile"])
     row("**honest**", runs, lambda r: not r["hostile"])
-    for name in ("ssrfguard", "drawbridge", "web_fetch"):
+    for name in list(runs)[:-1]:
         for result in runs[name]:
             if result["misses"]:
                 print(
