@@ -52,10 +52,6 @@ if __name__ == "__main__":
     for name in list(runs)[:-1]:
         for result in runs[name]:
             if result["misses"]:
-                print(
-                    name,
-                    result["name"],
-                    result["outcomes"][:3],
-                    *result["misses"][:2],
-                    file=sys.stderr,
-                )
+                # A miss may quote the target, and a list prints its items escaped.
+                told = result["outcomes"][:3], result["misses"][:2]
+                print(name, result["name"], *told, file=sys.stderr)
