@@ -44,3 +44,12 @@ def test_it_does_not_write_over_the_answers():
     cli("allowlist", "build", "--citations", "answers.jsonl", "-o", "./answers.jsonl", exits=2)
     assert "a.test/" in Path("answers.jsonl").read_text()
     assert "--citations" in cli("allowlist", "build", "answers.jsonl", exits=2).errors
+
+
+def test_it_does_not_write_over_a_ledger_or_the_config(lab):
+    build({"answer": "https://a.test/"})
+    lab.write_config(".")
+    lab.fetcher(ledger="judgefetch.db").close()
+    for kept in ("judgefetch.db", "judgefetch.toml"):
+        ran = cli("allowlist", "build", "--citations", "answers.jsonl", "-o", kept, exits=2)
+        assert "would overwrite" in ran.errors

@@ -34,7 +34,7 @@ _REMEDIES: dict[str, str] = {
     "possibly_truncated": "the reply may have been cut short; run again",
     Flag.EMPTY_PAGE: f"the page needs JavaScript, or is a bot check; {NO_SETTING}",
     Flag.SOFT_404: "the page says that it was not found",
-    Flag.PAYWALL: f"the page shows only a teaser; {NO_SETTING}",
+    Flag.PAYWALL: f"the page shows only a teaser or a login; {NO_SETTING}",
     Flag.CONSENT_PAGE: f"the page shows only a request for consent; {NO_SETTING}",
     NO_URL: "a marker leads to no URL; try --citations-field, or gate with --fail-on no_url",
     OVER_CAP: "they are past the cap; raise --max-citations",

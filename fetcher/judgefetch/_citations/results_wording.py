@@ -67,7 +67,7 @@ _REASONS = {
     "query_stripped": "only part of the address was requested",
     "empty_page": "the page came with no text",
     "soft_404": "the page says that it was not found",
-    "paywall": "the page is behind a paywall",
+    "paywall": "the page is behind a paywall or a login",
     "consent_page": "the page only asks for consent to cookies",
     "possibly_truncated": "the page may have been cut short",
     "nothing_to_compare": "the claim has no words to compare",

@@ -47,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
+    require_apart({"-o": args.output}, args.citations)
     if args.check and not args.output:
         raise InputError("--check needs the allowlist to compare with; add -o FILE")
     corpus = _corpus(args)
@@ -108,7 +109,6 @@ def _corpus(args: argparse.Namespace) -> Corpus:
         return Corpus(args.corpus, args.field, ignore=args.output)
     from judgefetch._citations.cited_corpus import CitedCorpus
 
-    require_apart({"-o": args.output}, args.citations)
     named = {role: name for role in _ANSWER_FIELDS if (name := getattr(args, f"{role}_field"))}
     return CitedCorpus(args.corpus, args.field, args.output, args.citations, named)
 

@@ -19,11 +19,21 @@ def require_apart(outputs: Mapping[str, Path | None], inputs: Iterable[Path | No
     for (flag, path), (other_flag, other) in combinations(files.items(), 2):
         if _is_same(path, other):
             raise InputError(f"{path}: {flag} and {other_flag} both name it; give each its own")
-    for kept in filter(None, inputs):
+    for kept in filter(None, [*inputs, config_path()]):
         for flag, path in files.items():
             if _is_same(path, kept) or path.resolve().is_relative_to(kept.resolve()):
                 why = f"{flag} would overwrite {kept}, and this is the input or the ledger"
                 raise InputError(f"{path}: {why}; name another file to write")
+    # Last, since closing a ledger that this process has open would drop SQLite's locks on it.
+    for flag, path in files.items():
+        if path.is_file() and _is_database(path):
+            raise InputError(f"{path}: {flag} would overwrite a ledger; name another file to write")
+
+
+def _is_database(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+    return False
 
 
 def clear(path: Path) -> None:
