@@ -126,10 +126,18 @@ def require_mode(mode: str) -> None:
 
 
 def check_reply(
-    call: GradingCall, text: str, form: Form, claim: str, last_turn: bool, mode: Mode
+    call: GradingCall,
+    text: str,
+    form: Form,
+    claim: str,
+    last_turn: bool,
+    mode: Mode,
+    *,
+    takes_figures: bool = True,
 ) -> Check:
+    """`takes_figures` lets the reply point to other words for a figure that no page has."""
     try:
-        check = _check(CallRecord(call), text, form, claim, last_turn)
+        check = _check(CallRecord(call), text, form, claim, last_turn, takes_figures)
         if mode != "off":
             facts = {"action": check.action, "cause": check.cause, "mode": mode}
             record = Record("check", new_id("chk"), call.id, facts=facts, evidence={"reply": text})
@@ -139,8 +147,12 @@ def check_reply(
     return check
 
 
-def _check(record: CallRecord, reply: str, form: Form, claim: str, last_turn: bool) -> Check:
+def _check(
+    record: CallRecord, reply: str, form: Form, claim: str, last_turn: bool, takes_figures: bool
+) -> Check:
     verdict, figures = read_verdict(reply, form), tuple[str, ...]()
+    if verdict and not takes_figures:
+        verdict = verdict._replace(figures={})
     if verdict is None:
         cause = _fault_in_prose(record, reply)
     elif (found := _fault(record, verdict)) is not None:
@@ -190,9 +202,17 @@ def _missing_figures(record: CallRecord, verdict: Verdict, claim: str) -> tuple[
         if all(figure in lacking for lacking in others)
         and not (
             isinstance(wording := verdict.figures.get(figure), str)
+            and _may_restate(figure, wording)
             and any(searchable(piece.text).find(wording) for piece in verdict.pieces)
         )
     )
+
+
+def _may_restate(figure: str, wording: str) -> bool:
+    """Another number in the same unit is another figure, and a word such as "in" is none."""
+    if re.search(r"\d ?%", wording):
+        return not figure.endswith("%")
+    return bool(re.search(r"[^\W\d_]{3}|\d ?[^\W\d_]|\d/\d|[\u3400-\u9fff]", wording))
 
 
 def _fault_in_prose(record: CallRecord, reply: str) -> Cause:

@@ -102,10 +102,12 @@ class Conversation(Loop):
         if turn.calls and self._left:
             return self.api.answering([self._result(asked) for asked in turn.calls])
         # A model that is told of a missing figure has one reply in which to account for it.
-        last = not self._left or any(c.cause == Cause.FIGURE_NOT_FOUND for c in self.checks)
-        mode = self._settings.mode
+        challenged = any(check.cause == Cause.FIGURE_NOT_FOUND for check in self.checks)
+        last, mode = not self._left or challenged, self._settings.mode
         self.checks.append(
-            check := check_reply(self._call, turn.text, self._form, self._claim, last, mode)
+            check := check_reply(
+                self._call, turn.text, self._form, self._claim, last, mode, takes_figures=challenged
+            )
         )
         again = mode == "enforce" and check.action in (Action.RETRY, Action.RETRIEVE)
         return [user(note_on(check, self._form))] if again else None
@@ -117,7 +119,7 @@ class Conversation(Loop):
 
     def _key_of(self, system: str, answer: Answer, claim: Claim, pages: list[Page]) -> str:
         """The subject is in it, so that no words about one person are copied to another's call."""
-        model = self._model.name, self._model.host, type(self.api).__name__
+        model = self._model.name, self._model.server, type(self.api).__name__
         told = system.replace(call_of(self._call).context.nonce, ""), self._settings.mode
         passages = [(page.url, page.untrusted_text, page.flags) for page in pages]
         return digest(model, told, claim.text, claim.urls, passages, answer.subject)[:32]

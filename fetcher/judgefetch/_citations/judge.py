@@ -20,6 +20,7 @@ from judgefetch._citations.findings import (
     is_complete,
 )
 from judgefetch._citations.journal import Journal
+from judgefetch._citations.mentions import is_dangling
 from judgefetch._citations.spending import Spending
 from judgefetch._citations.statements import Passage
 from judgefetch._citations.turns import OVER_TOKEN_BUDGET, NoTurn, Turns
@@ -72,10 +73,11 @@ class Judge:
         if not (claim.text and read):
             return None
         readable = claim._replace(urls=tuple(finding["url"] for finding in read))
+        cited = tuple(url for url in claim.urls if not is_dangling(url))
         tried: list[object] = []
         while True:
             with self._open(runtime, answer, read_for or claim, readable) as call:
-                judged = self._judge(call, answer, readable, readable == claim, job)
+                judged = self._judge(call, answer, readable, readable.urls == cited, job)
             # A run that stopped and was resumed recorded this claim twice. The later call is whole.
             recording = call_of(call).pages.opening_facts.get("replay_of")
             stopped = judged and judged[0].reason in (Reason.NOT_RECORDED, MODEL_ERROR)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from judgefetch._base import templates
 from judgefetch._citations import results_wording as wording
-from judgefetch._citations.findings import Status
+from judgefetch._citations.findings import Status, is_complete
 from judgefetch._citations.overlap import shared_words
 from judgefetch._citations.results_marks import (
     Run,
@@ -119,6 +119,9 @@ def render(rows: Sequence[Record], *, command: str) -> str:
         has_passes=len({row.get("pass") for row in rows}) > 1,
         tally=tally,
         statuses=Counter(citation["status"] for citation in citations),
+        unfinished=sum(
+            not is_complete([*row["citations"], *row.get("claims", ())]) for row in rows
+        ),
         errors=sum(bool(row.get("error")) for row in rows),
         tokens=sum(each["input"] + each["output"] for each in tokens),
         linkable=_linkable(citations),

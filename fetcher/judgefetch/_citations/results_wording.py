@@ -26,7 +26,7 @@ VERDICTS = {
         "High overlap", "▲", "The pages have most of its wording. Not proof."
     ),
     "supported": VerdictWords("Supported", "✓", "A model found it in the pages, and quoted them."),
-    "unchecked": VerdictWords("Unchecked", "…", "Its pages could not be read. It may be right."),
+    "unchecked": VerdictWords("Unchecked", "…", "It could not be read or judged. It may be right."),
     "uncited": VerdictWords("Uncited", "∅", "It has no citation of its own."),
 }
 

@@ -6,6 +6,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypedDict
 
+from judgefetch._call.grading_call import call_of
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations import statements
 from judgefetch._citations.answers import Answer, BadRow
@@ -35,6 +36,13 @@ VERIFY_FAULTS = (Status.QUOTE_MISSING, Status.DEAD, Status.REFUSED)
 JUDGE_FAULTS = (Status.UNSUPPORTED, Status.UNDECIDED, *VERIFY_FAULTS)
 
 _AHEAD = 1_000  # claims that are started before the oldest answer is waited for
+_WORST_LAST: list[str] = [
+    Status.SUPPORTED,
+    Status.UNVERIFIABLE,
+    Status.UNDECIDED,
+    Status.UNSUPPORTED,
+    Status.QUOTE_MISSING,
+]
 _SHOWN = 500  # characters of a claim in its findings
 
 type Result = dict[str, Any]
@@ -128,7 +136,13 @@ class Run:
         checked: Checked | None = self.journal.findings(job.key) if self.journal else None
         if checked is None:
             checked = self._check(now, job)
-            if self.journal and is_complete([*checked["findings"], *checked["borrowed"]]):
+            # Until the model has replied once, a 403 may mean that the key is at fault.
+            is_sure = not self.judge or not self.judge.turns.is_only_denied
+            if (
+                self.journal
+                and is_sure
+                and is_complete([*checked["findings"], *checked["borrowed"]])
+            ):
                 self.journal.keep_findings(job.key, checked["findings"][0]["call_id"], checked)
         return checked
 
@@ -145,13 +159,23 @@ class Run:
             "borrowed": [],
             "tokens": {},
         }
-        self._review(now, job, findings, checked["own"], checked)
+        # The first release put every claim to the model, and no sentence on its own.
+        as_then = (
+            bool(self.judge and self.judge.replay_model)
+            and call_of(call).pages.is_from_first_release
+        )
+        if job.is_statement or as_then:
+            self._review(now, job, findings, checked["own"], checked)
         for n, (borrower, examined) in enumerate(zip(job.borrowers, borrowed, strict=True)):
             assessed = examined["assessment"]
             assert assessed is not None
             claim = borrower.claim._replace(urls=tuple(assessed["citations"]))
             theirs = job._replace(claim=claim, key=f"{job.key}.{n}")
             self._review(now, theirs, examined["findings"], assessed, checked, job.claim)
+            if as_then:
+                borrower = borrower._replace(is_listed=False)
+            if borrower.is_listed:
+                _take_worst(findings, examined["findings"])
             checked["borrowed"].append(statements.as_borrowed(assessed, borrower))
         return checked
 
@@ -215,6 +239,15 @@ def require_something_allowed(runtime: Runtime) -> None:
             "the allowlist is empty, so nothing would be read; pass --web (allow_cited = true), "
             "or make one with `judgefetch allowlist build --citations ANSWERS -o allowlist.txt`"
         )
+
+
+def _take_worst(findings: list[Finding], of_sentence: list[Finding]) -> None:
+    """A source that is only listed gets the worst that the model said of any of its sentences."""
+    judged = {each["url"]: each for each in of_sentence if "judge_call_id" in each}
+    for finding in findings:
+        new, old = judged.get(finding["url"]), finding["status"]
+        if new and (old in READ or _WORST_LAST.index(new["status"]) > _WORST_LAST.index(old)):
+            finding.update(new)
 
 
 def _assessment(placed: Placed, checks: list[Checked | None]) -> Assessment:

@@ -146,8 +146,10 @@ def best_listed(claim: Claim, texts: Mapping[str, str]) -> Claim:
 def as_borrowed(assessment: Assessment, borrower: Borrower) -> Assessment:
     """A page that the sentence does not cite can support it, but cannot count against it."""
     # The first release put no such sentence to a model, and its cassettes must still replay.
-    was_tried = assessment["reason"] != Reason.NOT_RECORDED
-    if was_tried and (borrower.is_listed or assessment["verdict"] in (*GOOD, Verdict.UNCHECKED)):
+    is_unknown = (
+        assessment["verdict"] == Verdict.UNCHECKED and assessment["reason"] != Reason.NOT_RECORDED
+    )
+    if borrower.is_listed or is_unknown or assessment["verdict"] in GOOD:
         return assessment
     return without_pages(borrower.claim._replace(urls=()), Verdict.UNCITED)
 

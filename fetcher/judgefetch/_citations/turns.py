@@ -1,6 +1,5 @@
 """Where a model's turn comes from: a cassette, an earlier run, or the model itself."""
 
-import itertools
 import json
 import threading
 from typing import NamedTuple
@@ -38,7 +37,11 @@ class Turns:
         self.stopping = threading.Event()
         self._client = client
         self._hopeless: str | None = None
-        self._denials, self._has_replied = itertools.count(1), False
+        self._denials, self._has_replied = 0, False
+
+    @property
+    def is_only_denied(self) -> bool:
+        return bool(self._denials) and not self._has_replied
 
     def take(
         self, call: GradingCall, model: Model, request: Json, job: str, kept: Json | None
@@ -77,7 +80,8 @@ class Turns:
         if isinstance(error := response.get("error"), str):
             hint, status = f"{error[:_MAX_MESSAGE]}; {where}", response.get("status_code")
             denied = status in (403, 404) and not self._has_replied
-            if status == 401 or (denied and next(self._denials) >= _MAX_DENIALS):
+            self._denials += denied
+            if status == 401 or (denied and self._denials >= _MAX_DENIALS):
                 self._hopeless = hint
                 raise NoTurn(MODEL_ERROR, hint)
             stop = Stop.FORBIDDEN if status == 403 else stop_of(response.get("code"))

@@ -138,7 +138,7 @@ def _journal(
     args: argparse.Namespace, runtime: Runtime, settings: object, tally: Tally
 ) -> Iterator[Journal]:
     job = args.answers.resolve()
-    settings = VERSION, settings, runtime.source.provenance
+    settings = VERSION, settings, runtime.source.provenance, args.limit
     journal = Journal(runtime.ledger, job, settings, restart=args.restart)
     if journal.resumed:
         warn("resuming an interrupted run; --restart begins afresh")

@@ -23,8 +23,8 @@ class Model(NamedTuple):
     api: Api
     max_tokens: int
     limit_key: str = "max_tokens"
-    host: str = ""
-    """The server that the operator named in place of the provider's."""
+    server: str = ""
+    """The base URL that the operator named in place of the provider's."""
 
     @property
     def options(self) -> Json:
@@ -44,7 +44,7 @@ class Model(NamedTuple):
 def choose_model(name: str, provider: str | None, base_url: str | None, max_tokens: int) -> Model:
     if provider not in (None, *PROVIDERS):
         raise InputError(f"provider must be one of {', '.join(PROVIDERS)}, not {provider!r}")
-    host = _host("OPENAI", base_url)
+    host, server = _host("OPENAI", base_url), _base_url("OPENAI", base_url)
     is_openai = not host or bool(_OPENAI_HOST.fullmatch(host))
     if provider is None:
         on_bedrock = _BEDROCK_CLAUDE.match(name) and not base_url and _host("ANTHROPIC", None)
@@ -56,14 +56,14 @@ def choose_model(name: str, provider: str | None, base_url: str | None, max_toke
                 "Anthropic's API"
             )
     if provider == "anthropic":
-        return Model(name, MESSAGES, max_tokens, host=_host("ANTHROPIC", base_url))
+        return Model(name, MESSAGES, max_tokens, server=_base_url("ANTHROPIC", base_url))
     # OpenAI's reasoning models take function tools only here, and few other servers have it.
     if provider == "openai-responses" or (provider == "openai" and is_openai):
-        return Model(name, RESPONSES, max_tokens, "max_output_tokens", host)
+        return Model(name, RESPONSES, max_tokens, "max_output_tokens", server)
     # OpenAI's models refuse `max_tokens`. Ollama and DeepSeek ignore the newer name.
     is_theirs = is_openai or host.endswith(".openai.azure.com") or _OPENAI_MODEL.match(name)
     return Model(
-        name, CHAT, max_tokens, "max_completion_tokens" if is_theirs else "max_tokens", host
+        name, CHAT, max_tokens, "max_completion_tokens" if is_theirs else "max_tokens", server
     )
 
 
@@ -111,11 +111,17 @@ class Client:
                 said = error
         text = f"{type(error).__name__}{f' ({status})' if status else ''}: {said}"
         code = getattr(error, "code", None)
+        if status == 400 and str(said).startswith("prompt is too long"):  # Anthropic gives no code.
+            code = "context_length_exceeded"
         return {"error": without_key(text, self._key), "status_code": status, "code": code}
 
 
+def _base_url(prefix: str, base_url: str | None) -> str:
+    return base_url or os.environ.get(f"{prefix}_BASE_URL") or ""
+
+
 def _host(prefix: str, base_url: str | None) -> str:
-    url = base_url or os.environ.get(f"{prefix}_BASE_URL") or ""
+    url = _base_url(prefix, base_url)
     try:
         return urlsplit(url).hostname or url
     except ValueError:

@@ -48,6 +48,8 @@ class CallPages(ABC):
     opening_facts: Mapping[str, Any] = {}
     """What the source adds to the call's record."""
     recorded_subject: str | None = None
+    is_from_first_release = False
+    """It replays a call that was recorded before claims had verdicts of their own."""
 
     @abstractmethod
     def read(self, request: ToolRequest, deadline: Deadline) -> AbstractContextManager[Reading]:

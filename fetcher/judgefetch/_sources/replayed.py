@@ -72,6 +72,7 @@ class _ReplayedPages(CallPages):
         if recording:
             self.opening_facts = {"replay_of": recording.id}
             self.recorded_subject = recording.subject
+            self.is_from_first_release = recording.facts.allow_cited is None
             if recording.facts.max_fetches == context.budget.max_fetches:
                 self._over_budget = {r: iter(times) for r, times in recording.over_budget.items()}
 

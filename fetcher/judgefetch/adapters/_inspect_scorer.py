@@ -49,13 +49,15 @@ def citation_scorer(
     """
 
     async def score(state: TaskState, target: Target) -> Score:
-        judge = None
+        judge = bridge = None
         if model is not None:
             bridge = _Bridge(get_model(model))
             judge = make_judge(bridge.name, provider="openai-chat", rubric=rubric, client=bridge)
         faults = run.JUDGE_FAULTS if judge else run.VERIFY_FAULTS
         results = check_rows([_row(state)], fetcher, None, faults, run.JUDGE_JOBS, judge)
         (result,) = await in_thread(lambda: list(results))
+        if bridge and bridge.error and not _is_finished(result):
+            raise bridge.error  # So that Inspect's own handling of errors and limits applies.
         return _score(result, min_coverage)
 
     return score
@@ -82,13 +84,18 @@ def _row(state: TaskState) -> dict[str, Any]:
     }
 
 
+def _is_finished(result: AnswerResult) -> bool:
+    reasons = [each.reason for each in result.citations] + [each.reason for each in result.claims]
+    return is_complete({"reason": reason} for reason in reasons)
+
+
 def _score(result: AnswerResult, min_coverage: float) -> Score:
     details = asdict(result)
     metadata = {
         key: details[key] for key in ("coverage", "passed", "tokens", "claims", "citations")
     }
     lines = [f"{c.verdict}: {c.statement}" for c in result.claims if c.verdict not in GOOD]
-    if result.error or not is_complete([*details["citations"], *details["claims"]]):
+    if result.error or not _is_finished(result):
         why = result.error or "the check could not finish; see each claim's reason"
     elif result.score is None or (result.coverage or 0) < min_coverage:
         why = f"too little could be checked: coverage is {result.coverage or 0:.0%}"
@@ -102,6 +109,7 @@ class _Bridge:
 
     def __init__(self, model: Model) -> None:
         self.name, self._model = str(model), model
+        self.error: Exception | None = None
         # Inspect finds the sample's transcript and limits through context variables.
         self._loop, self._context = asyncio.get_running_loop(), contextvars.copy_context()
 
@@ -120,7 +128,8 @@ class _Bridge:
         try:
             future = self._context.copy().run(asyncio.run_coroutine_threadsafe, asking, self._loop)
             return _response(future.result())
-        except Exception as error:  # Its words may hold a key, and Inspect's own log has them.
+        except Exception as error:  # Its words may hold a key, so they are not recorded.
+            self.error = error
             return {
                 "error": type(error).__name__,
                 "status_code": getattr(error, "status_code", None),
@@ -147,6 +156,7 @@ def _response(output: ModelOutput) -> Json:
     message = {
         "role": "assistant",
         "content": said.text,
+        "refusal": any(getattr(block, "refusal", None) for block in said.content) or None,
         "tool_calls": [
             {"id": c.id, "function": {"name": c.function, "arguments": json.dumps(c.arguments)}}
             for c in calls
