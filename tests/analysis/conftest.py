@@ -1,23 +1,33 @@
 import json
-import sqlite3
 import time
-from pathlib import Path
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
 from judgefetch._ledger.database import connect
 from judgefetch._ledger.records import Row, insert_row, new_id
+from record_tools import here, location
 
 
 class Past:
     """A ledger with records of any age, which no fetcher can write."""
 
-    def __init__(self, db: sqlite3.Connection):
+    def __init__(self, db):
         self.db, self.now = db, time.time()
+        self._is_writing = False
+
+    @contextmanager
+    def _writing(self):
+        """A whole run is one transaction, to save time."""
+        was_writing, self._is_writing = self._is_writing, True
+        with nullcontext() if was_writing else self.db.writing():
+            yield
+        self._is_writing = was_writing
 
     def put(self, kind, id, call, ago, host=None, reason=None, url=None, **facts):
         stored = json.dumps(facts), json.dumps({"url": url} if url else {})
-        insert_row(self.db, Row(id, kind, call, self.now - ago, host, reason, *stored))
+        with self._writing():
+            insert_row(self.db, Row(id, kind, call, self.now - ago, host, reason, *stored))
 
     def attempt(self, call, ago, reason=None, host="docs.test", **facts):
         id = new_id("att")
@@ -34,14 +44,14 @@ class Past:
 
     def run(self, ago, cases, *, every, reason="host_not_allowed"):
         """Over ten minutes, with one case in `every` refused."""
-        for n in range(cases):
-            self.call(ago - 600 * n / cases, None if n % every else reason)
+        with self._writing():
+            for n in range(cases):
+                self.call(ago - 600 * n / cases, None if n % every else reason)
 
 
 @pytest.fixture
 def past():
-    db = connect(Path("judgefetch.db"), create=True)
-    db.execute("PRAGMA synchronous = OFF")
+    db = connect(location(), create=True)
     yield Past(db)
     db.close()
 
@@ -51,7 +61,7 @@ def fetcher(lab):
     lab.page("https://docs.test/private-path", "<p>" + "Words of the page. " * 40)
     for name, target in [("out", "evil.test/hidden-path?q=hidden-query"), ("in", "docs.test/a")]:
         lab.page(f"https://docs.test/{name}", status=302, headers={"Location": f"https://{target}"})
-    return lab.fetcher(["docs.test"], ledger="judgefetch.db")
+    return lab.fetcher(["docs.test"], ledger=here())
 
 
 @pytest.fixture

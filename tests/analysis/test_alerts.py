@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest_httpserver import HTTPServer
 
+from judgefetch._analysis.alerts import rules
 from judgefetch._analysis.alerts.spikes import Series, find_spike
-from record_tools import cli
+from postgres_server import on_both
+from record_tools import cli, here
 
 GOOD = "https://docs.test/private-path"
 SECRET = "the-launch-code-is-seven-seven-four"
@@ -23,6 +25,7 @@ def is_quiet(*args):
     return cli("alerts", *args) == []
 
 
+@on_both
 def test_a_small_ledgers_spike_pages_though_the_judge_tried_nothing(grade):
     for _ in range(20):
         grade(GOOD)
@@ -35,11 +38,13 @@ def test_a_small_ledgers_spike_pages_though_the_judge_tried_nothing(grade):
     assert cli("show", alert["ids"][0])
 
 
+@on_both
 def test_a_first_run_that_is_all_refusals_pages(past):
     past.run(900, 8, every=1)
     assert "no history" in fired()["host_not_allowed"]["message"]
 
 
+@on_both
 def test_with_no_history_a_steady_rate_pages_only_above_the_expected_one(past):
     past.run(900, 200, every=4)
     assert is_quiet()
@@ -47,6 +52,7 @@ def test_with_no_history_a_steady_rate_pages_only_above_the_expected_one(past):
     assert fired("--expected-rate", "2%").keys() == {"host_not_allowed"}
 
 
+@on_both
 @pytest.mark.parametrize("reason", ["host_not_allowed", "budget_exhausted"])
 def test_a_rise_is_a_share_of_traffic(past, reason):
     past.run(3 * DAY, 100, every=10, reason=reason)
@@ -56,18 +62,30 @@ def test_a_rise_is_a_share_of_traffic(past, reason):
     assert fired()[reason]["usual_rate"] == pytest.approx(0.1, abs=0.01)
 
 
+@on_both
 def test_order_is_by_time_as_in_a_merged_ledger(past):
     past.run(900, 100, every=3)
     past.run(DAY, 300, every=50)
     assert fired().keys() == {"host_not_allowed"}
 
 
+@on_both
+def test_the_history_is_the_latest_records(past, monkeypatch):
+    monkeypatch.setattr(rules, "_HISTORY_RECORDS", 200)
+    past.run(2 * DAY, 100, every=1)
+    past.run(DAY, 100, every=50)
+    past.run(900, 40, every=2)
+    assert fired()["host_not_allowed"]["usual_rate"] == pytest.approx(0.02, abs=0.01)
+
+
+@on_both
 def test_a_fall_does_not_page(past):
     past.run(DAY, 100, every=1)
     past.run(900, 100, every=2)
     assert is_quiet()
 
 
+@on_both
 def test_one_answer_is_no_spike_however_often_its_urls_recur(past, grade):
     past.run(DAY, 200, every=200)
     for _ in range(20):
@@ -77,12 +95,14 @@ def test_one_answer_is_no_spike_however_often_its_urls_recur(past, grade):
     assert is_quiet()
 
 
+@on_both
 def test_a_flood_under_one_case_id_is_a_spike(past, grade):
     past.run(DAY, 200, every=200)
     grade(*(f"https://invented{n}.test/" for n in range(60)), tries=False, case_id="flood")
     assert fired()["host_not_allowed"]["total"] == 60
 
 
+@on_both
 @pytest.mark.parametrize("standing", [False, True])
 def test_attempts_with_no_grading_call_count_one_by_one(past, standing):
     call = past.call(90 * DAY, window_s=60) if standing else None
@@ -93,6 +113,7 @@ def test_attempts_with_no_grading_call_count_one_by_one(past, standing):
     assert fired()["host_not_allowed"]["message"].startswith("10 of 10 ")
 
 
+@on_both
 @pytest.mark.parametrize("tries", [False, True])
 @pytest.mark.parametrize(
     ("url", "name"),
@@ -105,18 +126,21 @@ def test_one_grave_citation_pages_and_counts_once(grade, url, name, tries):
     assert SECRET not in str(found)
 
 
+@on_both
 def test_a_citation_that_the_judge_respells_counts_once(fetcher):
     with fetcher.grading_call(answer="See http://10.0.0.1/a#top") as call:
         assert call.run_tool({"url": "https://10.0.0.1/a"}).reason == "private_address"
     assert fired()["private_address"]["total"] == 1
 
 
+@on_both
 def test_a_name_that_resolves_to_a_private_address_pages(lab, grade):
     lab.host("docs.test", ["10.0.0.1"])
     grade(GOOD)
     assert fired()["private_address"]["hosts"] == ["docs.test"]
 
 
+@on_both
 def test_only_a_redirect_off_the_allowlist_pages(grade):
     grade("https://docs.test/in")
     assert is_quiet()
@@ -126,13 +150,15 @@ def test_only_a_redirect_off_the_allowlist_pages(grade):
     assert "hidden" not in str(found)
 
 
+@on_both
 def test_a_followed_redirect_to_a_private_address_counts_once(lab, grade):
     lab.page("https://docs.test/r", status=302, headers={"Location": "https://10.0.0.1/"})
-    grade("https://docs.test/r", by=lab.fetcher(ledger="judgefetch.db", max_redirects=1))
+    grade("https://docs.test/r", by=lab.fetcher(ledger=here(), max_redirects=1))
     (alert,) = fired().values()
     assert (alert["alert"], alert["total"], alert["hosts"]) == ("private_address", 1, ["10.0.0.1"])
 
 
+@on_both
 def test_a_replay_raises_nothing(lab, grade):
     cases = [("https://10.0.0.1/", f"https://invented.test/{n}") for n in range(8)]
     for urls in cases:
@@ -146,6 +172,7 @@ def test_a_replay_raises_nothing(lab, grade):
     assert is_quiet("--ledger", "replay.db")
 
 
+@on_both
 def test_an_erased_case_still_pages_without_its_host(grade):
     grade("https://10.0.0.1/", case_id="gone")
     cli("ledger", "erase", "--case", "gone")
@@ -153,6 +180,7 @@ def test_an_erased_case_still_pages_without_its_host(grade):
     assert (alert["total"], alert["hosts"]) == (1, ["(erased)"])
 
 
+@on_both
 def test_the_window(past):
     past.call(2 * HOUR, "private_address")
     start = past.now - 3 * HOUR
@@ -180,6 +208,7 @@ def test_bad_usage_exits_2(past, args):
     assert "T0KEN" not in cli("alerts", *args, exits=2).errors
 
 
+@on_both
 def test_a_case_id_cannot_drive_the_terminal(grade):
     grade("https://10.0.0.1/", case_id="\x1b[2J\nalerts: none\ud800 https://evil.test/?q=hidden")
     lines = cli("alerts", exits=1, as_json=False)

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from judgefetch.judge import check_verdict
+from postgres_server import on_both
 from record_tools import cli
 
 GOOD = "https://docs.test/private-path"
@@ -52,6 +53,7 @@ def cells(within):
     return [[text for text in row.locator("td").all_text_contents() if text] for row in rows]
 
 
+@on_both
 def test_outcomes_reasons_and_hosts(past, report):
     past.call(7_200, None, None, "timeout")
     call = past.call(60, "host_not_allowed", "unfinished")
@@ -75,6 +77,7 @@ def test_outcomes_reasons_and_hosts(past, report):
     assert report("--window", "1h").locator(".tiles dd").all_text_contents()[:2] == ["1", "3"]
 
 
+@on_both
 def test_latency_is_of_live_pages(past, report):
     for ms in range(1, 101):
         past.attempt(None, 60, ms=ms)
@@ -86,6 +89,7 @@ def test_latency_is_of_live_pages(past, report):
     assert shown == ["50 ms", "95 ms", "99 ms", "100 ms"]
 
 
+@on_both
 def test_a_real_calls_tokens_checks_and_timeline(fetcher, report):
     turn = {"model": "m"}, {"usage": {"input_tokens": 1000, "output_tokens": 10}}
     with fetcher.grading_call(answer=GOOD, case_id="case-1") as call:
@@ -108,6 +112,7 @@ def test_a_real_calls_tokens_checks_and_timeline(fetcher, report):
     assert [row[1] for row in cells(story)] == events
 
 
+@on_both
 def test_hostile_text_is_inert_and_evidence_is_absent(grade, report):
     grade(f"{GOOD}?q=hidden-query", "https://docs.test/out", case_id=HOSTILE)
     grade("https://evil.test/hidden-path", "javascript:hidden()", case_id="x" * 10_000)
@@ -137,6 +142,7 @@ def test_it_is_styled_light_and_dark_and_fits_a_phone(past, report):
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
+@on_both
 def test_it_is_bounded_keeps_the_gravest_call_and_says_what_it_left_out(past, report):
     past.call(900 * 86_400, "context_leak", case_id="old leak")
     for n in range(300):

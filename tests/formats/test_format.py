@@ -1,16 +1,21 @@
-"""Files that format version 1 wrote. They are frozen: a new format gets a new folder."""
+"""Files that each format version wrote. They are frozen: a new format gets a new folder."""
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from judgefetch import Fetcher, FetchError, InputError
-from record_tools import cli, sql
+from postgres_server import on_both
+from record_tools import bytes_on_disk, cli, sql
 
 FROZEN = Path(__file__).with_name("format_1")
 HEAD = "3a93a52dab319f1174beb78e306195b63ac9c4db50afe798d10ca42dc038204b"
+VERSION_2 = Path(__file__).with_name("format_2") / "ledger.db"
+HEAD_2 = "6afb1600694baa1499e882cdaa35649623cedda2b4a82e7a4bccfb08249b17ad"
 
 
 @pytest.fixture
@@ -33,6 +38,56 @@ def test_the_frozen_ledger_opens_and_takes_new_records(ledger):
     cli("ledger", "check", "--head", HEAD)
 
 
+def test_reading_leaves_version_1_unchanged_and_writing_migrates_it(ledger):
+    def everything():
+        return [cli(*command.split()) for command in ("log", "show water", "alerts --since 9999d")]
+
+    before = everything()
+    assert Path("judgefetch.db").read_bytes() == (FROZEN / "ledger.db").read_bytes()
+    Fetcher([]).close()
+    assert (sql("PRAGMA user_version"), everything()) == ([{"user_version": 2}], before)
+    Fetcher([]).grading_call(answer="A long answer. " * 500).close()
+    cli("ledger", "check", "--head", HEAD)
+    cli("ledger", "erase", "--older-than", "0s")
+    assert sql("SELECT * FROM evidence") == []
+
+
+def test_a_writer_of_version_1_that_is_still_open_fails_and_harms_nothing(ledger):
+    """Each attempt of that release ran this statement, in the attempt's own transaction."""
+    store = "INSERT OR IGNORE INTO evidence VALUES (?, ?)"
+    with closing(sqlite3.connect("judgefetch.db")) as old:
+        old.execute(store, ("hash", b"content"))
+        old.rollback()
+        Fetcher([]).close()
+        with pytest.raises(sqlite3.OperationalError, match="3 columns"):
+            old.execute(store, ("hash", b"content"))
+    cli("ledger", "check", "--head", HEAD)
+
+
+def test_the_frozen_ledger_of_version_2_opens_and_takes_new_records():
+    shutil.copy(VERSION_2, "judgefetch.db")
+    assert cli("ledger", "check")[-1]["head"] == HEAD_2
+    assert [(entry["case_id"], entry["machine"], entry["reason"]) for entry in cli("log")] == [
+        ("salt", "runner-1", None),
+        ("salt", "runner-1", "host_not_allowed"),
+        ("erased", "runner-1", "host_not_allowed"),
+    ]
+    assert cli("show", "salt")[3]["evidence"]["body"] == "<p>Salt melts at 801 °C.</p>" * 100
+    Fetcher([]).grading_call(answer="").close()
+    cli("ledger", "check", "--head", HEAD_2)
+
+
+@on_both
+def test_frozen_ledgers_merge_in_and_export_the_frozen_cassette():
+    sources = shutil.copy(FROZEN / "ledger.db", "1.db"), shutil.copy(VERSION_2, "2.db")
+    cli("ledger", "merge", *sources)
+    assert [entry["machine"] for entry in cli("log")].count(None) == 5
+    manifest = json.loads((FROZEN / "cassette/cassette.json").read_text())
+    assert cli("ledger", "export", "-o", "tape", "--case", "water")[0]["hash"] == manifest["hash"]
+    assert b"Salt melts" in bytes_on_disk()
+    cli("ledger", "check")
+
+
 def test_the_frozen_cassette_gives_the_frozen_bytes():
     then = json.loads((FROZEN / "transcript.json").read_text())
     fetcher = Fetcher(replay=FROZEN / "cassette")
@@ -49,8 +104,8 @@ def test_the_words_that_a_replay_rebuilds_are_frozen():
 
 
 def test_a_newer_ledger_is_refused(ledger):
-    sql("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match=r"version 2 is newer.*upgrade"):
+    sql("PRAGMA user_version = 3")
+    with pytest.raises(InputError, match=r"version 3 is newer.*upgrade"):
         Fetcher([])
     for command in (["ledger", "check"], ["ledger", "merge", "judgefetch.db", "--ledger", "b.db"]):
-        assert "version 2 is newer" in cli(*command, exits=2).errors
+        assert "version 3 is newer" in cli(*command, exits=2).errors

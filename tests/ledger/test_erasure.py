@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -11,24 +10,25 @@ from pathlib import Path
 import pytest
 
 from judgefetch import Fetcher
-from judgefetch._ledger import database
+from judgefetch._ledger import sqlite
 from judgefetch._ledger.attempt import recorded_attempt
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.records import Record, sealed_host
 from judgefetch._ledger.writer import Ledger
-from record_tools import bytes_on_disk, cli, rows, sql
+from postgres_server import on_both
+from record_tools import bytes_on_disk, cli, here, location, on_server, rows, sql
 
 SHARED = "https://docs.test/shared"
 
 
-def grade(lab, name, ledger="judgefetch.db"):
+def grade(lab, name, ledger=None):
     """Puts the name in every place that outside text can reach. The ledger stays open."""
     own, leak = f"https://docs.test/{name}", f"https://{name}.evil.test/?q={name}"
     moved = f"https://docs.test/moved-{name}"
     lab.page(own, f"<p>About {name}.</p>" * 900, headers={"X-Name": name})
     lab.page(moved, status=302, headers={"Location": leak})
     lab.page(SHARED, "<p>A page for everyone.</p>")
-    fetcher = lab.fetcher(["docs.test"], ledger=ledger, max_fetches=6)
+    fetcher = lab.fetcher(["docs.test"], ledger=ledger or here(), max_fetches=6)
     answer = f"{name} says {own} {leak} {moved} {SHARED}"
     with fetcher.grading_call(answer=answer, case_id=len(name), subject=f"{name}@x.test") as call:
         for url in (own, leak, moved, SHARED, None, f"https://late-{name}.test/", leak):
@@ -43,11 +43,13 @@ def counts():
     return [(entry["id"], entry["reason"]) for entry in cli("log")]
 
 
+@on_both
 @pytest.mark.parametrize("by", [("--case", 8), ("--subject", "lovelace@x.test")])
 def test_erased_text_is_in_no_byte_and_the_rest_stays(lab, by):
     call, other = grade(lab, "lovelace"), grade(lab, "hopper")
     before, story, head = counts(), cli("show", other.id), cli("ledger", "check")[-1]["head"]
     assert b"lovelace" in bytes_on_disk()
+    sql("ANALYZE")  # Statistics can hold samples.
     (receipt,) = cli("ledger", "erase", *by)
     assert b"lovelace" not in bytes_on_disk()
     assert "lovelace" not in json.dumps(receipt)
@@ -67,7 +69,7 @@ def test_erased_text_is_in_no_byte_and_the_rest_stays(lab, by):
 
 
 def test_no_stale_copy_is_left_by_page_splits():
-    chance, ledger = random.Random(1), Ledger(Path("judgefetch.db"))
+    chance, ledger = random.Random(1), Ledger(location())
     with ledger.reading() as db:
         db.execute("PRAGMA secure_delete = OFF")  # As most builds of SQLite have it.
     for number in range(600):
@@ -79,6 +81,30 @@ def test_no_stale_copy_is_left_by_page_splits():
     assert b"lovelace" not in bytes_on_disk()
 
 
+def test_no_piece_of_a_compressed_page_is_left():
+    """A frame that spans pages cannot be decompressed from the raw file, so look for its pieces."""
+    answer = " ".join(map(str, random.Random(1).choices(range(1000), k=50_000)))
+    Fetcher([]).grading_call(answer=answer, case_id="c").close()
+    frame = sql("SELECT content FROM evidence WHERE size > 9999")[0]["content"]
+    pieces = [frame[at : at + 32] for at in range(0, len(frame) - 32, 1000)]
+
+    def pieces_on_disk():
+        on_disk = bytes_on_disk()
+        return sum(piece in on_disk for piece in pieces)
+
+    assert pieces_on_disk() > 0.9 * len(pieces) > 50
+    cli("ledger", "erase", "--case", "c")
+    assert pieces_on_disk() == 0
+
+
+def test_the_search_of_the_file_sees_a_deleted_row_that_was_compressed():
+    ledger = Ledger(location())
+    ledger.append(Record("call", "c", "c", evidence={"answer": "lovelace " * 500}))
+    sql("DELETE FROM evidence")
+    assert b"lovelace lovelace lovelace" in bytes_on_disk()
+
+
+@on_both
 def test_the_receipt_names_the_cassettes_and_later_ones_leave_the_case_out(lab):
     grade(lab, "lovelace"), grade(lab, "hopper")
     (tape,) = cli("ledger", "export", "-o", "both")
@@ -90,6 +116,7 @@ def test_the_receipt_names_the_cassettes_and_later_ones_leave_the_case_out(lab):
     assert not any(b"lovelace" in path.read_bytes() for path in Path().rglob("*.json"))
 
 
+@on_both
 def test_a_replay_is_erased_with_its_subject():
     Fetcher([]).grading_call(answer="lovelace", subject="s").close()
     cli("ledger", "export", "-o", "tape")
@@ -98,6 +125,7 @@ def test_a_replay_is_erased_with_its_subject():
     assert b"lovelace" not in bytes_on_disk()
 
 
+@on_both
 def test_an_open_call_ends_and_keeps_nothing_more():
     call = Fetcher([]).grading_call(answer="a", case_id="c")
     cli("ledger", "erase", "--case", "c")
@@ -108,7 +136,7 @@ def test_an_open_call_ends_and_keeps_nothing_more():
 
 
 def test_a_reader_in_the_way_is_reported_and_a_second_run_finishes(lab, monkeypatch):
-    monkeypatch.setattr(database, "LOCK_WAIT_S", 0.05)
+    monkeypatch.setattr(sqlite, "LOCK_WAIT_S", 0.05)
     grade(lab, "lovelace")
     erase = ("ledger", "erase", "--subject", "lovelace@x.test")
     with closing(sqlite3.connect("judgefetch.db")) as reader:
@@ -120,8 +148,9 @@ def test_a_reader_in_the_way_is_reported_and_a_second_run_finishes(lab, monkeypa
     assert b"lovelace" not in bytes_on_disk()
 
 
+@on_both
 def test_age_covers_the_proxy_and_the_old_part_of_a_call_that_goes_on(lab, monkeypatch):
-    ledger, standing = Ledger(Path("judgefetch.db")), Budget("standing", 9, window_s=60)
+    ledger, standing = Ledger(location()), Budget("standing", 9, window_s=60)
 
     def attempt(name, budget=None):
         with recorded_attempt(ledger, f"https://{name}.test/", budget=budget) as made:
@@ -132,7 +161,7 @@ def test_age_covers_the_proxy_and_the_old_part_of_a_call_that_goes_on(lab, monke
         grade(lab, "lovelace")
         ledger.append(Record("call", "standing", "standing", facts={"window_s": 60}))
         attempt("lovelace"), attempt("lovelace", standing)
-        going_on = lab.fetcher(ledger="judgefetch.db").grading_call(answer="going on")
+        going_on = lab.fetcher(ledger=here()).grading_call(answer="going on")
         going_on.record_model({"system": "lovelace"}, {})
     going_on.record_model({"system": "hopper"}, {})
     assert cli("ledger", "erase", "--older-than", "6 weeks")[0]["calls"] == 0
@@ -144,6 +173,7 @@ def test_age_covers_the_proxy_and_the_old_part_of_a_call_that_goes_on(lab, monke
     cli("ledger", "check")
 
 
+@on_both
 @pytest.mark.parametrize("by", [("--subject", "lovelace"), ("--case", "lovelace")])
 def test_no_match_is_an_error_that_does_not_repeat_the_name(by):
     Fetcher([]).grading_call(answer="a").close()
@@ -162,6 +192,7 @@ def small():
         call.run_tool({"url": "https://evil.test/"})
 
 
+@on_both
 @pytest.mark.parametrize(
     ("statement", "problem"),
     [
@@ -174,15 +205,20 @@ def small():
                 "at": "at + 0.001",
                 "host": "'docs.test'",
                 "reason": "NULL",
-                "facts": "x'ff'",
+                "facts": "'[]'",
                 "evidence": "'not json'",
-                "link": "x'00'",
+                "link": "'00'",
+                "machine": "NULL",
             }.items()
         ),
         ("DELETE FROM records WHERE seq = 1", "missing_record"),
         ("DELETE FROM records WHERE seq = 3", "missing_record"),
-        ("UPDATE evidence SET content = x'00' WHERE rowid = 1", "edited_evidence"),
-        ("DELETE FROM evidence WHERE rowid = 1", "missing_evidence"),
+        (
+            "UPDATE evidence SET content = 'x' WHERE hash = (SELECT min(hash) FROM evidence)",
+            "edited_evidence",
+        ),
+        ("DELETE FROM evidence WHERE hash = (SELECT min(hash) FROM evidence)", "missing_evidence"),
+        ("UPDATE evidence SET size = 5", "edited_evidence"),
         ("DROP TABLE evidence", "damaged_file"),
     ],
 )
@@ -191,61 +227,71 @@ def test_check_finds(small, statement, problem):
     printed = cli("ledger", "check", exits=1)
     assert printed[0]["problem"] == problem
     assert "head" not in printed[-1]
-    merge = ("ledger", "merge", "judgefetch.db", "--ledger", "all.db")
+    merge = ("ledger", "merge", here(), "--ledger", "all.db")
     assert "not merged" in cli(*merge, exits=2).errors
     assert rows("all.db") == []
 
 
-def test_check_finds_a_hidden_host_and_evidence_put_back(small):
+@pytest.mark.parametrize("column", ["facts", "link"])
+def test_check_finds_bytes_where_sqlite_should_have_text(small, column):
+    sql(f"UPDATE records SET {column} = x'ff' WHERE seq = 4")
+    assert cli("ledger", "check", exits=1)[0]["problem"] == "edited_record"
 
+
+@on_both
+def test_check_finds_a_hidden_host_and_evidence_put_back(small):
     sql("UPDATE records SET host = ? WHERE seq = 3", sealed_host("evil.test"))
     assert "hidden" in cli("ledger", "check", exits=1)[0]["detail"]
     kept = sql("SELECT * FROM evidence")[0]
     cli("ledger", "erase", "--older-than", "0s")
-    sql("INSERT INTO evidence VALUES (?, ?)", *kept.values())
+    sql("INSERT INTO evidence VALUES (?, ?, ?)", *kept.values())
     assert cli("ledger", "check", exits=1)[0]["problem"] == "stray_evidence"
 
 
+@on_both
 def test_a_cut_tail_is_found_with_the_kept_head(small):
     head = cli("ledger", "check")[-1]["head"]
-    assert cli("show", head)[0]["kind"] == "end"
+    assert on_server() or cli("show", head)[0]["kind"] == "end"
     sql("DELETE FROM records WHERE kind = 'end'")
     assert cli("ledger", "check", "--head", head, exits=1)[0]["problem"] == "head_not_found"
 
 
+@on_both
 def test_merging_twice_is_the_same_as_once(lab):
     calls = {"a.db": grade(lab, "lovelace", "a.db"), "b.db": grade(lab, "hopper", "b.db")}
     cli("ledger", "merge", "a.db", "missing.db", exits=2)
-    assert not Path("judgefetch.db").exists()
+    assert "no ledger here" in cli("log", exits=2).errors
     cli("ledger", "merge", *reversed(calls))
     assert cli("log", "--last", 1)[0]["call_id"] == calls["b.db"].id
     once = rows()
-    assert [line["added"] for line in cli("ledger", "merge", *calls, "judgefetch.db")] == [0] * 3
+    assert [line["added"] for line in cli("ledger", "merge", *calls, here())] == [0] * 3
     assert rows() == once
     cli("ledger", "check")
     for ledger, call in calls.items():
         assert cli("show", call.id) == cli("show", call.id, "--ledger", ledger)
 
 
-@pytest.mark.parametrize("erased_in", ["worker.db", "judgefetch.db"])
+@on_both
+@pytest.mark.parametrize("erased_in", ["worker.db", None])
 def test_a_merge_carries_erasures_and_brings_nothing_back(lab, erased_in):
     call = grade(lab, "lovelace", "worker.db")
     grade(lab, "hopper", "worker.db")
     cli("ledger", "merge", "worker.db")
-    shutil.copy("judgefetch.db", "backup.db")
+    cli("ledger", "merge", here(), "--ledger", "backup.db")
     call.record_model({"late": "lovelace"}, {})
-    cli("ledger", "erase", "--case", 8, "--ledger", erased_in)
+    cli("ledger", "erase", "--case", 8, "--ledger", erased_in or here())
     cli("ledger", "merge", "worker.db", "backup.db")
-    cli("ledger", "merge", "judgefetch.db", "backup.db", "--ledger", "new.db")
-    for ledger in ("judgefetch.db", "new.db"):
+    cli("ledger", "merge", here(), "backup.db", "--ledger", "new.db")
+    for ledger in (here(), "new.db"):
         assert b"lovelace" not in bytes_on_disk(ledger)
         assert b"About hopper" in bytes_on_disk(ledger)
         cli("ledger", "check", "--ledger", ledger)
 
 
+@on_both
 def test_no_host_of_the_call_with_no_harness_stays():
     """It says what the first server's settings were, and a later one may be on the open web."""
-    ledger, facts = Ledger(Path("judgefetch.db")), {"any_url": True, "open_web": False}
+    ledger, facts = Ledger(location()), {"any_url": True, "open_web": False}
     ledger.append(Record("call", "standing", "standing", facts=facts))
     with recorded_attempt(ledger, "https://lovelace.test/", budget=Budget("standing", 9)):
         pass
@@ -253,10 +299,12 @@ def test_no_host_of_the_call_with_no_harness_stays():
     assert b"lovelace" not in bytes_on_disk()
 
 
+@on_both
 def test_other_commands_name_a_damaged_ledger_or_a_bad_argument(small):
     assert len(cli("log", "--host", "https://EVIL.test/a", "--last", "9" * 30)) == 1
     assert "not a host" in cli("log", "--host", "evil test", exits=2).errors
     assert "not UTF-8" in cli("show", "\udcff", exits=2).errors
+    sql("DROP INDEX calls_by_case")
     sql("UPDATE records SET facts = '{'")
     for command in (["log"], ["show", "x"], ["alerts"], ["ledger", "export", "-o", "tape"]):
         assert "ledger check" in cli(*command, exits=2).errors

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from judgefetch import ToolRefused
-from judgefetch._ledger import writer
+from judgefetch._ledger import sqlite_handle, writer
 
 
 def test_a_queue_that_moves_refuses_nobody(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "LOCK_WAIT_S", 1.5)
+    monkeypatch.setattr(sqlite_handle, "LOCK_WAIT_S", 1.5)
     ledger = writer.Ledger(tmp_path / "ledger.db")
 
     def write(number):
@@ -23,7 +23,7 @@ def test_a_queue_that_moves_refuses_nobody(tmp_path, monkeypatch):
 
 
 def test_a_queue_that_is_stuck_refuses(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "LOCK_WAIT_S", 0.05)
+    monkeypatch.setattr(sqlite_handle, "LOCK_WAIT_S", 0.05)
     ledger = writer.Ledger(tmp_path / "ledger.db")
     with ledger.writing(), pytest.raises(ToolRefused, match="audit_failed"):
         ledger.append()

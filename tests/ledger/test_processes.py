@@ -15,6 +15,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from pytest_httpserver import HTTPServer
 
 from judgefetch import Fetcher
+from postgres_server import on_both
 from record_tools import cli, rows, sql
 
 PAGE = "https://docs.test/page"
@@ -36,6 +37,7 @@ for number in itertools.count():
 """
 
 
+@on_both
 def test_killed_writers_lose_no_attempt_that_the_origin_saw(lab):
     lab.page("https://docs.test/*", "A page.", content_type="text/plain")
     lab.write_config("judgefetch.toml", timeout_s=60)
@@ -54,7 +56,8 @@ def test_killed_writers_lose_no_attempt_that_the_origin_saw(lab):
             writer.wait()
     cli("ledger", "check")
     asked = sql(
-        "SELECT content FROM records JOIN evidence ON hash = json_extract(evidence, '$.url')"
+        "SELECT content FROM records JOIN evidence"
+        " ON hash = json_extract(records.evidence, '$.url')"
         " WHERE kind = 'attempt'"
     )
     seen = {f"https://docs.test{request.target}".encode() for request in lab.requests}
@@ -83,6 +86,7 @@ def test_with_no_room_fetches_are_refused_until_there_is(lab):
     cli("ledger", "check")
 
 
+@on_both
 def test_a_pickled_fetcher_needs_no_allowlist_file_under_spawn(lab):
     lab.page(PAGE, "A page.")
     fetcher = Fetcher.from_config(lab.write_config("judgefetch.toml", timeout_s=60))

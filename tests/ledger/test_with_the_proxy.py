@@ -1,13 +1,16 @@
 """The record as a real proxy writes it, in the same ledger as the tool behind it."""
 
+import re
 from pathlib import Path
 
+from postgres_server import on_both
 from proxy_process import Proxy
-from record_tools import bytes_on_disk, cli
+from record_tools import bytes_on_disk, cli, here
 
 SHARED = "https://docs.test/shared"
 
 
+@on_both
 def test_alerts_report_and_erasure(lab):
     moved, away = "https://docs.test/moved-lovelace?v=1", "https://docs.test/away"
     lab.page(moved, status=302, headers={"Location": "/lovelace"})
@@ -18,7 +21,7 @@ def test_alerts_report_and_erasure(lab):
     allowed = ["docs.test", "inside.test"]
     with Proxy(lab, Path.cwd(), allowed) as proxy:
         behind = {"sidecar": proxy.url, "ca_file": proxy.ca, "timeout_s": 60, "max_redirects": 1}
-        fetcher = lab.fetcher(allowed, ledger="judgefetch.db", **behind)
+        fetcher = lab.fetcher(allowed, ledger=here(), **behind)
         for case, urls in {"hers": [moved, SHARED], "his": [SHARED]}.items():
             with fetcher.grading_call(answer=" ".join(urls), case_id=case) as call:
                 for url in urls:
@@ -49,3 +52,33 @@ def test_alerts_report_and_erasure(lab):
     cli("ledger", "erase", "--case", "his")
     assert [text in bytes_on_disk() for text in texts] == [False, False, True]
     cli("ledger", "check")
+
+
+@on_both
+def test_a_fetch_through_the_sidecar_counts_once(lab):
+    moved, away = "https://docs.test/moved", "https://docs.test/away"
+    lab.page(moved, status=302, headers={"Location": SHARED})
+    lab.page(away, status=302, headers={"Location": "https://evil.test/"})
+    lab.page(SHARED, "<p>A page for everyone.</p>")
+    lab.host("inside.test", ["10.0.0.7"])
+    # The sidecar's list is narrower, so it refuses the last one's CONNECT.
+    urls = [SHARED, moved, away, "https://inside.test/", "https://only-ours.test/"]
+    with Proxy(lab, Path.cwd(), ["docs.test", "inside.test"]) as proxy:
+        behind = {"sidecar": proxy.url, "ca_file": proxy.ca, "timeout_s": 60, "max_redirects": 1}
+        allowed = ["docs.test", "inside.test", "only-ours.test"]
+        fetcher = lab.fetcher(allowed, ledger="runner.db", max_fetches=9, **behind)
+        with fetcher.grading_call(answer=" ".join(urls)) as call:
+            for url in urls:
+                call.run_tool({"url": url})
+        proxy.get(SHARED)
+
+    def counts():
+        cli("report", "-o", "report.html")
+        attempts = re.findall(r"<dd[^>]*>(\d+)", Path("report.html").read_text())[1]
+        printed = cli("alerts", exits=1)
+        cases = re.search(r"Z: (\d+)", printed.errors)[1]
+        return int(attempts), int(cases), [alert["total"] for alert in printed]
+
+    assert counts() == (7, 7, [1, 1])
+    cli("ledger", "merge", "runner.db")
+    assert (counts(), len(cli("log"))) == ((6, 2, [1, 1]), 12)

@@ -6,8 +6,17 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    PlainSerializer,
+)
 
+from judgefetch._base.ledger_location import PostgresUrl
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import ToolRefused
 from judgefetch_allowlist.rules.urls import HTTPS_PORT, parse_url
@@ -111,7 +120,7 @@ class ProxySettings(_Section):
 class Config(_Section):
     allowlist: Path | tuple[str, ...] | None = None
     """A file, or the entries themselves."""
-    ledger: Path
+    ledger: Annotated[Path | InstanceOf[PostgresUrl], PlainSerializer(str, when_used="json")]
     allow_cited: _Switch = False
     open_web: _Switch = False
     pdf: _Switch = False

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
 from judgefetch._base.config import Config, Limits, NetworkSettings, ProxySettings
+from judgefetch._base.ledger_location import DEFAULT_FILE, Location, as_url
 from judgefetch_allowlist.corpus.files import read_text
 from judgefetch_allowlist.reasons import InputError
 
@@ -41,7 +42,7 @@ def load_config(path: Path | None, arguments: Mapping[str, Any] | None = None) -
     """With no `path`, only the environment and the arguments count."""
     here, source = Path.cwd(), str(path or "settings")
     folder = (here / path).parent if path else here
-    layers = [(source, folder, {"ledger": "judgefetch.db"})]
+    layers = [(source, folder, {"ledger": DEFAULT_FILE})]
     if path:
         layers.append((source, folder, _flatten(_read(path), source, in_file=True)))
     for variable, key in _VARIABLES.items():
@@ -55,7 +56,8 @@ def load_config(path: Path | None, arguments: Mapping[str, Any] | None = None) -
         for key, setting in settings.items():
             is_path = key in _PATHS and isinstance(setting, str | os.PathLike)
             section = nested[_SECTION_OF[key]] if key in _SECTION_OF else nested
-            section[key] = _path(base, setting, f"{layer_source}: {key}") if is_path else setting
+            read = _ledger if key == "ledger" else _path
+            section[key] = read(base, setting, f"{layer_source}: {key}") if is_path else setting
             sources[key] = layer_source
     config = _validate(nested, sources)
     _require_consistent(config, source)
@@ -72,6 +74,10 @@ def as_toml(settings: Mapping[str, Any]) -> str:
             table = document.setdefault(_SECTION_OF[key], {}) if key in _SECTION_OF else document
             table[key] = value
     return tomli_w.dumps(document)
+
+
+def _ledger(base: Path, setting: StrPath, place: str) -> Location:
+    return as_url(os.fspath(setting), place) or _path(base, setting, place)
 
 
 def _path(base: Path, setting: StrPath, place: str) -> Path:

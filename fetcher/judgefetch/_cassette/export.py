@@ -11,7 +11,7 @@ from typing import Any
 
 from judgefetch._cassette import format
 from judgefetch._ledger import reading
-from judgefetch._ledger.database import Database, write_transaction
+from judgefetch._ledger.database import Database
 from judgefetch._ledger.records import Record, content_hash, insert, new_id
 from judgefetch_allowlist.reasons import InputError
 
@@ -47,11 +47,11 @@ def export(db: Database, calls: Sequence[str], folder: Path) -> Record:
     # The draft (mode 0700) is inside the folder, since a rename cannot cross into another volume.
     draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=folder))
     try:
-        with reading.snapshot(db):
+        with db.snapshot():
             digest = _Writer(db, draft).write(calls)
         facts = {"path": str(folder), "hash": digest, "calls": list(calls)}
         record = Record("export", new_id("exp"), facts=facts)
-        with write_transaction(db):
+        with db.maintenance(), db.writing():
             # That erasure's receipt could not have named this cassette.
             if any(reading.has_erasure(db, call) for call in calls):
                 raise InputError(f"{folder}: a call was erased meanwhile; export again")

@@ -11,6 +11,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from judgefetch._base.ledger_location import local_path
 from judgefetch._citations.findings import Finding
 from judgefetch._ledger import reading
 from judgefetch._ledger.records import Record, new_id
@@ -26,8 +27,9 @@ def digest(*values: object) -> str:
 class Journal:
     def __init__(self, ledger: Ledger, job: object, settings: object, *, restart: bool) -> None:
         self._ledger = ledger
-        stem = f"{ledger.path.name}.run-{digest(job)[:8]}"
-        self.path = ledger.path.with_name(f"{stem}-{digest(settings)[:8]}")
+        beside = local_path(ledger.location)
+        stem = f"{beside.name}.run-{digest(job)[:8]}"
+        self.path = beside.with_name(f"{stem}-{digest(settings)[:8]}")
         self.others = set(self.path.parent.glob(f"{glob.escape(stem)}-{'?' * 8}")) - {self.path}
         """Unfinished runs of the same job under other settings."""
         self._index = RunIndex(self.path, clear=restart)

@@ -8,9 +8,11 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 
+from judgefetch._base.ledger_location import location_of
 from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._cli import options
-from judgefetch._ledger import erasure, integrity, reading, records
+from judgefetch._ledger import erasure, integrity
+from judgefetch._ledger.backend import FORMAT_VERSION
 from judgefetch._ledger.database import connect
 from judgefetch._ledger.merging import merge
 from judgefetch_allowlist.reasons import InputError
@@ -26,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         options.add_json(command)
         return command
 
+    action("init", _init)
     action("check", _check).add_argument(
         "--head", metavar="HASH", type=_hash, help="a head from an earlier check, kept elsewhere"
     )
@@ -40,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--subject", help="every call that was given this subject")
     add("--older-than", metavar="AGE", type=options.age, help="such as 30d or 12h")
     action("merge", _merge).add_argument(
-        "sources", nargs="+", metavar="LEDGER", type=Path, help="the ledgers to read"
+        "sources", nargs="+", metavar="LEDGER", help="the ledgers to read"
     )
 
 
@@ -48,15 +51,24 @@ def run(args: argparse.Namespace) -> Exit:
     return Exit(args.act(args))
 
 
+def _init(args: argparse.Namespace) -> Exit:
+    """Make or migrate the ledger's tables, for PostgreSQL roles that may only write to them."""
+    ledger = options.ledger_location(args)
+    connect(ledger, create=True).close()
+    result = {"ledger": str(ledger), "version": FORMAT_VERSION}
+    _tell(args, result, f"{ledger}: ready, in format version {FORMAT_VERSION}")
+    return Exit.DONE
+
+
 def _check(args: argparse.Namespace) -> Exit:
     """Find edited or missing records and evidence, and print the head to keep elsewhere."""
     found = 0
-    with options.open_ledger(args) as db, reading.snapshot(db):
-        head, count = records.head(db), records.count(db)
-        for problem in integrity.problems(db, args.head):
+    with options.open_ledger(args) as db, integrity.checking(db) as check:
+        for problem in check.problems(args.head):
             found += 1
             line = ": ".join(filter(None, problem))
             _tell(args, {"type": "problem", **problem._asdict()}, line)
+    head, count = check.head, check.records
     summary = {"type": "summary", "ok": not found, "problems": found, "records": count}
     if found:
         _tell(args, summary, f"NOT intact: problems {found:,}, records {count:,}")
@@ -86,7 +98,7 @@ def _drift(args: argparse.Namespace) -> Exit:
     from judgefetch._cassette.reader import Cassette
 
     cassette, counts = Cassette(args.cassette), Counter[str]()
-    with Fetcher.from_config(args.config, ledger=options.ledger_path(args)) as fetcher:
+    with Fetcher.from_config(args.config, ledger=options.ledger_location(args)) as fetcher:
         for page in drift(cassette, runtime_of(fetcher)):
             counts[page.status] += 1
             if args.json:
@@ -103,7 +115,7 @@ def _what_if(args: argparse.Namespace) -> Exit:
     from judgefetch._analysis.what_if import NOT_KNOWN, WhatIf
 
     config = options.config_of(args)
-    with options.open_ledger(args) as db, reading.snapshot(db):
+    with options.open_ledger(args) as db, db.snapshot():
         what_if = WhatIf(db, config)
         for change in what_if.changes():
             case = f"  case {change.case_id}" if change.case_id is not None else ""
@@ -130,7 +142,7 @@ def _erase(args: argparse.Namespace) -> Exit:
         if receipt is None:
             _tell(args, {"id": None, "calls": 0, "finished": True}, "nothing is that old")
             return Exit.DONE
-        unfinished = erasure.scrub(db)
+        unfinished = db.scrub()
     if args.json:
         say_json(receipt | {"finished": not unfinished})
     else:
@@ -146,14 +158,15 @@ def _erase(args: argparse.Namespace) -> Exit:
 def _merge(args: argparse.Namespace) -> Exit:
     """Add other ledgers' records and erasures to this one. Twice is the same as once."""
     must_scrub = False
-    for path in args.sources:  # So that a mistyped name merges nothing.
+    sources = [location_of(text, "LEDGER") for text in args.sources]
+    for path in sources:  # So that a mistyped name merges nothing.
         connect(path).close()
     with options.open_ledger(args, create=True) as db:
         try:
-            for path in args.sources:
-                with closing(connect(path)) as source, reading.snapshot(source):
+            for path in sources:
+                with closing(connect(path)) as source, integrity.checking(source) as check:
                     # Its records get new links here, which would hide that they were edited.
-                    if problem := next(integrity.problems(source), None):
+                    if problem := next(check.problems(), None):
                         fix = f"see `judgefetch ledger check --ledger {path}`"
                         raise InputError(f"{path}: not merged ({problem.problem}); {fix}")
                     merged = merge(db, source)
@@ -161,7 +174,7 @@ def _merge(args: argparse.Namespace) -> Exit:
                 line = f"{path}: added {merged.added:,}, already there {merged.already_there:,}"
                 _tell(args, {"source": str(path), **merged._asdict()}, line)
         finally:
-            status = _scrub_status(erasure.scrub(db) if must_scrub else None)
+            status = _scrub_status(db.scrub() if must_scrub else None)
     return status
 
 

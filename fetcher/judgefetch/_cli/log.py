@@ -1,8 +1,6 @@
 """List the attempts in the ledger, oldest first."""
 
 import argparse
-from collections import deque
-from collections.abc import Iterable
 from typing import Any
 
 from judgefetch._base.output import Exit, say, say_json
@@ -25,10 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    with open_ledger(args) as db:
-        found = filtered_log(db, args.case, args.host)
-        entries: Iterable[dict[str, Any]] = (e for e in found if args.reason in (None, e["reason"]))
-        for entry in deque(entries, min(args.last, 2**31)) if args.last else entries:
+    last = args.last and min(args.last, 2**31)
+    with open_ledger(args) as db, db.snapshot():
+        for entry in filtered_log(db, args.case, args.host, args.reason, last):
             if args.json:
                 say_json(entry)
             else:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import config_path, load_config
+from judgefetch._base.ledger_location import Location, location_of
 from judgefetch._ledger.database import Database, opened
 
 if TYPE_CHECKING:
@@ -29,17 +30,26 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 def add_ledger(parser: argparse.ArgumentParser) -> None:
     """For commands that need only the ledger."""
     add_config(parser)
-    parser.add_argument("--ledger", metavar="FILE", help="the ledger (default: the config's)")
+    _add_ledger_option(parser)
 
 
 def add_replay(parser: argparse.ArgumentParser) -> None:
+    """For commands that use `open_fetcher`."""
     parser.add_argument("--replay", metavar="DIR", help="serve from this cassette, with no network")
+    _add_ledger_option(parser)
+
+
+def _add_ledger_option(parser: argparse.ArgumentParser) -> None:
+    help = "a file, or a postgresql:// URL (default: the config's)"
+    parser.add_argument("--ledger", metavar="LEDGER", help=help)
 
 
 def open_fetcher(args: argparse.Namespace, **settings: Any) -> "Fetcher":
     """For commands with `add_config` and `add_replay`. A replay needs no config."""
     from judgefetch import Fetcher
 
+    if getattr(args, "ledger", None):
+        settings = {"ledger": args.ledger, **settings}
     if args.replay is not None and _has_no_config(args):
         return Fetcher(replay=args.replay, **settings)
     return Fetcher.from_config(args.config, replay=args.replay, **settings)
@@ -49,10 +59,10 @@ def config_of(args: argparse.Namespace) -> Config:
     return load_config(config_path(args.config))
 
 
-def ledger_path(args: argparse.Namespace) -> Path:
+def ledger_location(args: argparse.Namespace) -> Location:
     """People who use `Fetcher(allowlist=...)` have a ledger and no config."""
     if args.ledger:
-        return Path(args.ledger)
+        return location_of(args.ledger, "--ledger")
     if _has_no_config(args):
         return load_config(None, {"allowlist": ()}).ledger
     return config_of(args).ledger
@@ -66,7 +76,7 @@ def _has_no_config(args: argparse.Namespace) -> bool:
 def open_ledger(
     args: argparse.Namespace, *, create: bool = False
 ) -> AbstractContextManager[Database]:
-    return opened(ledger_path(args), create=create)
+    return opened(ledger_location(args), create=create)
 
 
 def age(text: str) -> float:

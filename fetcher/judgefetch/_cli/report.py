@@ -23,8 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    window, ledger = window_of(args, default_s=math.inf), options.ledger_path(args)
-    if args.output.exists() and ledger.exists() and args.output.samefile(ledger):
+    window, ledger = window_of(args, default_s=math.inf), options.ledger_location(args)
+    is_file = isinstance(ledger, Path) and ledger.exists()
+    if is_file and args.output.exists() and args.output.samefile(str(ledger)):
         raise InputError(f"{args.output}: that is the ledger; give -o another name")
     with options.open_ledger(args) as db, analysis_snapshot(db):
         page = render(db, window, min(args.calls, 2**31)).encode()

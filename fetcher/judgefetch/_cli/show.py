@@ -45,6 +45,7 @@ def _described(db: Database, record: reading.Stored) -> dict[str, Any]:
         "id": record.id,
         "call_id": record.call,
         "time": reading.timestamp(record.at),
+        "machine": record.machine,
         "host": reading.shown_host(record.host),
         "reason": record.reason,
         "facts": record.facts,
@@ -63,7 +64,7 @@ def _print(record: dict[str, Any]) -> None:
             filter(None, (record["time"], record["kind"], record["id"], record["host"], reason))
         )
     )
-    for name, value in record["facts"].items():
+    for name, value in {"machine": record["machine"], **record["facts"]}.items():
         if value not in (None, []) and value is not False:
             say(f"    {name}: {value if isinstance(value, str) else json.dumps(value)}")
     for role, text in record["evidence"].items():

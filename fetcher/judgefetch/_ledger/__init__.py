@@ -1,1 +1,1 @@
-"""The record of every decision: one SQLite file. docs/ledger.md describes its format."""
+"""The record of every decision, in SQLite or PostgreSQL. docs/ledger.md describes its format."""

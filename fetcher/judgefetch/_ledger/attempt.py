@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from judgefetch._base.deadline import Deadline
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.records import Record, insert, new_id
 from judgefetch._ledger.writer import Ledger
@@ -18,31 +19,38 @@ _log = logging.getLogger("judgefetch")
 class Attempt:
     """The steps fill in `facts` and `evidence`, which become the outcome's."""
 
-    def __init__(self, ledger: Ledger, call: str | None, host: str | None) -> None:
+    def __init__(
+        self, ledger: Ledger, call: str | None, host: str | None, deadline: Deadline | None = None
+    ) -> None:
         self.id = new_id("att")
         self.host = host
         self.facts: dict[str, Any] = {}
         self.evidence: dict[str, bytes | str] = {}
         self._ledger = ledger
         self._call = call
+        self._deadline = deadline
         self._start = time.monotonic()
 
     def note(self, kind: str, url: str, reason: str | None = None) -> None:
         """Record at once a further URL that this attempt met: a `redirect` or an `edit`."""
         facts, evidence = {"attempt": self.id}, {"url": url_evidence(url)}
-        self._ledger.append(
-            Record(kind, new_id("url"), self._call, host_of(url), reason, facts, evidence)
-        )
+        # The outcome names only the last hop's attempt in the sidecar.
+        if kind == "redirect" and "sidecar_attempt" in self.facts:
+            facts["sidecar_attempt"] = self.facts["sidecar_attempt"]
+        record = Record(kind, new_id("url"), self._call, host_of(url), reason, facts, evidence)
+        self._ledger.append(record, deadline=self._deadline)
 
     def begin(
         self, budget: Budget | None, facts: dict[str, Any], evidence: Mapping[str, bytes | str]
     ) -> bool:
         """Spend and record in one transaction. True if the budget had room."""
-        with self._ledger.writing() as db:
+        record = Record("attempt", self.id, self._call, self.host, None, facts, evidence)
+        has_ended = False
+        with self._ledger.writing(self._deadline) as db:
             if budget is not None:
-                made = budget.attempts(db)
-                facts |= {"n": made + 1, "over_budget": budget.is_spent(db, made)}
-            insert(db, Record("attempt", self.id, self._call, self.host, None, facts, evidence))
+                made, has_ended = budget.standing(db)
+                facts |= {"n": made + 1, "over_budget": has_ended or budget.is_used_up(db, made)}
+            insert(db, record, may_be_erased=has_ended)  # An erasure ends the call first.
         return not facts.get("over_budget")
 
     def finish(self, error: FetchError | None) -> None:
@@ -55,9 +63,10 @@ class Attempt:
             if error.status is not None:
                 self.facts["status"] = error.status
         reason = error.reason if error else None
-        self._ledger.append(
-            Record("outcome", self.id, self._call, self.host, reason, self.facts, self.evidence)
+        record = Record(
+            "outcome", self.id, self._call, self.host, reason, self.facts, self.evidence
         )
+        self._ledger.append(record, deadline=self._deadline)
 
 
 @contextmanager
@@ -68,13 +77,15 @@ def recorded_attempt(
     budget: Budget | None = None,
     facts: Mapping[str, Any] | None = None,
     evidence: Mapping[str, bytes | str] | None = None,
+    deadline: Deadline | None = None,
 ) -> Iterator[Attempt]:
     """Run the block only once the attempt is committed, then commit how it ended.
 
     Only `FetchError` comes out. If the outcome cannot be written, that is `audit_failed`, and the
-    page is withheld.
+    page is withheld. `deadline` bounds the waits for a database server.
     """
-    attempt = Attempt(ledger, budget.call if budget else None, host_of(url) if url else None)
+    host = host_of(url) if url else None
+    attempt = Attempt(ledger, budget.call if budget else None, host, deadline)
     if facts and facts.get("replayed"):
         attempt.facts["replayed"] = True
     asked = {**(evidence or {}), **({} if url is None else {"url": url_evidence(url)})}

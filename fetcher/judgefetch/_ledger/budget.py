@@ -1,10 +1,21 @@
-"""A call's budget, counted in the ledger so that every thread and process spends the same one."""
+"""A call's budget, counted in the ledger so that every process and machine spends the same one."""
 
 import time
 from typing import NamedTuple
 
-from judgefetch._ledger.database import Database
+from judgefetch._ledger import sql
+from judgefetch._ledger.backend import Database
 from judgefetch._ledger.records import Record, insert
+
+_ATTEMPTS = "FROM records WHERE call = :call AND kind = 'attempt'"
+_HAS_ENDED = "EXISTS (SELECT 1 FROM records WHERE id = :call AND kind = 'end')"
+_STANDING = f"SELECT (SELECT {sql.number('n')} {_ATTEMPTS} ORDER BY seq DESC LIMIT 1), {_HAS_ENDED}"
+
+
+class Standing(NamedTuple):
+    attempts: int
+    """How many the call has made, within its budget or over it."""
+    has_ended: bool
 
 
 class Budget(NamedTuple):
@@ -13,24 +24,25 @@ class Budget(NamedTuple):
     window_s: float | None = None
     """Where set, `max_fetches` is per this many seconds, not for the call's life."""
 
+    def standing(self, db: Database) -> Standing:
+        """Inside a write transaction, it holds until the commit."""
+        db.lock(self.call)
+        attempts, has_ended = db.execute(_STANDING, {"call": self.call}).fetchone()
+        return Standing(int(attempts or 0), bool(has_ended))
+
     def attempts(self, db: Database) -> int:
-        """How many attempts the call has made, within its budget or over it."""
-        latest = db.execute(
-            "SELECT json_extract(facts, '$.n') FROM records WHERE call = ? AND kind = 'attempt'"
-            " ORDER BY seq DESC LIMIT 1",
-            (self.call,),
-        ).fetchone()
-        return int(latest[0]) if latest else 0
+        return self.standing(db).attempts
 
     def is_spent(self, db: Database, attempts: int) -> bool:
-        if _has_ended(db, self.call):
-            return True
+        return _has_ended(db, self.call) or self.is_used_up(db, attempts)
+
+    def is_used_up(self, db: Database, attempts: int) -> bool:
         if self.window_s is None or self.max_fetches == 0:
             return attempts >= self.max_fetches
         oldest = db.execute(
-            "SELECT at FROM records WHERE call = ? AND kind = 'attempt'"
-            " AND NOT json_extract(facts, '$.over_budget') ORDER BY seq DESC LIMIT 1 OFFSET ?",
-            (self.call, self.max_fetches - 1),
+            f"SELECT at {_ATTEMPTS} AND NOT {sql.is_true('over_budget')}"
+            " ORDER BY seq DESC LIMIT 1 OFFSET :newer",
+            {"call": self.call, "newer": self.max_fetches - 1},
         ).fetchone()
         return bool(oldest and oldest[0] > time.time() - self.window_s)
 
@@ -38,21 +50,18 @@ class Budget(NamedTuple):
 class ReplayBudget(Budget):
     """A request that is refused as it was then leaves room for those that were served then."""
 
-    def is_spent(self, db: Database, attempts: int) -> bool:
-        (refused,) = db.execute(
-            "SELECT count(*) FROM records WHERE call = ? AND kind = 'attempt'"
-            " AND json_extract(facts, '$.over_budget')",
-            (self.call,),
-        ).fetchone()
-        return super().is_spent(db, attempts - refused)
+    def is_used_up(self, db: Database, attempts: int) -> bool:
+        query = f"SELECT count(*) {_ATTEMPTS} AND {sql.is_true('over_budget')}"
+        (refused,) = db.execute(query, {"call": self.call}).fetchone()
+        return super().is_used_up(db, attempts - refused)
 
 
 def end_call(db: Database, call: str) -> None:
     """Inside a write transaction. Twice is the same as once."""
+    db.lock(call)
     if not _has_ended(db, call):
-        insert(db, Record("end", call, call))
+        insert(db, Record("end", call, call), may_be_erased=False)
 
 
 def _has_ended(db: Database, call: str) -> bool:
-    ended = db.execute("SELECT 1 FROM records WHERE id = ? AND kind = 'end'", (call,))
-    return ended.fetchone() is not None
+    return bool(db.execute(f"SELECT {_HAS_ENDED}", {"call": call}).fetchone()[0])

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from judgefetch._ledger import sql
 from judgefetch._ledger.database import Database
-from judgefetch._ledger.reading import Stored, select
+from judgefetch._ledger.reading import Stored, scan, select
 
 
 def outcomes(db: Database, call: str) -> list[Stored]:
@@ -12,4 +13,4 @@ def outcomes(db: Database, call: str) -> list[Stored]:
 
 def live_attempts(db: Database) -> Iterator[Stored]:
     """Every attempt that was not replayed."""
-    return select(db, "kind = 'attempt' AND json_extract(facts, '$.replayed') IS NULL")
+    return scan(db, f"kind = 'attempt' AND NOT {sql.is_true('replayed')}")

@@ -1,20 +1,22 @@
 """Reading records back."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from judgefetch._ledger.database import Database
-from judgefetch._ledger.records import COLUMNS, ERASED_HOST, is_erased
+from judgefetch._ledger import sql
+from judgefetch._ledger.backend import Database, LedgerError
+from judgefetch._ledger.evidence import unpack
+from judgefetch._ledger.records import ERASED_HOST
+from judgefetch._ledger.sql import COLUMNS, fact
 from judgefetch_allowlist.reasons import outcome_of
 
 UNFINISHED = "unfinished"
 """The outcome and reason of an attempt that is under way, or whose process died."""
-CALLS_OF_CASE = (
-    "SELECT id FROM records WHERE kind = 'call' AND json_extract(facts, '$.case_id') = ?"
-)
+OPENS_CASE = f"kind = 'call' AND {sql.CASE_PREFIX} = substr(?, 1, 200) AND {fact('case_id')} = ?"
+"""A condition that takes the case id twice."""
+_OF_CASE = f"call IN (SELECT id FROM records WHERE {OPENS_CASE})"
 
 
 class Stored(NamedTuple):
@@ -27,6 +29,7 @@ class Stored(NamedTuple):
     facts: dict[str, Any]
     evidence: dict[str, str]
     """Content hashes, by role."""
+    machine: str | None = None
 
 
 def select(
@@ -36,18 +39,31 @@ def select(
     query = f"SELECT {COLUMNS} FROM records WHERE {where} ORDER BY {order}"
     if limit is not None:
         query += f" LIMIT {limit:d}"
-    for id, kind, call, at, host, reason, facts, evidence in db.execute(query, values):
-        yield Stored(id, kind, call, at, host, reason, json.loads(facts), json.loads(evidence))
+    return map(_stored, db.execute(query, values))
+
+
+def scan(db: Database, where: str, order: str = "seq") -> Iterator[Stored]:
+    """As `select`, for more records than memory holds."""
+    return map(_stored, db.stream(f"SELECT {COLUMNS} FROM records WHERE {where} ORDER BY {order}"))
+
+
+def _stored(row: Sequence[Any]) -> Stored:
+    id, kind, call, at, host, reason, facts, hashes, machine = row
+    return Stored(id, kind, call, at, host, reason, json.loads(facts), json.loads(hashes), machine)
 
 
 def find(db: Database, id: str | None, kind: str) -> Stored | None:
-    found = list(select(db, "id = ? AND kind = ?", id, kind))
-    return found[0] if found else None
+    """Inside a write transaction, no other writer that looks for this id overlaps the rest."""
+    if id is None:
+        return None
+    db.lock(id)
+    found = db.execute(f"SELECT {COLUMNS} FROM records WHERE id = ? AND kind = ?", (id, kind))
+    return next(map(_stored, found.fetchall()), None)
 
 
 def all_calls(db: Database) -> Iterator[Stored]:
     """The record that opened each call, oldest first."""
-    return select(db, "kind = 'call'", order="at, seq")
+    return scan(db, "kind = 'call'", order="at, seq")
 
 
 def records_of_call(db: Database, call: str) -> list[Stored]:
@@ -60,7 +76,7 @@ def records_about(db: Database, id: str) -> list[Stored]:
         return records_of_call(db, id)
     if own := list(select(db, "id = ?", id)):
         return own[:1] + notes(db, own[0]) + own[1:]
-    if case := list(select(db, f"call IN ({CALLS_OF_CASE})", id)):
+    if case := list(select(db, _OF_CASE, id, id)):
         return case
     # A head, a provider's request id, or the hash of a policy, a cassette or erased evidence.
     mentions = "? IN (SELECT value FROM json_each(records.{}))"
@@ -70,39 +86,40 @@ def records_about(db: Database, id: str) -> list[Stored]:
 
 def notes(db: Database, attempt: Stored) -> list[Stored]:
     """The further URLs that an attempt met: its redirects and edits."""
-    # They lie between it and its outcome. `+` keeps SQLite to that range: the proxy has no calls.
+    # They lie between it and its outcome. The range matters for the proxy, which has no calls.
+    of_call, call = sql.of_call(attempt.call)
+    seq_of = "(SELECT seq FROM records WHERE id = ? AND kind = '{}')".format
     where = (
-        "seq > (SELECT seq FROM records WHERE id = ? AND kind = 'attempt') AND seq <"
-        " coalesce((SELECT seq FROM records WHERE id = ? AND kind = 'outcome'), 1 << 62)"
-        " AND +call IS ? AND json_extract(facts, '$.attempt') = ?"
+        f"{of_call} AND kind IN ('redirect', 'edit') AND seq > {seq_of('attempt')}"
+        f" AND seq < coalesce({seq_of('outcome')}, {2**62}) AND {fact('attempt')} = ?"
     )
-    return list(select(db, where, attempt.id, attempt.id, attempt.call, attempt.id))
+    return list(select(db, where, *call, attempt.id, attempt.id, attempt.id))
 
 
 def content(db: Database, digest: str | None) -> bytes | None:
     """None where there never was any, or it has been erased."""
-    row = db.execute("SELECT content FROM evidence WHERE hash = ?", (digest,)).fetchone()
-    return bytes(row[0]) if row else None
+    row = db.execute("SELECT content, size FROM evidence WHERE hash = ?", (digest,)).fetchone()
+    return _unpacked(*row) if row else None
 
 
 def evidence(db: Database, record: Stored, role: str) -> bytes | None:
     """None for an erased record, even where another case keeps the same content."""
-    if role not in record.evidence or is_erased(db, record.id, record.call):
+    if role not in record.evidence:
         return None
-    return content(db, record.evidence[role])
+    query = f"SELECT content, size FROM evidence WHERE hash = ? AND NOT {sql.is_erased('?', '?')}"
+    row = db.execute(query, (record.evidence[role], record.id, record.call)).fetchone()
+    return _unpacked(*row) if row else None
+
+
+def _unpacked(stored: object, size: object) -> bytes:
+    if (found := unpack(stored, size)) is None:
+        raise LedgerError("a piece of evidence is damaged")
+    return found
 
 
 def has_erasure(db: Database, call: str) -> bool:
     """Whether the call, or any part of it, has been erased."""
     return any(select(db, "call = ? AND kind = 'erased'", call))
-
-
-@contextmanager
-def snapshot(db: Database) -> Iterator[None]:
-    """Every query in the block sees the ledger as the first one did."""
-    with db:
-        db.execute("BEGIN")
-        yield
 
 
 def text(db: Database, record: Stored | None, role: str) -> str | None:
@@ -119,33 +136,62 @@ def shown_host(host: str | None) -> str | None:
     return "(erased)" if host and host.startswith(ERASED_HOST) else host
 
 
-def filtered_log(db: Database, case_id: str | None, host: str | None) -> Iterator[dict[str, Any]]:
-    """The `log_entries` of one case and one host. None matches any."""
-    filters = {f"call IN ({CALLS_OF_CASE})": case_id, "host = ?": host}
-    given = {condition: value for condition, value in filters.items() if value is not None}
-    return log_entries(db, " AND ".join(given) or "1", *given.values())
+def filtered_log(
+    db: Database, case_id: str | None, host: str | None, reason: str | None, last: int | None
+) -> Iterator[dict[str, Any]]:
+    """The `last` `log_entries` of one case, host and reason. None matches any."""
+    outcome = "SELECT 1 FROM records AS done WHERE done.id = records.id AND done.kind = 'outcome'"
+    filters = {
+        _OF_CASE: (case_id, case_id),
+        "host = ?": (host,),
+        f"NOT EXISTS ({outcome})": () if reason == UNFINISHED else (None,),
+        f"EXISTS ({outcome} AND done.reason = ?)": (None if reason == UNFINISHED else reason,),
+    }
+    given = {condition: values for condition, values in filters.items() if None not in values}
+    where = " AND ".join(given) or "TRUE"
+    if last is not None:
+        where += f" ORDER BY at DESC, seq DESC LIMIT {last:d}"
+    return _log(db, where, [value for values in given.values() for value in values])
 
 
-def log_entries(db: Database, where: str = "1", *values: object) -> Iterator[dict[str, Any]]:
+def log_entries(db: Database, where: str = "TRUE", *values: object) -> Iterator[dict[str, Any]]:
     """Attempts as logs may show them: no query, and of a URL that gave no page only the host."""
+    return _log(db, f"({where})", values)
+
+
+def _log(db: Database, choice: str, values: Sequence[object]) -> Iterator[dict[str, Any]]:
     # By time, since a merged ledger holds one worker's records after another's.
-    for attempt in select(db, f"kind = 'attempt' AND ({where})", *values, order="at, seq"):
-        outcome, call = find(db, attempt.id, "outcome"), find(db, attempt.call, "call")
-        facts = outcome.facts if outcome else {}
-        url = text(db, outcome, "final_url") if outcome and not outcome.reason else None
-        yield {
-            "id": attempt.id,
-            "time": timestamp(attempt.at),
-            "call_id": attempt.call,
-            "case_id": call.facts.get("case_id") if call else None,
-            "host": shown_host(attempt.host),
-            "url": url and url.partition("?")[0],
-            "outcome": outcome_of(outcome.reason) if outcome else UNFINISHED,
-            "reason": outcome.reason if outcome else UNFINISHED,
-            "address": facts.get("address"),
-            "status": facts.get("status"),
-            "bytes": facts.get("bytes"),
-            "ms": facts.get("ms"),
-            "flags": facts.get("flags", []),
-            "replayed": bool(attempt.facts.get("replayed")),
-        }
+    query = f"""
+        SELECT tried.id, tried.at, tried.call, tried.host, tried.machine, tried.facts,
+            opened.facts, done.facts, done.reason, url.content, url.size
+        FROM (SELECT seq, {COLUMNS} FROM records WHERE kind = 'attempt' AND {choice}) AS tried
+        LEFT JOIN records AS opened ON opened.id = tried.call AND opened.kind = 'call'
+        LEFT JOIN records AS done ON done.id = tried.id AND done.kind = 'outcome'
+        LEFT JOIN evidence AS url ON url.hash = {fact("final_url", "done.evidence")}
+            AND done.reason IS NULL AND NOT {sql.is_erased("done.id", "done.call")}
+        ORDER BY tried.at, tried.seq
+    """
+    return map(_log_entry, db.stream(query, values))
+
+
+def _log_entry(row: Sequence[Any]) -> dict[str, Any]:
+    id, at, call, host, machine, tried, opened, done, reason, stored_url, size = row
+    facts = json.loads(done or "{}")
+    url = stored_url and _unpacked(stored_url, size).decode("utf-8", "surrogatepass")
+    return {
+        "id": id,
+        "time": timestamp(at),
+        "call_id": call,
+        "case_id": json.loads(opened or "{}").get("case_id"),
+        "host": shown_host(host),
+        "url": url and url.partition("?")[0],
+        "outcome": outcome_of(reason) if done else UNFINISHED,
+        "reason": reason if done else UNFINISHED,
+        "address": facts.get("address"),
+        "status": facts.get("status"),
+        "bytes": facts.get("bytes"),
+        "ms": facts.get("ms"),
+        "flags": facts.get("flags", []),
+        "replayed": bool(json.loads(tried).get("replayed")),
+        "machine": machine,
+    }

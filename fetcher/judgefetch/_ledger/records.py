@@ -1,27 +1,27 @@
 """What a record is, and how it is chained to the one before it."""
 
-import hashlib
 import json
 import os
+import platform
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from judgefetch._ledger.database import Database
+from judgefetch._ledger import sql
+from judgefetch._ledger.backend import Database
+from judgefetch._ledger.evidence import Packed, pack
+from judgefetch._ledger.evidence import content_hash as content_hash
 
 ERASED_HOST = "#"
 """The prefix of a host that has been replaced by its hash."""
-IS_ERASED = (
-    "EXISTS (SELECT 1 FROM records AS mark"
-    " WHERE mark.id IN (records.id, records.call) AND mark.kind = 'erased')"
-)
-"""`is_erased`, as a condition on `records`."""
+_MACHINE = platform.node().encode(errors="replace").decode()
+_IS_ERASED = f"SELECT {sql.is_erased('?', '?')}"
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One thing that happened, before it is stored."""
+    """One thing that happened. Making it hashes and compresses, so do that before any lock."""
 
     kind: str
     id: str
@@ -32,10 +32,23 @@ class Record:
     """These are never erased, so they hold no text from an answer, a URL, a page or a model."""
     evidence: Mapping[str, bytes | str] = field(default_factory=dict)
     """By role. Stored once by content hash, and erasable."""
+    packed: dict[str, Packed] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        seen: list[tuple[bytes, Packed]] = []
+        for role, evidence in self.evidence.items():
+            content = to_bytes(evidence)
+            # A plain page's text is its body, and comparing is far cheaper than packing it again.
+            for earlier, packed in seen:  # noqa: B007
+                if earlier == content:
+                    break
+            else:
+                seen.append((content, packed := pack(content)))
+            self.packed[role] = packed
 
 
 class Row(NamedTuple):
-    """A record as it is stored, without its place in the chain."""
+    """A record as it is stored, without its place in the chain. These are `sql.COLUMNS`."""
 
     id: str
     kind: str
@@ -45,23 +58,19 @@ class Row(NamedTuple):
     reason: str | None
     facts: str
     evidence: str
+    machine: str | None = None
+    """None in a record that format version 1 wrote."""
 
     def link(self, previous: str) -> str:
         """The link covers only hashes of the evidence and the host, so it survives erasure."""
-        fields = self._replace(host=self.host and sealed_host(self.host))
-        return content_hash(json.dumps([previous, *fields]).encode())
-
-
-COLUMNS = ", ".join(Row._fields)
+        id, kind, call, at, host, reason, facts, evidence, machine = self
+        fields = [previous, id, kind, call, at, host and sealed_host(host), reason, facts, evidence]
+        return content_hash(json.dumps(fields if machine is None else [*fields, machine]).encode())
 
 
 def new_id(prefix: str) -> str:
     """Unique across machines, and in time order so that index writes stay on one page."""
     return f"{prefix}_{time.time_ns() // 1_000_000:011x}{os.urandom(7).hex()}"
-
-
-def content_hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def sealed_host(host: str) -> str:
@@ -74,26 +83,15 @@ def to_bytes(evidence: bytes | str) -> bytes:
 
 
 def is_erased(db: Database, id: str, call: str | None) -> bool:
-    """Whether an `erased` mark covers a record: one with its id, or with its call's."""
-    # Two look-ups: for an IN list, SQLite would build a temporary table each time.
-    mark = "SELECT 1 FROM records WHERE id = ? AND kind = 'erased'"
-    query = f"{mark} UNION ALL {mark}"
-    return db.execute(query, (id, call)).fetchone() is not None
+    return bool(db.execute(_IS_ERASED, (id, call)).fetchone()[0])
 
 
-def insert(db: Database, record: Record) -> None:
+def insert(db: Database, record: Record, *, may_be_erased: bool = True) -> None:
     """Call it inside a write transaction."""
     # A fetch or a model turn may be under way while its call is erased.
-    erased = is_erased(db, record.id, record.call)
-    hashes: dict[str, str] = {}
-    seen: list[tuple[bytes, str]] = []
-    for role, evidence in record.evidence.items():
-        content = to_bytes(evidence)
-        # A plain page's text is its body, and comparing is far cheaper than hashing it again.
-        if not (digest := next((digest for same, digest in seen if same == content), None)):
-            digest = content_hash(content) if erased else store(db, content)
-            seen.append((content, digest))
-        hashes[role] = digest
+    erased = may_be_erased and is_erased(db, record.id, record.call)
+    if not erased:
+        db.store({packed.hash: packed for packed in record.packed.values()}.values())
     row = Row(
         record.id,
         record.kind,
@@ -102,29 +100,11 @@ def insert(db: Database, record: Record) -> None:
         sealed_host(record.host) if erased and record.host else record.host,
         record.reason and str(record.reason),
         json.dumps(record.facts),
-        json.dumps(hashes),
+        json.dumps({role: packed.hash for role, packed in record.packed.items()}),
+        _MACHINE,
     )
     insert_row(db, row)
 
 
-def head(db: Database) -> str | None:
-    """The last record's link."""
-    row = db.execute("SELECT link FROM records ORDER BY seq DESC LIMIT 1").fetchone()
-    return row[0] if row else None
-
-
-def count(db: Database) -> int:
-    return int(db.execute("SELECT count(*) FROM records").fetchone()[0])
-
-
 def insert_row(db: Database, row: Row) -> None:
-    db.execute(
-        f"INSERT INTO records ({COLUMNS}, link) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (*row, row.link(head(db) or "")),
-    )
-
-
-def store(db: Database, content: bytes) -> str:
-    digest = content_hash(content)
-    db.execute("INSERT OR IGNORE INTO evidence VALUES (?, ?)", (digest, content))
-    return digest
+    db.append(row, row.link)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import UNFINISHED, Stored, select
-from judgefetch._ledger.window import Window
+from judgefetch._ledger.sql import IS_CALL_OR_ATTEMPT, fact, floor, is_true, number, of_call
+from judgefetch._ledger.window import Window, find_copies, is_copy
 
 _WITHIN = "at >= :since AND at < :until"
 
@@ -13,36 +14,37 @@ _WITHIN = "at >= :since AND at < :until"
 _ATTEMPTS = f"""
     CREATE TEMP TABLE attempts AS
     SELECT tried.at, tried.call, tried.host,
-        iif(done.id IS NULL, '{UNFINISHED}', done.reason) AS reason,
-        json_extract(tried.facts, '$.replayed') IS 1 AS replayed,
-        json_extract(tried.facts, '$.tunnel') IS 1 AS tunnel,
-        json_extract(done.facts, '$.ms') AS ms,
-        nullif(json_extract(done.facts, '$.flags'), '[]') AS flags,
-        json_extract(done.facts, '$.given_bytes') AS given_bytes,
+        CASE WHEN done.id IS NULL THEN '{UNFINISHED}' ELSE done.reason END AS reason,
+        {is_true("replayed", "tried.facts")} AS replayed,
+        {is_true("tunnel", "tried.facts")} AS tunnel,
+        {number("ms", "done.facts")} AS ms,
+        nullif({fact("flags", "done.facts")}, '[]') AS flags,
+        {number("given_bytes", "done.facts")} AS given_bytes,
         (SELECT count(*) FROM records WHERE call = tried.call AND kind = 'model'
             AND seq > done.seq) AS later_turns
     FROM records AS tried
     LEFT JOIN records AS done ON done.id = tried.id AND done.kind = 'outcome'
     WHERE tried.kind = 'attempt' AND tried.at >= :since AND tried.at < :until
+        AND NOT {is_copy("tried")}
 """
 
 # Up to half are calls with trouble, the most severe first. The rest are the latest.
 _CALLS_TO_SHOW = f"""
     WITH troubled AS (
-        SELECT call, max(at) AS last,
-            max(reason IN ('private_address', 'context_leak') OR kind = 'redirect') IS 1 AS severe
+        SELECT call || '' AS chosen, max(at) AS last, max(CASE WHEN kind = 'redirect'
+            OR reason IN ('private_address', 'context_leak') THEN 1 ELSE 0 END) AS severe
         FROM records
-        WHERE {_WITHIN} AND +call IS NOT NULL
-            AND (reason IS NOT NULL OR kind = 'check' AND json_extract(facts, '$.cause') NOT NULL)
-        GROUP BY +call ORDER BY severe DESC, last DESC LIMIT (:limit + 1) / 2
+        WHERE {_WITHIN} AND call || '' IS NOT NULL  -- A scan is quicker than the index on `call`.
+            AND (reason IS NOT NULL OR kind = 'check' AND {fact("cause")} IS NOT NULL)
+        GROUP BY 1 ORDER BY severe DESC, last DESC LIMIT (CAST(:limit AS BIGINT) + 1) / 2
     ), latest AS (
         SELECT id, -1 FROM records
-        WHERE kind = 'call' AND {_WITHIN} AND id NOT IN (SELECT call FROM troubled)
+        WHERE kind = 'call' AND {_WITHIN} AND id NOT IN (SELECT chosen FROM troubled)
         ORDER BY at DESC LIMIT :limit - (SELECT count(*) FROM troubled)
     )
-    SELECT id, at, json_extract(facts, '$.case_id'), json_extract(facts, '$.replayed')
-    FROM (SELECT call AS chosen, severe FROM troubled UNION ALL SELECT * FROM latest)
-    CROSS JOIN records ON id = chosen AND kind = 'call'
+    SELECT id, at, {fact("case_id")}, {is_true("replayed")}
+    FROM (SELECT chosen, severe FROM troubled UNION ALL SELECT * FROM latest) AS shown
+    CROSS JOIN records WHERE id = chosen AND kind = 'call'
     ORDER BY severe DESC, at DESC
 """
 
@@ -76,13 +78,14 @@ class Period:
 
     def __init__(self, db: Database, window: Window) -> None:
         self._db, self._window = db, window
-        self._rows("DROP TABLE IF EXISTS temp.attempts")
+        find_copies(db, window)
+        self._rows("DROP TABLE IF EXISTS attempts")
         self._rows(_ATTEMPTS)
         reasons = self._rows("SELECT reason, count(*) FROM attempts GROUP BY 1")
         self.attempts_by_reason = Counter[str | None](dict(reasons))
         self.calls, self.first, self.last = self._rows(
             "SELECT count(*) FILTER (WHERE kind = 'call'), coalesce(min(at), 0),"
-            f" coalesce(max(at), 0) FROM records WHERE kind IN ('call', 'attempt') AND {_WITHIN}"
+            f" coalesce(max(at), 0) FROM records WHERE {IS_CALL_OR_ATTEMPT} AND {_WITHIN}"
         )[0]
         self.replayed_attempts, self.proxy_attempts = self._rows(
             "SELECT count(*) FILTER (WHERE replayed), count(*) - count(call) FROM attempts"
@@ -90,7 +93,7 @@ class Period:
 
     def attempts_over_time(self, step_s: int) -> list[tuple[int, str | None, int]]:
         """Each row has a time (in steps since the epoch), a reason and a count."""
-        query = "SELECT CAST(at AS INTEGER) / :step, reason, count(*) FROM attempts GROUP BY 1, 2"
+        query = f"SELECT {floor('at')} / :step, reason, count(*) FROM attempts GROUP BY 1, 2"
         return self._rows(query, step=step_s)
 
     def citations_by_reason(self) -> Counter[str | None]:
@@ -100,42 +103,48 @@ class Period:
     def refusals_by_host(self, limit: int) -> list[HostCount]:
         """The commonest pairs of host and reason, among refusals and failures."""
         query = f"""
-            SELECT iif(host LIKE '#%', '#', host), reason, sum(tried), sum(NOT tried),
-                count(*) OVER ()
-            FROM (
-                SELECT host, reason, 1 AS tried FROM attempts WHERE reason IS NOT NULL
-                UNION ALL SELECT host, reason, 0 FROM records WHERE kind = 'citation' AND {_WITHIN}
-            ) GROUP BY 1, 2 ORDER BY max(sum(tried), sum(NOT tried)) DESC, 1, 2 LIMIT :limit
+            SELECT *, count(*) OVER () FROM (
+                SELECT CASE WHEN host LIKE '#%' THEN '#' ELSE host END AS host, reason,
+                    sum(tried) AS tried, sum(1 - tried) AS cited
+                FROM (
+                    SELECT host, reason, 1 AS tried FROM attempts WHERE reason IS NOT NULL
+                    UNION ALL
+                    SELECT host, reason, 0 FROM records WHERE kind = 'citation' AND {_WITHIN}
+                ) AS refused GROUP BY 1, 2
+            ) AS pairs
+            ORDER BY CASE WHEN tried > cited THEN tried ELSE cited END DESC,
+                coalesce(host, ''), reason
+            LIMIT :limit
         """
         return [HostCount(*row) for row in self._rows(query, limit=limit)]
 
     def live_latencies_ms(self) -> list[float]:
         """How long each page that was fetched live took, the quickest first."""
         query = "SELECT ms FROM attempts WHERE reason IS NULL AND NOT (replayed OR tunnel)"
-        return sorted(ms for (ms,) in self._db.execute(f"{query} AND ms >= 0"))
+        return sorted(ms for (ms,) in self._db.stream(f"{query} AND ms >= 0"))
 
     def page_bytes(self) -> tuple[float, float]:
         """The text given to models: counted once, and counted for each later turn of its call."""
         once, every_turn = self._rows(
-            "SELECT total(given_bytes), total(given_bytes * max(later_turns, 1))"
+            "SELECT sum(given_bytes),"
+            " sum(given_bytes * CASE later_turns WHEN 0 THEN 1 ELSE later_turns END)"
             " FROM attempts WHERE reason IS NULL"
         )[0]
-        return once, every_turn
+        return once or 0.0, every_turn or 0.0
 
     def model_usage(self) -> tuple[int, int, int]:
         """Model turns, and their input and output tokens as the provider reported them."""
         turns, input_tokens, output_tokens = self._rows(
-            "SELECT count(*), total(json_extract(facts, '$.usage.input_tokens')),"
-            " total(json_extract(facts, '$.usage.output_tokens'))"
+            f"SELECT count(*), sum({number('usage.input_tokens')}),"
+            f" sum({number('usage.output_tokens')})"
             f" FROM records WHERE kind = 'model' AND {_WITHIN}"
         )[0]
-        return turns, int(input_tokens), int(output_tokens)
+        return turns, int(input_tokens or 0), int(output_tokens or 0)
 
     def checks(self) -> list[tuple[str | None, str, str, int]]:
         """Each row has a cause, an action, a mode and a count. The commonest is first."""
         return self._rows(
-            "SELECT json_extract(facts, '$.cause'), json_extract(facts, '$.action'),"
-            " json_extract(facts, '$.mode'), count(*)"
+            f"SELECT {fact('cause')}, {fact('action')}, {fact('mode')}, count(*)"
             f" FROM records WHERE kind = 'check' AND {_WITHIN} GROUP BY 1, 2, 3 ORDER BY 4 DESC"
         )
 
@@ -149,9 +158,10 @@ class Period:
     def last_events(self, call: str | None, limit: int) -> list[Stored]:
         """The latest records of a call, or of the proxy if `call` is None, newest first."""
         kinds = "'citation', 'attempt', 'redirect', 'model', 'check'"
-        where = f"call IS ? AND kind IN ({kinds}) AND at >= ? AND at < ?"
+        whose, values = of_call(call)
+        where = f"{whose} AND kind IN ({kinds}) AND at >= ? AND at < ? AND NOT {is_copy('records')}"
         newest = "at DESC, seq DESC"
-        return list(select(self._db, where, call, *self._window, order=newest, limit=limit))
+        return list(select(self._db, where, *values, *self._window, order=newest, limit=limit))
 
     def _rows(self, query: str, **values: object) -> list[Any]:
         return self._db.execute(query, self._window._asdict() | values).fetchall()

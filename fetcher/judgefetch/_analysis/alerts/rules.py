@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from judgefetch._analysis.alerts.spikes import Spike, find_spike
 from judgefetch._analysis.alerts.traffic import Traffic
-from judgefetch._ledger.alert_queries import Refusals
+from judgefetch._ledger.alert_queries import Refusals, history_start
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import shown_host
 from judgefetch._ledger.window import Window
 
 _HISTORY_S = 30 * 86_400
+_HISTORY_RECORDS = 50_000
+"""Calls and attempts. More would hardly change the usual rate, and would slow every run."""
 _MAX_CASE_LENGTH = 80
 _EXAMPLES = 5
 _ON_A_RISE = {
@@ -48,7 +50,7 @@ def find_alerts(db: Database, window: Window, expected: float | None = None) -> 
 
     `expected` is the share of `host_not_allowed` to assume if there is no history.
     """
-    refusals = Refusals(db, window, _HISTORY_S)
+    refusals = Refusals(db, window, history_start(db, window.since, _HISTORY_S, _HISTORY_RECORDS))
     traffic, alerts = Traffic(refusals.per_case(), window.since), []
     for signal, wording in _ON_A_RISE.items():
         assumed = expected if signal == "host_not_allowed" else None

@@ -1,0 +1,16 @@
+-- Run this once, as a superuser, in the database that will hold the ledger. Then give each role a
+-- password, and run `judgefetch ledger init` as the owner.
+
+-- It makes and migrates the tables, and it alone can erase.
+CREATE ROLE judgefetch_owner LOGIN;
+-- For harnesses and sidecars. It can add records, and cannot change, delete or erase any.
+CREATE ROLE judgefetch_writer LOGIN;
+-- For log, show, alerts, report and check.
+CREATE ROLE judgefetch_reader LOGIN;
+
+CREATE SCHEMA judgefetch AUTHORIZATION judgefetch_owner;
+GRANT USAGE ON SCHEMA judgefetch TO judgefetch_writer, judgefetch_reader;
+ALTER DEFAULT PRIVILEGES FOR ROLE judgefetch_owner IN SCHEMA judgefetch
+    GRANT SELECT, INSERT ON TABLES TO judgefetch_writer;
+ALTER DEFAULT PRIVILEGES FOR ROLE judgefetch_owner IN SCHEMA judgefetch
+    GRANT SELECT ON TABLES TO judgefetch_reader;

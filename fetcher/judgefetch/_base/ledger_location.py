@@ -1,0 +1,114 @@
+"""Where a ledger is: a file, or a PostgreSQL URL that does not show its password."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from judgefetch_allowlist.reasons import InputError
+
+DEFAULT_FILE = "judgefetch.db"
+
+_HOST = r"(?:\[[^]@/]*\]|[^]:@/?,[]*)(?::[0-9]+)?"
+# Stricter than libpq, which reads the end of a password with a bare @ or / as a host and prints it.
+_URL = re.compile(
+    r"postgres(?:ql)?(?:\+\w+)?://(?P<rest>(?:(?P<user>[^:@/]*)(?::(?P<password>[^@/]*))?@)?"
+    rf"(?P<place>{_HOST}(?:,{_HOST})*(?:/[^@?]*)?)(?:\?(?P<query>[^@]*))?)",
+    re.IGNORECASE,
+)
+_NOT_A_FILE = re.compile(r"://|\bpostgres(?:ql)?:|\b(?:password|dbname) *=", re.IGNORECASE)
+_KEY_FILES = {"passfile": "PGPASSFILE", "sslkey": "PGSSLKEY", "servicefile": "PGSERVICEFILE"}
+_KEY_FILES_AT_HOME = (".pgpass", ".pg_service.conf", ".postgresql")
+
+
+class PostgresUrl:
+    """`str` and `repr` leave out the password, and the parameters, which may hold one.
+
+    It is not a dataclass, because a dump of the settings would spell that out.
+    """
+
+    def __init__(self, secret: str) -> None:
+        self.secret = secret
+        """The whole URL, for the driver only."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PostgresUrl) and other.secret == self.secret
+
+    def __hash__(self) -> int:
+        return hash(self.secret)
+
+    def __str__(self) -> str:
+        user, place = self._part("user"), self._part("place")
+        return f"postgresql://{user}{'@' if user else ''}{place}"
+
+    __repr__ = __str__
+
+    @property
+    def has_password(self) -> bool:
+        return bool(self._part("password")) or any("password" in key for key in self._parameters())
+
+    def key_files(self) -> list[Path]:
+        """The existing files from which libpq may take credentials for this URL."""
+        named = [*map(self._parameters().get, _KEY_FILES), *map(os.getenv, _KEY_FILES.values())]
+        usual = [Path.home() / name for name in _KEY_FILES_AT_HOME]
+        return [path for path in (*map(Path, filter(None, named)), *usual) if path.exists()]
+
+    def _parameters(self) -> dict[str, str]:
+        pairs = (pair.partition("=") for pair in self._part("query").split("&"))
+        return {unquote(key): unquote(value) for key, _, value in pairs}
+
+    def _part(self, name: str) -> str:
+        match = _URL.fullmatch(self.secret)
+        return (match and match[name]) or ""
+
+
+type Location = Path | PostgresUrl
+
+
+def as_url(text: str, place: str) -> PostgresUrl | None:
+    """None for a file's path. What is neither is refused, and not repeated in the message."""
+    if (match := _URL.fullmatch(text.strip())) and text.strip().isprintable():
+        return PostgresUrl(f"postgresql://{match['rest']}")
+    if _NOT_A_FILE.search(text):
+        raise InputError(
+            f"{place}: write a file's path, or postgresql://USER:PASSWORD@HOST:PORT/DATABASE as a "
+            "string, with any @, / or % in a password written as %40, %2F or %25"
+        )
+    return None
+
+
+def location_of(text: str, place: str) -> Location:
+    return as_url(text, place) or Path(text).expanduser().absolute()
+
+
+def whole(ledger: Location) -> str:
+    """The setting, with any password, for a private config that we write for our own proxy."""
+    return str(ledger.resolve()) if isinstance(ledger, Path) else ledger.secret
+
+
+def variables_for_child(ledger: Location, *, in_config: bool) -> dict[str, str]:
+    """What leads a child process of ours to this ledger. No password is among them."""
+    if isinstance(ledger, Path):
+        return {"JUDGEFETCH_LEDGER": str(ledger.absolute())}
+    if not in_config and ledger.has_password:
+        raise InputError(
+            f"{ledger}: its password is not put in a child's environment; move the password to "
+            "~/.pgpass or $PGPASSFILE, or set the URL only in the config file"
+        )
+    libpq = {k: v for k, v in os.environ.items() if k.startswith("PG") and "PASSWORD" not in k}
+    return libpq if in_config else libpq | {"JUDGEFETCH_LEDGER": ledger.secret}
+
+
+def is_credential(name: str, value: str) -> bool:
+    """Whether an environment variable would lead its holder into a ledger on a server."""
+    return name == "PGPASSWORD" or (name == "JUDGEFETCH_LEDGER" and bool(_NOT_A_FILE.search(value)))
+
+
+def local_path(ledger: Location) -> Path:
+    """What to name local files after, and put them beside, even if the ledger is on a server."""
+    return ledger if isinstance(ledger, Path) else Path.cwd() / DEFAULT_FILE
+
+
+def without_passwords(message: str) -> str:
+    """For a message that repeats a command line, where a URL may be in the wrong place."""
+    return re.sub(r"(?i)(postgres[\w+]*://).*", r"\1...", message)

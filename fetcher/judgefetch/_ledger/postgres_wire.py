@@ -1,0 +1,153 @@
+"""One connection to PostgreSQL, on which no wait outlasts its deadline.
+
+psycopg's cursors wait without a limit, and make a round trip for each statement. So this uses its
+libpq layer in pipeline mode: statements whose results are not needed travel with the next one
+whose result is.
+"""
+
+import math
+import re
+import select
+import time
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from judgefetch._base.extras import needs_extra
+from judgefetch._base.ledger_location import PostgresUrl
+from judgefetch._ledger.backend import LedgerError, Values
+
+with needs_extra("postgres"):
+    import psycopg
+    from psycopg.adapt import PyFormat, Transformer
+    from psycopg.conninfo import conninfo_to_dict
+    from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus, Format
+    from psycopg.pq.abc import PGresult
+
+# The URL can override these. The keepalives end a connection whose peer has vanished.
+_DEFAULTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "fallback_application_name": "judgefetch",
+}
+_PLACEHOLDER = re.compile(r"'[^']*'|::|(\?)|:([a-z_]+)")
+
+
+class Wire:
+    """Any error closes it, which rolls its transaction back and releases its locks."""
+
+    def __init__(self, url: PostgresUrl, patience_s: float) -> None:
+        self.until: float | None = None
+        """A deadline, by `time.monotonic`. With none, each round trip may take `patience_s`."""
+        self._patience_s = patience_s
+        self._connection = _connect(url)
+        self._pq = self._connection.pgconn
+        self._pq.enter_pipeline_mode()
+        self._adapter = Transformer()
+        self._prepared: dict[object, bytes] = {}
+
+    @property
+    def is_open(self) -> bool:
+        return self._pq.status == ConnStatus.OK
+
+    def is_usable(self) -> bool:
+        """An idle connection has nothing to read, unless the server has hung up."""
+        return self.is_open and not self._is_ready(select.POLLIN, 0)
+
+    def send(self, query: str, values: Values = (), *, once: bool = False) -> None:
+        """Queue a statement. If it fails, the next `ask` does. `once` keeps no plan for it."""
+        if values:
+            query, names = _numbered(query)
+            values = [values[name] for name in names] if isinstance(values, Mapping) else values
+        try:
+            dumped = self._adapter.dump_sequence(list(values), [PyFormat.AUTO] * len(values))
+            types, formats = self._adapter.types, self._adapter.formats
+            if once:
+                self._pq.send_query_params(query.encode(), dumped, types, formats, Format.BINARY)
+                return
+            if (name := self._prepared.get((query, types))) is None:
+                name = self._prepared[query, types] = b"s%d" % len(self._prepared)
+                self._pq.send_prepare(name, query.encode(), types)
+            self._pq.send_query_prepared(name, dumped, formats, Format.BINARY)
+        except psycopg.Error as error:
+            self.close()
+            raise LedgerError(_first_line(error)) from None
+
+    def ask(self, query: str, values: Values = (), *, once: bool = False) -> list[Any]:
+        """Run the queued statements and then this one, and give its rows."""
+        self.send(query, values, once=once)
+        try:
+            result = self._round_trip(self.until or time.monotonic() + self._patience_s)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, psycopg.Error):
+                raise LedgerError(_first_line(error)) from None
+            raise
+        if not result.ntuples:
+            return []
+        self._adapter.set_pgresult(result)
+        return self._adapter.load_rows(0, result.ntuples, tuple)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _round_trip(self, until: float) -> PGresult:
+        self._pq.pipeline_sync()
+        while self._pq.flush():
+            self._wait(select.POLLIN | select.POLLOUT, until)
+        last = None
+        while self.is_open:
+            while self._pq.is_busy():
+                self._wait(select.POLLIN, until)
+            if (result := self._pq.get_result()) is None:  # It separates two statements.
+                continue
+            if result.status == ExecStatus.PIPELINE_SYNC and last is not None:
+                return last
+            if result.status == ExecStatus.FATAL_ERROR:
+                # Not the error's detail, which may quote a row.
+                message = result.error_field(DiagnosticField.MESSAGE_PRIMARY)
+                raise LedgerError(_first_line((message or result.error_message).decode()))
+            last = result
+        raise LedgerError("the connection was lost")
+
+    def _wait(self, events: int, until: float) -> None:
+        if not self._is_ready(events, max(0.0, until - time.monotonic())):
+            raise LedgerError("the server did not answer in time")
+        self._pq.consume_input()
+
+    def _is_ready(self, events: int, seconds: float) -> bool:
+        poll = select.poll()
+        poll.register(self._pq.socket, events)
+        return bool(poll.poll(None if math.isinf(seconds) else seconds * 1000))
+
+
+def _connect(url: PostgresUrl) -> psycopg.Connection[Any]:
+    """The driver's errors hold the password, so ours is raised with none of them attached."""
+    try:
+        fixed = {"client_encoding": "UTF8", "autocommit": True}
+        settings: dict[str, Any] = {**_DEFAULTS, **conninfo_to_dict(url.secret), **fixed}
+        return psycopg.connect(**settings)
+    except psycopg.OperationalError as error:
+        why = _first_line(error)
+    except (psycopg.Error, UnicodeError):  # Its text quotes the URL.
+        why = "the URL has an unknown parameter, or a space, % or & that is not percent-encoded"
+    raise LedgerError(why)
+
+
+def _first_line(error: object) -> str:
+    return str(error).partition("\n")[0]
+
+
+@lru_cache(maxsize=512)
+def _numbered(query: str) -> tuple[str, list[str]]:
+    """The query with `$1` for `?` or `:name`, and the names in the order of their numbers."""
+    numbers: dict[str, int] = {}
+
+    def number(match: re.Match[str]) -> str:
+        if not (match[1] or match[2]):
+            return match[0]
+        return f"${numbers.setdefault(match[2] or str(len(numbers)), len(numbers) + 1)}"
+
+    return _PLACEHOLDER.sub(number, query), list(numbers)
