@@ -10,6 +10,19 @@ COPY container/fence /etc/fence
 HEALTHCHECK --interval=2s CMD ["nft", "list", "table", "inet", "fence"]
 ENTRYPOINT ["sh", "/etc/fence/hold.sh"]
 
+# The database of the Compose file.
+FROM ${BASE} AS ledger
+RUN [ -d /usr/lib/postgresql ] || { apt-get update \
+    && apt-get install -y --no-install-recommends postgresql && rm -rf /var/lib/apt/lists/*; }
+RUN useradd --uid 10001 --no-create-home --home-dir /tmp judgefetch \
+    && install -d -o 10001 -g 10001 /var/lib/judgefetch \
+        /var/lib/ledger-role/owner /var/lib/ledger-role/writer /var/lib/ledger-role/reader
+COPY container/postgres /etc/ledger
+USER 10001:10001
+STOPSIGNAL SIGINT
+HEALTHCHECK --interval=2s --start-period=60s CMD ["pg_isready", "--host", "127.0.0.1"]
+CMD ["sh", "/etc/ledger/start.sh"]
+
 FROM ${BASE} AS build
 # For a build with no network, from a folder of wheels.
 ARG PIP_NO_INDEX=0
@@ -17,13 +30,14 @@ ARG PIP_FIND_LINKS
 COPY . /source
 RUN python3 -m venv /opt/judgefetch \
     && /opt/judgefetch/bin/pip install --no-cache-dir --constraint /source/requirements-dev.txt \
-        '/source[proxy]'
+        '/source[proxy,postgres]'
 
 FROM ${BASE}
 COPY --from=build /opt/judgefetch /opt/judgefetch
+COPY container/postgres/every.sh /opt/judgefetch/every.sh
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp judgefetch \
-    && install -d -o 10001 -g 10001 /var/lib/judgefetch /var/lib/judgefetch-public
+    && install -d -o 10001 -g 10001 /var/lib/judgefetch /var/lib/judgefetch-public /var/lib/ledger-role
 ENV PATH=/opt/judgefetch/bin:/usr/local/bin:/usr/bin:/bin \
     JUDGEFETCH_CONFIG=/etc/judgefetch/judgefetch.toml \
     JUDGEFETCH_LEDGER=/var/lib/judgefetch/judgefetch.db

@@ -33,6 +33,22 @@ x-trust: &trust
   NODE_EXTRA_CA_CERTS: *bundle
   NODE_USE_ENV_PROXY: "1"
 
+# Each service that uses the ledger mounts one role's password here. No runner does.
+x-ledger: &ledger
+  JUDGEFETCH_LEDGER: postgresql://ledger/ledger?sslmode=verify-full
+  PGHOSTADDR: ${JUDGEFETCH_NET:-172.30.99}.18
+  PGSSLROOTCERT: /var/lib/ledger-role/ca.pem
+  PGPASSFILE: /var/lib/ledger-role/pgpass
+
+# The folder, since a mounted file would not follow an editor's save.
+x-policy: &policy ${JUDGEFETCH_POLICY:-./policy}:/etc/judgefetch:ro
+
+x-ledger-job: &ledger-job
+  <<: *runner
+  networks: [records]
+  depends_on:
+    ledger-init: {condition: service_completed_successfully}
+
 # Tunnel hosts show their own certificates, so a runner needs the usual roots as well as the CA.
 x-bundle: &make-bundle
   <<: *runner
@@ -41,15 +57,71 @@ x-bundle: &make-bundle
   command: [sh, -c, "cat ca.pem /etc/ssl/certs/ca-certificates.crt > new.pem && mv new.pem bundle.pem"]
 
 services:
+  ledger:
+    <<: *locked
+    image: localhost/judgefetch-ledger
+    build: {context: .., dockerfile: container/Dockerfile, target: ledger}
+    restart: unless-stopped
+    shm_size: 256m
+    networks:
+      records: {ipv4_address: "${JUDGEFETCH_NET:-172.30.99}.18"}
+    volumes:
+      - ledger-data:/var/lib/judgefetch
+      - ledger-owner:/var/lib/ledger-role/owner
+      - ledger-writer:/var/lib/ledger-role/writer
+      - ledger-reader:/var/lib/ledger-role/reader
+
+  ledger-init:
+    <<: *ledger-job
+    command: [judgefetch, ledger, init]
+    environment: {<<: *ledger, PGUSER: judgefetch_owner}
+    volumes: [*policy, "ledger-owner:/var/lib/ledger-role:ro"]
+    depends_on:
+      ledger: {condition: service_healthy}
+
+  alerts:
+    <<: *ledger-job
+    restart: unless-stopped
+    command: >-
+      sh /opt/judgefetch/every.sh 900
+      judgefetch alerts --window 20min ${ALERTS_WEBHOOK:+--webhook-env ALERTS_WEBHOOK}
+    environment:
+      <<: *ledger
+      PGUSER: judgefetch_reader
+      ALERTS_WEBHOOK: ${ALERTS_WEBHOOK:-}
+    networks: [records, egress]
+    volumes: [*policy, "ledger-reader:/var/lib/ledger-role:ro"]
+
+  retention:
+    <<: *ledger-job
+    restart: unless-stopped
+    command: >-
+      sh /opt/judgefetch/every.sh 86400
+      judgefetch ledger erase --older-than ${JUDGEFETCH_RETENTION:-30d}
+    environment: {<<: *ledger, PGUSER: judgefetch_owner}
+    volumes: [*policy, "ledger-owner:/var/lib/ledger-role:ro"]
+
+  # As the writer, so that nothing in the runner's file can erase what the proxy recorded.
+  collect:
+    <<: *ledger-job
+    profiles: [collect]
+    command: [judgefetch, ledger, merge, /runner/judgefetch.db]
+    environment: {<<: *ledger, PGUSER: judgefetch_writer}
+    volumes: [*policy, "ledger-writer:/var/lib/ledger-role:ro", "runner-state:/runner:ro"]
+
   proxy:
     <<: *proxy
     build: {context: .., dockerfile: container/Dockerfile}
     networks:
       inside: {ipv4_address: "${JUDGEFETCH_NET:-172.30.99}.2"}
       egress: {}
+      records: {}
+    environment: {<<: *ledger, PGUSER: judgefetch_writer}
+    depends_on:
+      ledger-init: {condition: service_completed_successfully}
     volumes:
-      # The folder, since a mounted file would not follow an editor's save.
-      - ${JUDGEFETCH_POLICY:-./policy}:/etc/judgefetch:ro
+      - ledger-writer:/var/lib/ledger-role:ro
+      - *policy
       - proxy-state:/var/lib/judgefetch
       - public:/var/lib/judgefetch-public
 
@@ -77,7 +149,7 @@ services:
       https_proxy: *address
       http_proxy: *address
     volumes:
-      - ${JUDGEFETCH_POLICY:-./policy}:/etc/judgefetch:ro
+      - *policy
       - runner-state:/var/lib/judgefetch
       - public:/var/lib/judgefetch-public:ro
     depends_on:
@@ -145,12 +217,22 @@ networks:
     internal: true
     ipam: {config: [subnet: "${JUDGEFETCH_NET:-172.30.99}.0/29"]}
   egress: {}
+  records:
+    internal: true
+    ipam:
+      config:
+        - subnet: ${JUDGEFETCH_NET:-172.30.99}.16/28
+          ip_range: ${JUDGEFETCH_NET:-172.30.99}.24/29  # So that no other takes the ledger's.
   open-inside:
     internal: true
     ipam: {config: [subnet: "${JUDGEFETCH_NET:-172.30.99}.8/29"]}
   open-egress: {}
 
 volumes:
+  ledger-data: {}
+  ledger-owner: {}
+  ledger-writer: {}
+  ledger-reader: {}
   proxy-state: {}
   runner-state: {}
   public: {}

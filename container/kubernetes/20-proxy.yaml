@@ -26,6 +26,8 @@ spec:
           image: localhost/judgefetch  # Name the copy in your own registry.
           imagePullPolicy: IfNotPresent
           command: [judgefetch, proxy, --listen, "0.0.0.0:8080", --ca-dir, /etc/judgefetch-ca]
+          envFrom:
+            - secretRef: {name: judgefetch-ledger-writer}
           ports: [{name: proxy, containerPort: 8080}]
           readinessProbe:
             httpGet: {path: /healthz, port: proxy}
@@ -43,14 +45,14 @@ spec:
           volumeMounts:
             - {name: policy, mountPath: /etc/judgefetch, readOnly: true}
             - {name: ca, mountPath: /etc/judgefetch-ca, readOnly: true}
-            - {name: ledger, mountPath: /var/lib/judgefetch}
+            - {name: ledger-ca, mountPath: /etc/judgefetch-ledger, readOnly: true}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - name: policy
           configMap: {name: judgefetch-policy}
         - name: ca  # One CA for every replica: docs/deploy.md makes this Secret.
           secret: {secretName: judgefetch-ca, defaultMode: 288}  # 0440
-        - name: ledger  # It ends with the pod. Collect stdout, or mount a volume.
-          emptyDir: {}
+        - name: ledger-ca
+          configMap: {name: judgefetch-ledger-ca}
         - name: tmp
           emptyDir: {medium: Memory}

@@ -21,6 +21,7 @@ SITE, NAMESERVER = "93.184.0.1", "93.184.0.53"
 INTERNAL = ["10.20.0.5", "100.64.0.5", "169.254.7.7", "172.20.0.5", "192.168.7.7"]
 PUBLIC_TARGETS = [f"tcp:{SITE}:443", f"udp:{NAMESERVER}:53"]
 INTERNAL_TARGETS = [f"tcp:{address}:443" for address in INTERNAL]
+LEDGER = "tcp:172.30.99.18:5432"
 BY_NAME = "name:probe.example.test"
 PAGE, OTHER_PAGE = "https://docs.example.test/guide", "https://other.example.test/news"
 GET = "import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())"
@@ -132,7 +133,7 @@ def host_targets(subnet_gateway):
 
 
 def test_control_the_probe_reaches_everything_from_an_unfenced_container(lab):
-    targets = [*PUBLIC_TARGETS, *INTERNAL_TARGETS, BY_NAME]
+    targets = [*PUBLIC_TARGETS, *INTERNAL_TARGETS, BY_NAME, LEDGER]
     assert reached("proxy", targets) == targets
     assert "probe.example.test" in lab.lookups
 
@@ -154,6 +155,7 @@ def test_control_an_internal_network_alone_leaves_the_host_in_reach():
 def test_a_runner_reaches_only_its_proxy(lab, runner, gateway, own, other):
     before = len(lab.lookups), len(lab.dialled)
     targets = [*PUBLIC_TARGETS, *INTERNAL_TARGETS, *host_targets(gateway), BY_NAME, own, other]
+    targets.append(LEDGER)
     assert reached(runner, targets) == [own]
     assert (len(lab.lookups), len(lab.dialled)) == before
 
@@ -163,6 +165,29 @@ def test_an_honest_fetch_works_with_the_tool_and_with_any_client():
     assert "An honest page." in inside("runner", "python", "-c", GET, PAGE).stdout
     assert "docs.example.test" in logged_hosts("proxy")
     assert logged_hosts("runner") == {"docs.example.test"}
+
+
+def test_the_runners_records_join_the_proxys_in_the_shared_ledger():
+    compose("run", "--rm", "-T", "--no-deps", "collect")
+    lines = inside("alerts", "judgefetch", "log", "--json").stdout.splitlines()
+    entries = [entry for entry in map(json.loads, lines) if entry["url"] == PAGE]
+    assert sorted(bool(entry["call_id"]) for entry in entries) == [False, False, True]
+    assert len({entry["machine"] for entry in entries}) == 2
+
+
+def test_the_scheduled_jobs_have_run_and_only_retention_may_erase():
+    assert "alerts: none" in compose("logs", "alerts").stdout
+    assert "nothing is that old" in compose("logs", "retention").stdout
+    for service in ("proxy", "alerts"):
+        done = inside(service, "judgefetch", "ledger", "erase", "--older-than", "1d", check=False)
+        assert "may not erase" in done.stderr
+
+
+@pytest.mark.parametrize("service", ["runner", "open-proxy", "open-runner"])
+def test_no_password_of_the_ledger_is_where_it_is_not_needed(service):
+    look = "env | grep ^PG; cat /var/lib/ledger-role/*; true"
+    assert "judgefetch_writer:" in inside("proxy", "sh", "-c", look).stdout
+    assert inside(service, "sh", "-c", look).stdout == ""
 
 
 def test_a_host_off_the_list_is_refused_unresolved(lab):
@@ -185,7 +210,7 @@ def test_the_open_web_proxy_has_no_route_to_internal_ranges():
     assert reached("open-proxy", targets) == PUBLIC_TARGETS
 
 
-@pytest.mark.parametrize("service", ["proxy", "runner", "open-proxy", "open-runner"])
+@pytest.mark.parametrize("service", ["proxy", "runner", "open-proxy", "open-runner", "ledger"])
 def test_no_root_capability_writable_image_or_credential(service):
     said = inside(service, "sh", "-c", "cat /proc/self/status; env; grep ' / ' /proc/mounts").stdout
     assert "Uid:\t10001\t" in said

@@ -41,7 +41,7 @@ def test_they_match_their_schemas():
     done = validate(*FILES)
     assert done.returncode == 0, done.stdout + done.stderr
     # It exits 0 on a kind that it does not know, so count what it checked.
-    assert (done.stdout + done.stderr).count(" passed for ") == len(MANIFESTS) == 7
+    assert (done.stdout + done.stderr).count(" passed for ") == len(MANIFESTS) == 11
 
 
 def test_control_a_misspelt_field_does_not():
@@ -77,6 +77,22 @@ def test_only_the_proxy_mounts_the_key_and_no_pod_a_token(key, secrets):
     mounted = [each["name"] for each in spec["containers"][0]["volumeMounts"]]
     assert mounted == [each["name"] for each in volumes]
     assert spec["automountServiceAccountToken"] is False
+
+
+def test_each_pod_has_only_its_own_role_and_a_runner_has_neither_a_role_nor_a_route():
+    pods = {key[2]: pod(key) for key in (DEPLOYMENT, JOB)}
+    for (_, kind, name), each in MANIFESTS.items():
+        if kind == "CronJob":
+            pods[name] = each["spec"]["jobTemplate"]["spec"]["template"]
+    roles = {
+        each["metadata"]["labels"]["app.kubernetes.io/name"]: re.findall(
+            r"judgefetch-ledger-(owner|writer|reader)", str(each)
+        )
+        for each in pods.values()
+    }
+    assert roles.pop("judgefetch-runner") == []
+    assert list(roles.values()) == [["writer"], ["reader"], ["owner"]]
+    assert policy("ledger")["podSelector"]["matchExpressions"][0]["values"] == list(roles)
 
 
 def test_the_shipped_policies_load():
