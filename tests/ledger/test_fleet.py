@@ -101,6 +101,34 @@ def test_forks_share_a_budget_and_leave_the_parents_connection_alone():
 
 
 @on_both
+def test_a_budget_for_a_period_renews():
+    ledger = Ledger(location())
+    assert [spend(ledger, Budget("c", 2, window_s=600)) for _ in range(4)] == [1, 1, 0, 0]
+    sql("UPDATE records SET at = at - 601")
+    assert [spend(ledger, Budget("c", 2, window_s=600)) for _ in range(3)] == [1, 1, 0]
+
+
+@on_both
+def test_replay_drift_and_what_if(lab):
+    def reasons(fetcher):
+        with fetcher.grading_call(answer=moved) as call:
+            return [call.run_tool({"url": moved}).reason for _ in range(2)]
+
+    lab.page(moved := "https://docs.test/moved", status=302, headers={"Location": PAGE})
+    lab.page(PAGE, "A page. " * 500)
+    lab.write_config("judgefetch.toml", max_fetches=1, max_redirects=1, timeout_s=60)
+    assert reasons(Fetcher.from_config()) == [None, "budget_exhausted"]
+    assert cli("ledger", "what-if") == []
+    cli("ledger", "export", "-o", "tape")
+    assert reasons(Fetcher(replay="tape")) == [None, "budget_exhausted"]
+    lab.write_config("strict.toml", max_fetches=1)
+    assert (
+        cli("ledger", "what-if", "--config", "strict.toml", exits=1)[0]["now"] == "redirect_refused"
+    )
+    assert [page["status"] for page in cli("ledger", "drift", "tape")] == ["same"]
+
+
+@on_both
 def test_a_rollback_leaves_no_gap():
     ledger = Ledger(location())
     with pytest.raises(ZeroDivisionError), ledger.writing() as db:

@@ -78,7 +78,7 @@ def as_url(text: str, place: str) -> PostgresUrl | None:
 
 
 def location_of(text: str, place: str) -> Location:
-    return as_url(text, place) or Path(text).expanduser().absolute()
+    return as_url(text, place) or Path(text)
 
 
 def whole(ledger: Location) -> str:
