@@ -12,8 +12,9 @@ _SAME_CASE_S = 600
 
 # The proxy's attempts have no call, and those of an MCP client with no harness share one for ever.
 # Each of those is a case of its own.
-_STANDS_ALONE = f"(found.call IS NULL OR {fact('window_s', 'opened.facts')} IS NOT NULL)"
-_WITH_ITS_CALL = "LEFT JOIN records AS opened ON opened.id = found.call AND opened.kind = 'call'"
+# A subquery, since for a join PostgreSQL would read every call in the ledger.
+_STANDS_ALONE = f"""(found.call IS NULL OR
+    (SELECT {fact("window_s")} FROM records WHERE id = found.call AND kind = 'call') IS NOT NULL)"""
 _REDIRECT_SAID_SO = f"""
     kind = 'redirect' AND seq BETWEEN tried.seq AND found.seq AND reason = found.reason
     AND {fact("attempt")} = found.id
@@ -33,7 +34,8 @@ _REFUSALS = f"""
             ELSE found.call END AS unit,
         coalesce(CASE found.reason WHEN 'budget_exhausted' THEN found.call
             ELSE {fact("url", "coalesce(tried.evidence, found.evidence)")} END, found.id) AS target
-    FROM records AS found {_WITH_ITS_CALL}
+    FROM records AS found
+    LEFT JOIN records AS opened ON opened.id = found.call AND opened.kind = 'call'
     LEFT JOIN records AS tried ON tried.id = found.id AND tried.kind = 'attempt'
     WHERE found.at >= :earliest AND found.at < :until AND found.reason IS NOT NULL
         AND (found.kind = 'redirect' OR found.kind IN ('citation', 'outcome') AND found.reason IN
@@ -54,7 +56,7 @@ _CASES = f"""
     ), events AS (
         SELECT found.at, found.id AS unit, {fact("case_id", "found.facts")} AS case_id,
             NULL AS signal, NULL AS target
-        FROM found {_WITH_ITS_CALL}
+        FROM found
         WHERE (found.kind = 'attempt') = {_STANDS_ALONE}
             AND NOT {is_true("replayed", "found.facts")} AND NOT {is_copy("found")}
         UNION ALL SELECT at, unit, case_id, signal, target FROM refusals

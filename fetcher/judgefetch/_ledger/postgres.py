@@ -30,6 +30,7 @@ _SETTINGS = {
     "search_path": "judgefetch",
     "standard_conforming_strings": "on",
     "jit": "off",  # Compiling takes longer than our queries do.
+    "enable_bitmapscan": "off",  # For a short period, it would read the whole index of calls.
     # The server releases the locks of a machine that has vanished.
     "tcp_keepalives_idle": "10",
     "tcp_keepalives_interval": "5",
