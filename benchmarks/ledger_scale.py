@@ -1,72 +1,101 @@
-"""How `alerts` and `report` grow: CPU time, peak memory and page size at N and 10 N attempts.
+"""How the ledger's commands grow from N to 10 N attempts, in SQLite and in PostgreSQL.
 
 python benchmarks/ledger_scale.py [N]
+
+Both ledgers cover one week, so the larger also has ten times the traffic in each hour. Times are
+those of the command itself, without Python's start-up: the best of several runs.
 """
 
-import os
-import subprocess
+import io
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import chdir, closing, redirect_stdout
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+from judgefetch._base.ledger_location import location_of
+from judgefetch._cli import main as judgefetch
 from judgefetch._ledger.database import connect
+from postgres_server import Server
 
-COMMANDS = {"alerts": ["alerts", "--window", "1d"], "report": ["report", "-o", "report.html"]}
+RUNS = {
+    "log --last 20": 9,
+    "show att_100000777": 9,
+    "show call_100000777": 9,
+    "show case-777": 9,
+    "alerts": 3,
+    "report -o report.html": 1,
+}
+HASH = "0" * 64
 
-# A week of calls, each with two attempts and a model turn. One attempt in twenty names a host of
-# its own off the allowlist. The chain is not filled in, since neither command reads it.
+# Calls with two attempts and a model turn each. One attempt in twenty names a host of its own off
+# the allowlist. The links are not filled in, since none of these commands reads them.
 FILL = """
     WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < :size),
-    kinds(kind, half) AS (VALUES ('call', 0), ('citation', NULL), ('attempt', NULL),
-        ('outcome', NULL), ('model', 1), ('end', 1)),
-    attempts AS (SELECT n, printf('call_%025x', n / 2) AS call, n % 20 = 0 AS bad FROM numbers)
-    INSERT INTO records (id, kind, call, at, host, reason, facts, evidence, link)
-    SELECT iif(kind IN ('call', 'end'), call, printf('att_%025x', n)), kind, call,
+    kinds(step, kind, half) AS (VALUES (0, 'call', 0), (1, 'citation', NULL), (2, 'attempt', NULL),
+        (3, 'outcome', NULL), (4, 'model', 1), (5, 'end', 1)),
+    attempts AS (SELECT n, 'call_' || (100000000 + n / 2) AS call, n % 20 = 0 AS bad FROM numbers)
+    INSERT INTO records ({chain_columns} id, kind, call, at, host, reason, facts, evidence, link)
+    SELECT {chain_values}
+        CASE WHEN kind IN ('call', 'end') THEN call ELSE 'att_' || (100000000 + n) END, kind, call,
         :now - 604800.0 * (:size - n) / :size,
-        iif(half IS NULL, iif(bad, n || '.invented.test', 'docs' || (n % 50) || '.test'), NULL),
-        iif(bad AND kind IN ('citation', 'outcome'), 'host_not_allowed', NULL),
+        CASE WHEN half IS NOT NULL THEN NULL WHEN bad THEN n || '.invented.test'
+            ELSE 'docs' || (n % 50) || '.test' END,
+        CASE WHEN bad AND kind IN ('citation', 'outcome') THEN 'host_not_allowed' END,
         CASE kind
-            WHEN 'call' THEN json_object('case_id', 'case-' || (n / 2), 'nonce', hex(zeroblob(16)),
-                'policy_hash', hex(zeroblob(32)), 'allowlist_hash', hex(zeroblob(32)))
-            WHEN 'attempt' THEN json_object('n', n % 2 + 1, 'over_budget', json('false'))
-            WHEN 'outcome' THEN json_object('ms', 20 + n * 7919 % 9000 / 10.0, 'status', 200,
-                'given_bytes', 8000, 'flags', json_array())
-            WHEN 'model' THEN '{"usage": {"input_tokens": 5000, "output_tokens": 90}}'
-            ELSE '{}' END,
-        json_object('url', printf('%064x', n)), hex(zeroblob(32))
+            WHEN 'call' THEN '{{"case_id": "case-' || (n / 2) ||
+                '", "policy_hash": "{hash}", "allowlist_hash": "{hash}"}}'
+            WHEN 'attempt' THEN '{{"n": ' || (n % 2 + 1) || ', "over_budget": false}}'
+            WHEN 'outcome' THEN '{{"ms": ' || (20 + n % 900) ||
+                ', "status": 200, "given_bytes": 8000, "flags": []}}'
+            WHEN 'model' THEN '{{"usage": {{"input_tokens": 5000, "output_tokens": 90}}}}'
+            ELSE '{{}}' END,
+        '{{"url": "' || substr('{hash}' || n, length('' || n) + 1) || '"}}', '{hash}'
     FROM attempts CROSS JOIN kinds
-    WHERE coalesce(half = n % 2, 1) AND (kind != 'citation' OR bad)
+    WHERE coalesce(half = n % 2, TRUE) AND (kind != 'citation' OR bad) {order}
 """
 
 
-def cost(folder, arguments):
-    command = [sys.executable, "-m", "judgefetch", *arguments, "--ledger", "judgefetch.db"]
-    child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, "a steady ledger raises no alert"
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
-
-
-def measure(attempts):
-    with tempfile.TemporaryDirectory() as folder:
-        with closing(connect(Path(folder, "judgefetch.db"), create=True)) as db:
+def fill(ledger, attempts):
+    with closing(connect(location_of(ledger, "ledger"), create=True)) as db:
+        parts = dict.fromkeys(("chain_columns", "chain_values", "order"), "")
+        if db.HAS_ONE_CHAIN:
             db.execute("PRAGMA journal_mode = OFF")
-            db.execute(FILL, {"size": attempts, "now": time.time()})
-        costs = {name: cost(folder, arguments) for name, arguments in COMMANDS.items()}
-        size = Path(folder, "report.html").stat().st_size
-    print(f"{attempts:,} attempts: a page of {size / 1000:.0f} KB", flush=True)
-    return costs
+        else:
+            parts = dict(
+                zip(parts, ("chain, place,", "1, n * 6 + step,", "ORDER BY 2"), strict=True)
+            )
+        db.execute(FILL.format(hash=HASH, **parts), {"size": attempts, "now": time.time()})
+        if not db.HAS_ONE_CHAIN:
+            db.execute("VACUUM ANALYZE records")  # As autovacuum would have, over that week.
+
+
+def seconds(command, ledger):
+    start = time.perf_counter()
+    with redirect_stdout(io.StringIO()):
+        status = judgefetch([*command.split(), "--ledger", ledger])
+    assert status == 0, "a steady ledger raises no alert"
+    return time.perf_counter() - start
+
+
+def compare(name, ledgers, small):
+    for ledger, attempts in zip(ledgers, (small, 10 * small), strict=True):
+        fill(ledger, attempts)
+    for command, runs in RUNS.items():
+        rounds = [[seconds(command, ledger) for ledger in ledgers] for _ in range(runs)]
+        few, many = map(min, zip(*rounds, strict=True))
+        print(
+            f"{name:<11}{command:<23}{few:8.3f} s{many:8.3f} s  ratio {many / few:4.1f}", flush=True
+        )
 
 
 def main(small):
-    few, many = measure(small), measure(10 * small)
-    for name in COMMANDS:
-        (short, _), (long, memory) = few[name], many[name]
-        print(
-            f"{name:<7} {short:5.1f} s  {long:5.1f} s  ratio {long / short:4.1f}  {memory:.0f} MB"
-        )
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        compare("SQLite", ["few.db", "many.db"], small)
+        with Server(fsync="off") as few, Server(fsync="off") as many:
+            compare("PostgreSQL", [few.url(), many.url()], small)
 
 
 if __name__ == "__main__":
