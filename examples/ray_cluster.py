@@ -1,76 +1,64 @@
-"""Grade on a local Ray cluster, with a ledger for each worker, and merge the ledgers.
+"""Check a file of answers on a Ray cluster, whose workers all write to one ledger.
 
-    pip install ray
-    python examples/ray_cluster.py
+    pip install ray '.[postgres]'
+    export JUDGEFETCH_LEDGER=postgresql://judgefetch_writer@db.example.org/ledger?sslmode=verify-full
+    python examples/ray_cluster.py answers.jsonl
 
-The pages come from the lab, so it needs no network. The judge is a stand-in with no model.
+It reads ./judgefetch.toml. Set RAY_ADDRESS to use a running cluster; without it, Ray starts one on
+this machine. Each worker takes the password from its own ~/.pgpass.
 """
 
+import json
 import os
-import subprocess
 import sys
-import tempfile
+from itertools import batched
 from pathlib import Path
 
-# Ray reads these on import. The first keeps its servers on loopback, on Linux too.
-os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+# Ray reads these on import. The first keeps a local cluster's servers on loopback, on Linux too.
+if "RAY_ADDRESS" not in os.environ:
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
 import ray
+from ray.util import ActorPool
 
 from judgefetch import Fetcher
-from judgefetch_fixtures import Lab
+from judgefetch.judge import verify
 
-WORKERS = 2
+BATCH = 50
 
 
-@ray.remote
-class Grader:
+@ray.remote(num_cpus=1)
+class Checker:
     """An actor, so that its fetcher is unpickled once and keeps its connections."""
 
     def __init__(self, fetcher):
         self.fetcher = fetcher
 
-    def grade(self, case_id, answer):
-        with self.fetcher.grading_call(answer=answer, case_id=case_id) as call:
-            for url in call.citations:
-                call.run_tool({"url": url})
-            return case_id, [citation.reason or citation.status for citation in call.summary()]
+    def check(self, rows):
+        return [(result.id, result.passed, result.score) for result in verify(rows, self.fetcher)]
 
 
-def grade_all(fetcher, answers, ledgers):
-    # On several machines, leave the variable out: each has its own file at the config's path.
-    graders = [
-        Grader.options(runtime_env={"env_vars": {"JUDGEFETCH_LEDGER": ledger}}).remote(fetcher)
-        for ledger in ledgers
-    ]
-    jobs = [
-        graders[number % len(graders)].grade.remote(f"case-{number}", answer)
-        for number, answer in enumerate(answers)
-    ]
-    return ray.get(jobs)
+def read_rows(path):
+    with Path(path).open(encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip():  # A row with no id gets one here, since a worker sees only its batch.
+                yield {"id": str(number)} | json.loads(line)
 
 
-def main():
-    with Lab() as lab, tempfile.TemporaryDirectory() as folder:
-        lab.page("https://docs.test/*", "<p>Water boils at 100 °C at sea level.</p>")
-        answers = [f"It boils at 100 °C (https://docs.test/{number})." for number in range(5)]
-        answers.append("It boils at 90 °C (https://invented.test/water).")
-        config = lab.write_config(folder)
-        ledgers = [str(Path(folder, f"worker-{number}.db")) for number in range(WORKERS)]
-
-        ray.init(address="local", num_cpus=WORKERS, include_dashboard=False)
-        try:
-            with Fetcher.from_config(config) as fetcher:
-                for case_id, outcomes in grade_all(fetcher, answers, ledgers):
-                    print(case_id, *outcomes, flush=True)
-        finally:
-            ray.shutdown()
-
-        for command in (["ledger", "merge", *ledgers], ["ledger", "check"], ["log"]):
-            judgefetch = [sys.executable, "-m", "judgefetch", *command, "--config", config]
-            subprocess.run(judgefetch, check=True)
+def main(path):
+    all_passed = True
+    with Fetcher.from_config() as fetcher:
+        ray.init(address=os.environ.get("RAY_ADDRESS", "local"), include_dashboard=False)
+        workers = int(ray.cluster_resources()["CPU"])
+        pool = ActorPool([Checker.remote(fetcher) for _ in range(workers)])
+        batches = batched(read_rows(path), BATCH)
+        for results in pool.map(lambda checker, rows: checker.check.remote(rows), batches):
+            for id, passed, score in results:
+                print(id, "passed" if passed else "FAILED", score)
+                all_passed &= passed
+    return 0 if all_passed else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main(sys.argv[1]))
