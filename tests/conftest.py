@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from model_server import ModelServer
+from postgres_server import either_database, postgres, postgres_server  # noqa: F401
 
 settings.register_profile(
     "seeded",
@@ -45,7 +46,7 @@ sys.addaudithook(_stay_on_loopback)
 def _own_folder_and_environment(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith("JUDGEFETCH_"):
+        if name.startswith(("JUDGEFETCH_", "PG")):
             monkeypatch.delenv(name)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import config_path, load_config
 from judgefetch._base.extras import needs_extra
+from judgefetch._base.ledger_location import local_path
 from judgefetch._base.output import Exit, warn
 from judgefetch._cli.options import add_config
 
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def default_ca_dir(config: Config) -> Path:
-    return config.ledger.parent / ".judgefetch-ca"
+    return local_path(config.ledger).parent / ".judgefetch-ca"
 
 
 def _config(args: argparse.Namespace) -> Config:

@@ -17,6 +17,7 @@ from mcp.client.oauth import BearerAuth
 from adapter_kit import PAGE, attempts, command, http_server, reasons
 from judgefetch import Fetcher, InputError
 from judgefetch.adapters.mcp import issue_token, stdio_parameters
+from record_tools import bytes_on_disk
 
 SECRET = "the-unreleased-product-is-called-heron"
 JSON = {"Accept": "application/json, text/event-stream"}
@@ -92,7 +93,7 @@ def test_the_command_line_opens_serves_and_ends_a_call(site):
     assert why(visit(Client(stdio("--token", token)), PAGE)[1]) == ["budget_exhausted"]
     assert {attempt["case_id"] for attempt in attempts()} == {"c1"}
     secret = token.partition(".")[2].encode()
-    assert not any(secret in file.read_bytes() for file in Path().glob("judgefetch.db*"))
+    assert secret not in bytes_on_disk()
     assert command("show", token.partition(".")[0])[0] == 0
 
 

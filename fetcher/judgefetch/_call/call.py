@@ -54,7 +54,7 @@ class Call:
         try:
             request = read_request()
             url = request.url
-            self.record_opening()
+            self.record_opening(deadline)
             if self.ended and not self._end_is_recorded:
                 raise budget_exhausted()
             with self.pages.read(request, deadline) as read:
@@ -87,10 +87,10 @@ class Call:
         self.record_opening()
         self.ledger.append(record)
 
-    def record_opening(self) -> None:
+    def record_opening(self, deadline: Deadline | None = None) -> None:
         if not self.is_recorded:
             records = self._opening_records()
-            with self.ledger.writing() as db:
+            with self.ledger.writing(deadline) as db:
                 if reading.find(db, self.id, "call") is None:
                     for record in records:
                         insert(db, record)

@@ -15,6 +15,7 @@ from judgefetch._cassette.reader import Cassette
 from judgefetch._egress.approval import Approve
 from judgefetch._egress.pipeline import Dial, Pipeline
 from judgefetch._egress.policy import Policy, load_policy
+from judgefetch._ledger.records import content_hash
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import NewCall, PageSource
 from judgefetch._sources.live import LiveSource
@@ -108,12 +109,14 @@ class Fetcher:
 
     def __getstate__(self) -> dict[str, Any]:
         """The policy travels whole: a worker may not have the allowlist's file, or a stale one."""
-        return self._made_from | {"ledger_variable": os.environ.get("JUDGEFETCH_LEDGER")}
+        return self._made_from | {"ledger_variable": _hash_of_ledger_variable()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         config, own = state["config"], os.environ.get("JUDGEFETCH_LEDGER")
-        if own and own != state["ledger_variable"]:  # Set for this worker, not just inherited.
-            config = config.model_copy(update={"ledger": Path(own).expanduser().absolute()})
+        # Set for this worker, not just inherited.
+        if own and state["ledger_variable"] != _hash_of_ledger_variable():
+            ledger = load_config(None, {"allowlist": ()}).ledger
+            config = config.model_copy(update={"ledger": ledger})
         self._start(config, state["policy"], state["approve"], state["cassette"], state["dial"])
 
     def _start(
@@ -153,6 +156,11 @@ def runtime_of(fetcher: Fetcher) -> Runtime:
 
 def cited_urls(answer: str, citations: Iterable[object]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(find_urls(answer) + given_urls(citations)))
+
+
+def _hash_of_ledger_variable() -> str:
+    """The variable itself may hold the password of a ledger that this fetcher does not use."""
+    return content_hash(os.fsencode(os.environ.get("JUDGEFETCH_LEDGER", "")))
 
 
 def _config(path: Path | None, settings: dict[str, Any], replay: StrPath | None) -> Config:

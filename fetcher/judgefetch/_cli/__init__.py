@@ -11,8 +11,10 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from judgefetch._base.extras import MissingExtra
+from judgefetch._base.ledger_location import without_passwords
 from judgefetch._base.output import Exit, warn
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import InputError
@@ -49,13 +51,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     return Exit.BAD_INPUT
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_passwords(message))
+
+
 def _parser(wanted: str) -> argparse.ArgumentParser:
     modules = _COMMANDS
     if wanted not in modules:
         from importlib.metadata import entry_points
 
         modules = modules | {e.name: e.value for e in entry_points(group="judgefetch.commands")}
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="judgefetch",
         description="The fetch tool for LLM judges. Start with `judgefetch demo`.",
         epilog="Exit status: 0 done, 1 a check found something, 2 bad input, 3 refused, 4 failed.",

@@ -15,7 +15,7 @@ from judgefetch._egress.exchange import Exchange, Transient, read_relayed, read_
 from judgefetch._egress.hosts import Hosts
 from judgefetch._egress.sidecar import FROM_TOOL, Sidecar
 from judgefetch._egress.steps import Target
-from judgefetch_allowlist.reasons import FetchFailed
+from judgefetch_allowlist.reasons import FetchError, FetchFailed
 from judgefetch_allowlist.rules.addresses import Address
 from judgefetch_allowlist.rules.urls import Url
 
@@ -105,7 +105,12 @@ class Network:
                 # With no reply at all, the sidecar closed the idle connection as we took it.
                 if exchange.status is not None:
                     raise
-        return request(sidecar.connect(url, deadline))
+        try:
+            connection = sidecar.connect(url, deadline)
+        except FetchError as refusal:
+            exchange.sidecar_attempt = refusal.attempt_id
+            raise
+        return request(connection)
 
     def _connect(
         self, dialler: Dialler, url: Url, checked: Sequence[Address], deadline: Deadline

@@ -107,6 +107,7 @@ class Pipeline:
             budget=call.budget if call else None,
             facts={**(call.attempt_facts if call else {}), **request.facts},
             evidence=request.evidence,
+            deadline=request.deadline,
         ) as attempt:
             request.attempt = attempt
             request.check_protocol()

@@ -89,7 +89,9 @@ class ProxyStatus:
             # The sidecar's own hint may name an internal address, so it stays in its ledger.
             hint = f"so says the sidecar; run `judgefetch show {self.attempt}` on its ledger"
             hint = hint if self.attempt else "so says the sidecar; see its log"
-            raise error_for(self.reason, hint, self.status if self.status_is_cause else None)
+            error = error_for(self.reason, hint, self.status if self.status_is_cause else None)
+            error.attempt_id = self.attempt  # Until the tool's own attempt puts its id here.
+            raise error
 
 
 def http_status(error: FetchError) -> int:

@@ -84,6 +84,7 @@ class _ReplayedPages(CallPages):
             budget=Budget(self.context.id, 0) if lost else ReplayBudget(*self.context.budget),
             facts={"replayed": True},
             evidence=request.evidence,
+            deadline=deadline,
         ) as attempt:
             if as_kept.url is None:
                 raise invalid_arguments()

@@ -5,6 +5,7 @@ import sys
 
 from judgefetch._base.config_loading import StrPath, config_path, load_config
 from judgefetch._base.extras import needs_extra
+from judgefetch._base.ledger_location import variables_for_child
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.tokens import TOKEN_VARIABLE, issue_token
 from judgefetch_allowlist.reasons import InputError
@@ -24,7 +25,8 @@ def stdio_parameters(call: GradingCall, config: StrPath | None = None) -> StdioS
         raise InputError(f"{path} has other settings than this call's Fetcher; make them agree")
     # The SDK hands a child few variables, and it must not lose the sidecar or the ledger.
     env = {name: value for name, value in os.environ.items() if name.startswith("JUDGEFETCH_")}
-    env["JUDGEFETCH_LEDGER"] = str(settings.ledger.absolute())
+    in_config = env.pop("JUDGEFETCH_LEDGER", None) is None and served.ledger == settings.ledger
+    env |= variables_for_child(settings.ledger, in_config=in_config)
     if settings.network.sidecar:
         env["JUDGEFETCH_SIDECAR"] = settings.network.sidecar
     env[TOKEN_VARIABLE] = issue_token(call)  # Every user of the machine can read an argument.

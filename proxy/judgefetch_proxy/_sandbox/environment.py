@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from judgefetch._base.ledger_location import is_credential
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_proxy._sandbox.mounts import Mounts
 
@@ -42,6 +43,8 @@ def named_variables(options: Iterable[str]) -> dict[str, str]:
         if not equals and name not in os.environ:
             raise InputError(f"--env {name}: it is not set; export it, or write {name}=VALUE")
         variables[name] = value if equals else os.environ[name]
+        if is_credential(name, variables[name]):
+            raise InputError(f"--env {name}: a command gets no way into the ledger; leave it out")
     return variables
 
 

@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import as_toml
+from judgefetch._base.ledger_location import whole
 from judgefetch_allowlist.reasons import InputError
 
 _READY = re.compile(r"judgefetch: proxy listening on http://127\.0\.0\.1:(\d+)")
@@ -79,7 +80,7 @@ def own_proxy(
 def _copy_config(config: Config, folder: Path) -> Path:
     """Copies the config and its files, since the proxy reloads an allowlist that is edited."""
     settings = config.model_dump(mode="json")
-    settings["ledger"] = str(config.ledger.resolve())
+    settings["ledger"] = whole(config.ledger)
     settings["network"]["sidecar"] = None
     # The proxy is stopped after the command has ended, so it need not wait for open tunnels.
     settings["proxy"]["drain_s"] = 0.1

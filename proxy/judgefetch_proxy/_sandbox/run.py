@@ -6,11 +6,13 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import certifi
 
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import as_toml, load_config
+from judgefetch._base.ledger_location import local_path
 from judgefetch._base.output import warn
 from judgefetch._egress.policy import load_policy
 from judgefetch._egress.tls import tls_context
@@ -49,7 +51,7 @@ def run_in_sandbox(
         own_proxy(config, Path(folder), imports, log) as proxy,
     ):
         _add_generated_files(mounts, Path(folder), config, config_file, proxy.certificate)
-        own_ledger = Path.cwd() / f"{config.ledger.stem}-sandbox.db"
+        own_ledger = Path.cwd() / f"{local_path(config.ledger).stem}-sandbox.db"
         variables = {**standard_variables(mounts, config_file, own_ledger), **variables}
         return run_sealed(bwrap, mounts, variables, command, proxy)
 
@@ -85,8 +87,10 @@ def _add_generated_files(
         CA_BUNDLE: b"\n".join([certificate, *(path.read_bytes() for path in roots)]),
         Path("/etc/hosts"): b"127.0.0.1 localhost\n::1 localhost\n",
     }
-    if "@" in (config.network.upstream_proxy or ""):  # A password, which only the proxy needs.
-        outward = {"network": {"upstream_proxy", "unsafe_upstream_resolves"}}
+    # Passwords, which only the proxy needs. The file may name a ledger that a variable overrides.
+    names_server = b"postgres" in config_file.read_bytes().lower()
+    if "@" in (config.network.upstream_proxy or "") or names_server:
+        outward: Any = {"ledger": True, "network": {"upstream_proxy", "unsafe_upstream_resolves"}}
         settings = config.model_dump(mode="json", exclude=outward)
         contents[config_file.resolve()] = as_toml(settings).encode()
     for number, (path, content) in enumerate(contents.items()):
