@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import config_path, load_config
 from judgefetch._base.extras import needs_extra
+from judgefetch._base.ledger_location import local_path
 from judgefetch._base.output import Exit, warn
 from judgefetch._cli.options import add_config
 from judgefetch._cli.outputs import require_apart
@@ -96,7 +97,7 @@ def _print_env(args: argparse.Namespace, config: Config, url: str, authority: "A
 
 
 def default_ca_dir(config: Config) -> Path:
-    return config.ledger.parent / ".judgefetch-ca"
+    return local_path(config.ledger).parent / ".judgefetch-ca"
 
 
 def _config(args: argparse.Namespace) -> Config:

@@ -153,7 +153,7 @@ def test_a_claim_that_an_old_cassette_lacks_is_unchecked(model, replay_model):
     findings = [{"url": URL, "status": "fetched"}]
     with Fetcher(replay=ROOT / "tests/formats/judge_1/gpt-test/cassette") as fetcher:
         claim = Claim("It was a good spring.", (URL,))
-        found = judge.review(runtime_of(fetcher), Answer("retry", ""), claim, findings, "")
+        found = judge.review(runtime_of(fetcher), Answer("another", ""), claim, findings, "")
     assert (found[:2], model.conversations) == (("unchecked", "not_recorded"), [])
 
 

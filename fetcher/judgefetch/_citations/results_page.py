@@ -120,7 +120,7 @@ def render(rows: Sequence[Record], *, command: str) -> str:
         tally=tally,
         statuses=Counter(citation["status"] for citation in citations),
         unfinished=sum(
-            not is_complete([*row["citations"], *row.get("claims", ())]) for row in rows
+            not is_complete([*row.get("citations", ()), *row.get("claims", ())]) for row in rows
         ),
         errors=sum(bool(row.get("error")) for row in rows),
         tokens=sum(each["input"] + each["output"] for each in tokens),

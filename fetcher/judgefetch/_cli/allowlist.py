@@ -59,7 +59,7 @@ def _build_observed(other: Corpus, args: argparse.Namespace) -> Exit:
     from judgefetch._cli import options
     from judgefetch._ledger.database import ledger_files
 
-    require_apart({"-o": args.output}, ledger_files(options.ledger_path(args)))
+    require_apart({"-o": args.output}, ledger_files(options.ledger_location(args)))
     with options.open_ledger(args) as db:
         corpus = ObservedCorpus(other, db)
         try:

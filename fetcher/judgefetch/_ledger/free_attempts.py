@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from judgefetch._ledger.budget import Budget
+from judgefetch._ledger.budget import Budget, Standing
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import select
 
@@ -13,12 +13,13 @@ _FREE_FACTS = ("model", "robots", "tunnel")
 class FreeBudget(Budget):
     """It is spent only once the call has ended."""
 
-    def attempts(self, db: Database) -> int:
+    def standing(self, db: Database) -> Standing:
         """An attempt is numbered one above this, so a free one repeats the last number."""
-        return super().attempts(db) - 1
+        attempts, has_ended = super().standing(db)
+        return Standing(attempts - 1, has_ended)
 
-    def is_spent(self, db: Database, attempts: int) -> bool:
-        return has_ended(db, self.call)
+    def is_used_up(self, db: Database, attempts: int) -> bool:
+        return False
 
 
 def has_ended(db: Database, call: str) -> bool:
@@ -30,6 +31,6 @@ def is_free(attempt_facts: Mapping[str, Any]) -> bool:
 
 
 def first_robots_attempt(db: Database, call: str, host: str, port: int) -> str | None:
-    """Writers take turns, so every process that has recorded its own finds the same one."""
+    """A call's writers take turns, so every process that has recorded its own finds the same one."""
     attempts = select(db, "call = ? AND kind = 'attempt' AND host = ?", call, host)
     return next((each.id for each in attempts if each.facts.get("robots") == port), None)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from judgefetch._base.ledger_location import is_credential
 from judgefetch._base.model_routes import ModelRoute
 from judgefetch._call.tokens import CALL_TOKEN_VARIABLE
 from judgefetch._egress.proxy_status import CALL_USER
@@ -68,6 +69,8 @@ def named_variables(options: Iterable[str]) -> dict[str, str]:
         if not equals and name not in os.environ:
             raise InputError(f"--env {name}: it is not set; export it, or write {name}=VALUE")
         variables[name] = value if equals else os.environ[name]
+        if is_credential(name, variables[name]):
+            raise InputError(f"--env {name}: a command gets no way into the ledger; leave it out")
     return variables
 
 
