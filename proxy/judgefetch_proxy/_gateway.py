@@ -13,6 +13,7 @@ from judgefetch_allowlist.reasons import FetchError, Reason
 from judgefetch_allowlist.rules.urls import host_of
 from judgefetch_proxy._messages import Reply, Request
 from judgefetch_proxy._monitor import Monitor
+from judgefetch_proxy._redaction import without_tokens
 from judgefetch_proxy._reloading import LivePolicy
 
 
@@ -33,6 +34,7 @@ class Gateway:
             "allowlist_hash": policy.allowlist.digest,
             **more,
         }
+        url = url and without_tokens(url)  # No origin is sent one either.
         return pipeline.Request(url, policy, Deadline(self.config.limits.timeout_s), facts=facts)
 
     @contextmanager

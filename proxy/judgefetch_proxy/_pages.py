@@ -14,6 +14,7 @@ from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._gateway import Gateway, refusal
 from judgefetch_proxy._messages import PLAIN_TEXT, Reply, Request
+from judgefetch_proxy._redaction import without_tokens
 from judgefetch_proxy._robots import for_robots, free_robots_url, read_once
 from judgefetch_proxy._rules import require_one_host, require_plain_read, url_of
 
@@ -53,7 +54,8 @@ def _fenced(
     gateway: Gateway, request: Request, asked: pipeline.Request, call: CallContext
 ) -> Reply:
     header = request.headers.get(FIND_HEADER, "").encode(errors="surrogateescape")
-    wanted = request_for(asked.url, unquote_to_bytes(header).decode(errors="replace"))
+    find = without_tokens(unquote_to_bytes(header).decode(errors="replace"))
+    wanted = request_for(asked.url, find)
     asked.url, asked.evidence = wanted.url, wanted.evidence
     with gateway.reported(asked, request), gateway.pipeline.fetch(asked) as admitted:
         read = Reading(admitted.attempt, read_document(admitted, asked.deadline))

@@ -1,4 +1,4 @@
-"""Keeping a client's keys out of what the proxy prints, even where it put one in a host or path."""
+"""Keeping a client's keys out of what the proxy prints, and its token out of the ledger too."""
 
 import json
 from collections.abc import Iterable
@@ -20,4 +20,9 @@ def without_keys(texts: list[Any], headers: Iterable[tuple[bytes, bytes]] = ()) 
             if form.rpartition(" ")[2] in shown:
                 echoed.append({name.decode(): form})
     _, cleaned = without_credentials(echoed[:_MAX_ECHOED], texts)
-    return list(json.loads(TOKEN.sub("[redacted]", cleaned)))
+    return list(json.loads(without_tokens(cleaned)))
+
+
+def without_tokens(text: str) -> str:
+    """The ledger keeps only a token's hash, or whoever could read it could spend the call."""
+    return TOKEN.sub("[redacted]", text)

@@ -49,7 +49,7 @@ def read_once(admitted: Admitted, call: CallContext, ledger: Ledger, deadline: D
     with ledger.reading() as db:
         first = first_robots_attempt(db, call.id, url.host, url.port)
     if first == attempt.id:
-        return _rules_of(admitted.download().body)
+        return _rules_of(admitted.download().body, call.max_text_bytes)
     attempt.facts |= {"shared": True, "shared_from": first}
     while True:
         with ledger.reading() as db:
@@ -62,14 +62,14 @@ def read_once(admitted: Admitted, call: CallContext, ledger: Ledger, deadline: D
         time.sleep(min(_POLL_S, deadline.remaining()))
     if outcome.reason:
         raise error_for(outcome.reason, hint or "", outcome.facts.get("status"))
-    return _rules_of(body or b"")
+    return _rules_of(body or b"", call.max_text_bytes)
 
 
 def _robots_of(url: Url | str) -> Url | None:
     return url._replace(path=_PATH, query="") if isinstance(url, Url) else None
 
 
-def _rules_of(body: bytes) -> bytes:
+def _rules_of(body: bytes, max_bytes: int) -> bytes:
     """It has no fence, and some tools quote it to their model. So its prose is left out."""
     lines = []
     for line in body.removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True):
@@ -77,4 +77,6 @@ def _rules_of(body: bytes) -> bytes:
             lines.append(rule[0] + line[len(line.rstrip(b"\r\n")) :])
         elif not line.strip():
             lines.append(line)
-    return b"".join(lines)
+    rules = b"".join(lines)
+    # Half a rule would be a different rule, so the cut comes after a line.
+    return rules if len(rules) <= max_bytes else rules[: rules.rfind(b"\n", 0, max_bytes) + 1]

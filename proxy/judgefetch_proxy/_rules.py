@@ -1,6 +1,7 @@
 """The steps that only a proxy has: what a client may say. The rest are `Policy`'s."""
 
 import re
+from collections.abc import Callable
 
 from mitmproxy.proxy.layers.tls import parse_client_hello
 
@@ -42,6 +43,14 @@ def require_one_host(request: Request, url: str, origin: Url | None) -> None:
     named = [_named(host, scheme) for host in request.headers.get_all("host")]
     if origin not in (None, asked) or any(host != asked for host in named):
         raise ToolRefused(Reason.HOST_MISMATCH, f"the request names more than {asked.authority}")
+
+
+def fault_of(check: Callable[[], object]) -> Reason | None:
+    try:
+        check()
+    except ToolRefused as refusal:
+        return refusal.reason
+    return None
 
 
 def tls_name(received: bytes, origin: Url) -> Url | None:

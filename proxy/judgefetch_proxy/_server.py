@@ -29,9 +29,13 @@ _CLIENTS_SHARE = 0.75
 _SILENT_S = 1.0
 
 
-def serve(
-    service: Service, authority: Authority, connect: Connect = ClientConnection, notice: str = ""
-) -> None:
+def serve(service: Service, authority: Authority) -> None:
+    """Runs the enforcing proxy."""
+    service.read_keys()
+    serve_with(service, authority, ClientConnection)
+
+
+def serve_with(service: Service, authority: Authority, connect: Connect, notice: str = "") -> None:
     """Returns after SIGTERM or SIGINT, once what was under way has ended and is recorded."""
     _allow_descriptors(4 * service.config.proxy.max_connections + 256)
     with _listen(service.config.proxy.listen) as listener:

@@ -10,20 +10,20 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from judgefetch._base.config import Config
-from judgefetch._base.model_routes import is_plain
+from judgefetch._base.model_routes import ModelRoute, is_plain
 from judgefetch._egress.proxy_status import CALL_PAGE
 from judgefetch._egress.steps import Purpose, admit
 from judgefetch._ledger.attempt import Attempt, internal_error, recorded_attempt
-from judgefetch_allowlist.reasons import FetchError
+from judgefetch_allowlist.reasons import FetchError, Reason
 from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._callers import Callers
 from judgefetch_proxy._gateway import Gateway, refusal
 from judgefetch_proxy._messages import Reply, Request
-from judgefetch_proxy._models.inference import route_for
+from judgefetch_proxy._models.inference import head_to_send, route_for
 from judgefetch_proxy._models.keys import Key
 from judgefetch_proxy._models.turn import ModelTurn
 from judgefetch_proxy._pages import fetch_page
-from judgefetch_proxy._rules import parse_authority, url_of
+from judgefetch_proxy._rules import fault_of, parse_authority, require_one_host, url_of
 
 
 @dataclass
@@ -55,10 +55,14 @@ class Connected(NamedTuple):
 class Service:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self._keys = {route: Key(route) for route in config.proxy.models}
+        self._keys: dict[ModelRoute, Key] = {}
         self._gateway = Gateway(config)
         self._callers = Callers(self._gateway)
         self.monitor, self.policy = self._gateway.monitor, self._gateway.policy
+
+    def read_keys(self) -> None:
+        """Call it before any model's turn. The logger has no turns, so it never holds a key."""
+        self._keys = {route: Key(route) for route in self.config.proxy.models}
 
     def fetch(self, request: Request, origin: Url | None) -> Reply:
         try:
@@ -76,6 +80,18 @@ class Service:
         if route is None:
             return None
         return ModelTurn(self._gateway, self._callers, route, self._keys[route], request, origin)
+
+    def faults_of(self, request: Request, origin: Url | None) -> dict[str, Reason | None]:
+        """For the logger: what we would say of a request's token and, on a route, of its head."""
+        url = url_of(request, origin)
+        route = route_for(self.config.proxy.models, request, url)
+        if route is None:
+            return {"token_fault": fault_of(lambda: self._callers.for_page(request.token))}
+        return {
+            "token_fault": fault_of(lambda: self._callers.for_model(request.token)),
+            "model_fault": fault_of(lambda: require_one_host(request, url, origin))
+            or fault_of(lambda: head_to_send(route, request, url)),
+        }
 
     def connect(self, request: Request) -> Connected | Reply:
         """It looks nothing up, unless the CONNECT is for a tunnel."""
@@ -97,7 +113,9 @@ class Service:
         try:
             with (
                 self._gateway.reported(asked, request),
-                recorded_attempt(self._gateway.ledger, url, facts=asked.facts) as asked.attempt,
+                recorded_attempt(
+                    self._gateway.ledger, asked.url, facts=asked.facts
+                ) as asked.attempt,
             ):
                 raise error
         except FetchError as recorded:

@@ -360,3 +360,15 @@ def test_the_proxy_does_not_start_without_its_key(lab, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
     lab.write_config(".", models=ROUTES)
     assert "claude.test is not set" in cli("proxy", exits=2, as_json=False).errors
+
+
+def test_a_token_in_a_prompt_or_a_reply_is_not_recorded(lab, proxy):
+    """An agent that runs `env` sends its token to the model. The ledger keeps only its hash."""
+    lab.route(ODD, lambda request: Reply(request.body, content_type="application/json"))
+    with Fetcher.from_config(proxy.config) as fetcher:
+        token = fetcher.grading_call(answer="https://docs.test/").issue_token()
+        body = {"model": token, "messages": [{"role": "user", "content": f"TOKEN={token}"}]}
+        with proxy.client(token=token) as client:
+            assert client.post(ODD, json=body).json() == body
+    kept = b"".join(path.read_bytes() for path in proxy.folder.glob("judgefetch.db*"))
+    assert token.partition(".")[2].encode() not in kept

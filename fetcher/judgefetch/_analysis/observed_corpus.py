@@ -45,6 +45,8 @@ class ObservedCorpus(Corpus):
             return self.skip(attempt.id, (ended and ended.reason) or reading.UNFINISHED, host)
         if attempt.facts["would_tunnel"]:
             return self.skip(attempt.id, "tunnel_host", host)
+        if "model_fault" in attempt.facts:  # Only a route's requests have this, null or not.
+            return self.skip(attempt.id, "model_route", host)
         if attempt.facts["method"] not in ("GET", "HEAD"):
             self.written_to[host] += 1
         if fault := attempt.facts["request_fault"]:

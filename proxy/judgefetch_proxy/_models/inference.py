@@ -73,9 +73,14 @@ def body_length(route: ModelRoute, request: Request, url: str) -> int:
     return int(length)
 
 
-def understood(route: ModelRoute, request: Request, url: str, body: bytes) -> Inference:
+def head_to_send(route: ModelRoute, request: Request, url: str) -> list[tuple[str, str]]:
+    """All the checks that need no body, and the headers that pass them."""
     body_length(route, request, url)
-    headers, shape = _api_headers(route, request), _shape(route, server_url(url).path)
+    return _api_headers(route, request)
+
+
+def understood(route: ModelRoute, request: Request, url: str, body: bytes) -> Inference:
+    headers, shape = head_to_send(route, request, url), _shape(route, server_url(url).path)
     try:
         sent = fitted(_parsed(body), shape)
     except Unfit as unfit:

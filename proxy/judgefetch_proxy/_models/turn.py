@@ -22,6 +22,7 @@ from judgefetch_proxy._messages import LAST_CHUNK, Request, chunk, streamed_head
 from judgefetch_proxy._models.inference import Inference, body_length, understood
 from judgefetch_proxy._models.keys import Key
 from judgefetch_proxy._models.replies import ModelReply
+from judgefetch_proxy._redaction import without_tokens
 from judgefetch_proxy._rules import require_one_host, url_of
 
 
@@ -98,7 +99,7 @@ class ModelTurn:
             return asked, None
         asked.url = self._route.url_for(asked_for.request_target)
         (recorded,) = without_credentials(inference.body)
-        asked.evidence = {"request": self._key.removed_from(recorded.encode()).decode()}
+        asked.evidence = {"request": self._without_secrets(recorded)}
         # Reading a large body is no part of the time to connect.
         asked.deadline = Deadline(self._gateway.config.limits.timeout_s)
         return asked, inference
@@ -120,11 +121,14 @@ class ModelTurn:
         attempt.facts["status"] = response.status
         return ModelReply(response, self._key, hides_usage=inference.hides_usage)
 
+    def _without_secrets(self, text: str) -> str:
+        return without_tokens(self._key.removed_from(text.encode()).decode())
+
     def _record(
         self, inference: Inference, reply: ModelReply, attempt: Attempt, call: CallContext | None
     ) -> None:
         attempt.facts["bytes"] = reply.received
-        sent = json.loads(self._key.removed_from(json.dumps(inference.body).encode()))
-        record = model_record("", sent, reply.as_recorded())
+        sent = json.loads(self._without_secrets(json.dumps(inference.body)))
+        record = model_record("", sent, json.loads(without_tokens(json.dumps(reply.as_recorded()))))
         facts = {**record.facts, "attempt": attempt.id}
         self._gateway.ledger.append(replace(record, call=call.id if call else None, facts=facts))

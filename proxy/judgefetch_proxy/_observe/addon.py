@@ -67,6 +67,7 @@ class EgressLogger:
         """Nothing is looked up or dialled until a request has come through it."""
         assert session.head is not None
         session.origin = parse_authority(session.head.target)
+        session.token = session.head.token
 
     @_guarded
     async def next_layer(self, following: NextLayer, session: Session) -> None:
@@ -106,7 +107,9 @@ class EgressLogger:
         head, request = session.head, flow.request
         assert head is not None
         url = session.url_of(head)
-        begin = partial(self._recorder.begin, url, head.method, session.facts_of(head))
+        if session.token is not None:
+            head = replace(head, token=session.token)
+        begin = partial(self._recorder.begin, url, head, session.origin, session.facts_of(head))
         observation = session.observation = await on_worker(begin)
         _keep_to_http(head, request.headers)
 

@@ -19,7 +19,7 @@ from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._connection import ClientConnection
 from judgefetch_proxy._observe.addon import EgressLogger, cut_short
 from judgefetch_proxy._observe.session import Session
-from judgefetch_proxy._server import serve
+from judgefetch_proxy._server import serve_with
 from judgefetch_proxy._service import Service
 
 _NOTICE = (
@@ -32,7 +32,7 @@ _MAX_REPLY_HEAD_BYTES = 1 << 20
 def observe(service: Service, authority: Authority) -> None:
     """As `serve`, for the logger."""
     with closing(EgressLogger(service, authority)) as logger:
-        serve(service, authority, partial(_ObservedConnection, logger), _NOTICE)
+        serve_with(service, authority, partial(_ObservedConnection, logger), _NOTICE)
 
 
 @cache

@@ -1,6 +1,6 @@
 """The logger's attempts, in the ledger and in the log. The methods block, so they run on threads.
 
-No header of a request is passed to this file, and of a reply only its Content-Type.
+No header of a request is kept, and of a reply only its Content-Type.
 """
 
 import json
@@ -13,7 +13,9 @@ from judgefetch._analysis.would_refuse import would_refuse, would_tunnel
 from judgefetch._ledger.attempt import Attempt, recorded_attempt
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import FetchError
-from judgefetch_allowlist.rules.urls import host_of
+from judgefetch_allowlist.rules.urls import Url
+from judgefetch_proxy._messages import Request
+from judgefetch_proxy._redaction import without_tokens
 from judgefetch_proxy._service import Service
 
 _FLAG = "not_enforced"
@@ -60,13 +62,16 @@ class Recorder:
         self._service = service
         self._ledger = Ledger(service.config.ledger)
 
-    def begin(self, url: str, method: str, seen: Mapping[str, Any]) -> Observation:
-        """`seen` holds the facts that `would_refuse` reads. Raises `audit_failed`."""
-        policy = self._service.policy.current
+    def begin(
+        self, url: str, head: Request, origin: Url | None, seen: Mapping[str, Any]
+    ) -> Observation:
+        """`seen` holds the connection's facts for `would_refuse`. Raises `audit_failed`."""
+        url, policy = without_tokens(url), self._service.policy.current
+        seen = {**seen, **self._service.faults_of(head, origin)}
         reason = would_refuse(url, seen, policy)
         facts = {**seen, "would_refuse": reason}
-        facts["would_tunnel"] = would_tunnel(host_of(url), seen, policy)
-        observation = self._begin(url, method, facts)
+        facts["would_tunnel"] = would_tunnel(url, seen, policy)
+        observation = self._begin(url, head.method, facts, head)
         observation.attempt.facts["would_refuse"] = reason
         # Logs show this URL. As for a real refusal, they get only the host of any other.
         if not (reason or facts["would_tunnel"]):
@@ -82,7 +87,9 @@ class Recorder:
     def close(self) -> None:
         self._ledger.close()
 
-    def _begin(self, url: str | None, method: str, more: Mapping[str, Any]) -> Observation:
+    def _begin(
+        self, url: str | None, method: str, more: Mapping[str, Any], head: Request | None = None
+    ) -> Observation:
         facts = {
             "via": "proxy",
             "observed": True,
@@ -91,10 +98,12 @@ class Recorder:
             **more,
         }
         ending = ExitStack()
-        return Observation(ending.enter_context(self._reported(url, facts)), ending)
+        return Observation(ending.enter_context(self._reported(url, facts, head)), ending)
 
     @contextmanager
-    def _reported(self, url: str | None, facts: Mapping[str, Any]) -> Iterator[Attempt]:
+    def _reported(
+        self, url: str | None, facts: Mapping[str, Any], head: Request | None
+    ) -> Iterator[Attempt]:
         attempt = reason = None
         try:
             with recorded_attempt(self._ledger, url, facts=facts) as attempt:
@@ -103,4 +112,4 @@ class Recorder:
             reason = error.reason
             raise
         finally:
-            self._service.monitor.report(facts, attempt, reason)
+            self._service.monitor.report(facts, attempt, reason, request=head)

@@ -8,11 +8,11 @@ from uuid import uuid4
 from mitmproxy.connection import Server
 
 from judgefetch._egress.observing import Opened
-from judgefetch_allowlist.reasons import Reason, ToolRefused
+from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.rules.urls import Url, host_of, parse_url
 from judgefetch_proxy._messages import Reply, Request
 from judgefetch_proxy._observe.recording import Observation
-from judgefetch_proxy._rules import require_one_host, require_plain_read, url_of
+from judgefetch_proxy._rules import fault_of, require_one_host, require_plain_read, url_of
 
 
 @dataclass
@@ -41,6 +41,8 @@ class Session:
     cut: Callable[[], None]
     origin: Url | None = None
     """Where the client's CONNECT leads."""
+    token: str | None = None
+    """The token that came with the CONNECT."""
     is_tls: bool = False
     handshake_fault: Reason | None = None
     head: Request | None = None
@@ -69,12 +71,9 @@ class Session:
 
     def facts_of(self, head: Request) -> dict[str, Any]:
         """What the enforcing proxy's own checks say of the client, for `would_refuse`."""
-        fault = None
-        try:
-            require_plain_read(head)
-            require_one_host(head, url_of(head, self.origin), self.origin)
-        except ToolRefused as refusal:
-            fault = refusal.reason
+        fault = fault_of(lambda: require_plain_read(head)) or fault_of(
+            lambda: require_one_host(head, url_of(head, self.origin), self.origin)
+        )
         return {
             "connect_port": self.origin and self.origin.port,
             "handshake_fault": self.handshake_fault,
