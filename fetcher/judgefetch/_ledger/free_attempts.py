@@ -31,6 +31,6 @@ def is_free(attempt_facts: Mapping[str, Any]) -> bool:
 
 
 def first_robots_attempt(db: Database, call: str, host: str, port: int) -> str | None:
-    """A call's writers take turns, so every process that has recorded its own finds the same one."""
+    """A call's writers take turns, so each process that has recorded one finds the same."""
     attempts = select(db, "call = ? AND kind = 'attempt' AND host = ?", call, host)
     return next((each.id for each in attempts if each.facts.get("robots") == port), None)
