@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import math
 import os
 import resource
 import signal
@@ -25,7 +24,6 @@ _TICK_S = 0.25
 _DRAIN_TICK_S = 0.02
 _BACKLOG = 1024
 _CLOSED_PER_COLLECTION = 32
-_CLIENTS_SHARE = 0.75
 _SILENT_S = 1.0
 
 
@@ -52,9 +50,7 @@ class _Server:
         self._connections: set[ClientConnection] = set()
         self._by_client: dict[str, dict[ClientConnection, None]] = {}
         """By address, oldest first."""
-        self._max_per_client = self._settings.max_client_connections or math.ceil(
-            _CLIENTS_SHARE * self._settings.max_connections
-        )
+        self._max_per_client = self._settings.connections_per_client
         self._overflow = Overflow(service.monitor)
         self._signals = 0
         self._closed = 0

@@ -121,6 +121,10 @@ class ProxySettings(_Section):
     tunnel_idle_s: _Seconds = 900.0
     drain_s: _Seconds = 20.0
 
+    @property
+    def connections_per_client(self) -> int:
+        return self.max_client_connections or (3 * self.max_connections + 3) // 4
+
 
 class Config(_Section):
     allowlist: Path | tuple[str, ...] | None = None
