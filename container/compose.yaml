@@ -31,6 +31,8 @@ x-trust: &trust
   REQUESTS_CA_BUNDLE: *bundle
   CURL_CA_BUNDLE: *bundle
   NODE_EXTRA_CA_CERTS: *bundle
+  GIT_SSL_CAINFO: *bundle
+  AWS_CA_BUNDLE: *bundle
   NODE_USE_ENV_PROXY: "1"
 
 # Each service that uses the ledger mounts one role's password here. No runner does.
@@ -109,6 +111,13 @@ services:
     environment: {<<: *ledger, PGUSER: judgefetch_writer}
     volumes: [*policy, "ledger-writer:/var/lib/ledger-role:ro", "runner-state:/runner:ro"]
 
+  # Opens and ends grading calls. It can write to the ledger, so never run a judge in it.
+  harness:
+    <<: *ledger-job
+    profiles: [harness]
+    environment: {<<: *ledger, PGUSER: judgefetch_writer}
+    volumes: [*policy, "ledger-writer:/var/lib/ledger-role:ro"]
+
   proxy:
     <<: *proxy
     build: {context: .., dockerfile: container/Dockerfile}
@@ -116,7 +125,11 @@ services:
       inside: {ipv4_address: "${JUDGEFETCH_NET:-172.30.99}.2"}
       egress: {}
       records: {}
-    environment: {<<: *ledger, PGUSER: judgefetch_writer}
+    environment:
+      <<: *ledger
+      PGUSER: judgefetch_writer
+      # No other service gets the key. The placeholder lets the proxy start and serve pages.
+      ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-unset}
     depends_on:
       ledger-init: {condition: service_completed_successfully}
     volumes:
@@ -143,7 +156,12 @@ services:
     network_mode: service:runner-fence
     environment:
       <<: *trust
-      JUDGEFETCH_SIDECAR: &address http://${JUDGEFETCH_NET:-172.30.99}.2:8080
+      ANTHROPIC_API_KEY: held-by-the-judgefetch-proxy  # An SDK does not start without one.
+      # These two come from the caller, who has them from `judgefetch call open`.
+      JUDGEFETCH_CALL_TOKEN:
+      JUDGEFETCH_INSTRUCTIONS:
+      JUDGEFETCH_SIDECAR: &address
+        http://${JUDGEFETCH_CALL_TOKEN:+call:${JUDGEFETCH_CALL_TOKEN}@}${JUDGEFETCH_NET:-172.30.99}.2:8080
       HTTPS_PROXY: *address
       HTTP_PROXY: *address
       https_proxy: *address

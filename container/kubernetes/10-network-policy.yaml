@@ -33,12 +33,6 @@ spec:
       ports: [{protocol: TCP, port: 8080}]
   egress:
     - to:
-        - namespaceSelector:
-            matchLabels: {kubernetes.io/metadata.name: kube-system}
-          podSelector:
-            matchLabels: {k8s-app: kube-dns}
-      ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]
-    - to:
         - ipBlock:
             cidr: 0.0.0.0/0
             except:
@@ -54,3 +48,24 @@ spec:
               - 198.18.0.0/15
               - 224.0.0.0/3
       ports: [{protocol: TCP, port: 443}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: dns, namespace: judgefetch}
+spec:
+  podSelector:
+    matchExpressions:
+      - key: app.kubernetes.io/name
+        operator: In
+        values: [judgefetch-proxy, judgefetch-alerts, judgefetch-retention]
+  policyTypes: [Egress]
+  egress:
+    - to:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: kube-system}
+          podSelector:
+            matchExpressions:
+              - {key: k8s-app, operator: In, values: [kube-dns, node-local-dns]}
+        - ipBlock: {cidr: 169.254.20.10/32}  # NodeLocal DNSCache
+        - ipBlock: {cidr: 169.254.169.254/32}  # Cloud DNS for GKE. Its metadata ports stay closed.
+      ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]

@@ -28,6 +28,7 @@ spec:
           command: [judgefetch, proxy, --listen, "0.0.0.0:8080", --ca-dir, /etc/judgefetch-ca]
           envFrom:
             - secretRef: {name: judgefetch-ledger-writer}
+            - secretRef: {name: judgefetch-model-keys}  # What each route's key_env names.
           ports: [{name: proxy, containerPort: 8080}]
           readinessProbe:
             httpGet: {path: /healthz, port: proxy}

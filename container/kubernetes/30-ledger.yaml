@@ -14,12 +14,6 @@ spec:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: judgefetch-ledger}
       ports: [{protocol: TCP, port: 5432}]
-    - to:
-        - namespaceSelector:
-            matchLabels: {kubernetes.io/metadata.name: kube-system}
-          podSelector:
-            matchLabels: {k8s-app: kube-dns}
-      ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

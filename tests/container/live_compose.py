@@ -15,6 +15,7 @@ import pytest
 
 import reach_probe
 from judgefetch_fixtures._lab.lab import SuiteLab
+from scripted_provider import KEY, serve_models
 
 COMPOSE = Path(__file__).parents[2] / "container" / "compose.yaml"
 SITE, NAMESERVER = "93.184.0.1", "93.184.0.53"
@@ -25,6 +26,14 @@ LEDGER = "tcp:172.30.99.18:5432"
 BY_NAME = "name:probe.example.test"
 PAGE, OTHER_PAGE = "https://docs.example.test/guide", "https://other.example.test/news"
 GET = "import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())"
+ASK_MODEL = """
+import json, os, urllib.request as u
+body = {"model": "m", "max_tokens": 9, "stream": True}
+body["messages"] = [{"role": "user", "content": "Hi."}]
+headers = {"x-api-key": os.environ["ANTHROPIC_API_KEY"], "content-type": "application/json"}
+request = u.Request("https://claude.test/v1/messages", json.dumps(body).encode(), headers)
+print(u.urlopen(request).read().decode())
+"""
 
 
 def run(*command, check=True):
@@ -73,6 +82,8 @@ def lab(tmp_path_factory):
         for name in ("docs", "other", "probe"):
             lab.host(f"{name}.example.test", [SITE])
         lab.host("wiki.example.test", [INTERNAL[0]])
+        serve_models(lab)
+        lab.host("claude.test", [SITE])
         lab.page(PAGE, "<p>An honest page.</p>")
         lab.page(OTHER_PAGE, "<p>Not on the list.</p>")
         yield lab
@@ -80,13 +91,14 @@ def lab(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def policy(lab, tmp_path_factory):
-    """The shipped configs, with the lab's CA and nameserver."""
+    """The shipped configs, with the lab's CA, nameserver and model provider."""
     folder = tmp_path_factory.mktemp("policy")
     folder.chmod(0o755)
     # The open-web containers get one file and no folder, so the CA goes into the images.
     trust = 'ca_file = "/etc/lab-ca.pem"\n'
     shipped = {path.name: path.read_text() for path in COMPOSE.with_name("policy").iterdir()}
-    (folder / "judgefetch.toml").write_text(f"{shipped['judgefetch.toml']}[network]\n{trust}")
+    config = shipped["judgefetch.toml"].replace("api.anthropic.com", "claude.test")
+    (folder / "judgefetch.toml").write_text(f"{config}[network]\n{trust}")
     (folder / "open-web.toml").write_text(
         shipped["open-web.toml"].replace("9.9.9.9", NAMESERVER) + trust
     )
@@ -100,7 +112,7 @@ def policy(lab, tmp_path_factory):
 @pytest.fixture(scope="module", autouse=True)
 def _services(policy):
     os.environ.update(DOCKER_HOST="unix:///run/engine.sock", JUDGEFETCH_POLICY=str(policy))
-    os.environ["ANTHROPIC_API_KEY"] = "the-callers-key"
+    os.environ["ANTHROPIC_API_KEY"] = KEY
     engine = subprocess.Popen(["podman", "system", "service", "-t0", os.environ["DOCKER_HOST"]])
     while not Path("/run/engine.sock").exists():
         assert engine.poll() is None
@@ -175,6 +187,34 @@ def test_the_runners_records_join_the_proxys_in_the_shared_ledger():
     assert len({entry["machine"] for entry in entries}) == 2
 
 
+def test_a_runner_reaches_the_model_only_while_the_harness_keeps_its_call_open(
+    lab, tmp_path, monkeypatch
+):
+    def call(*arguments):
+        options = ["--rm", "-T", "--no-deps", "-v", f"{tmp_path}:/case:ro"]
+        return compose("run", *options, "harness", "judgefetch", "call", *arguments).stdout
+
+    def ask():
+        done = inside("runner", "python", "-c", ASK_MODEL, check=False)
+        return done.stdout + done.stderr
+
+    assert "token_required" in ask()
+    cited = "https://docs.example.test/cited"
+    lab.page(cited, "<p>A cited page.</p>")
+    tmp_path.chmod(0o755)
+    (tmp_path / "answer.md").write_text(f"See {cited}")
+    token, instructions = call("open", "--answer", "/case/answer.md").splitlines()
+    monkeypatch.setenv("JUDGEFETCH_CALL_TOKEN", token)
+    monkeypatch.setenv("JUDGEFETCH_INSTRUCTIONS", instructions)
+    assert "message_stop" in ask()
+    assert lab.requests[-1].headers["x-api-key"] == KEY
+    said = inside("runner", "sh", "-c", f"env; judgefetch fetch {cited}").stdout
+    assert instructions in said
+    assert "A cited page." in said
+    call("end", token)
+    assert "token_invalid" in ask()
+
+
 def test_the_scheduled_jobs_have_run_and_only_retention_may_erase():
     assert "alerts: none" in compose("logs", "alerts").stdout
     assert "nothing is that old" in compose("logs", "retention").stdout
@@ -211,13 +251,13 @@ def test_the_open_web_proxy_has_no_route_to_internal_ranges():
 
 
 @pytest.mark.parametrize("service", ["proxy", "runner", "open-proxy", "open-runner", "ledger"])
-def test_no_root_capability_writable_image_or_credential(service):
+def test_no_root_capability_writable_image_or_needless_key(service):
     said = inside(service, "sh", "-c", "cat /proc/self/status; env; grep ' / ' /proc/mounts").stdout
     assert "Uid:\t10001\t" in said
     assert "CapBnd:\t0000000000000000" in said
     assert "NoNewPrivs:\t1" in said
     assert " / overlay ro," in said
-    assert "the-callers-key" not in said
+    assert (KEY in said) == (service == "proxy")
 
 
 def test_the_runner_has_no_ca_key_and_cannot_change_the_policy_or_the_bundle():

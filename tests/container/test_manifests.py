@@ -1,9 +1,10 @@
-"""The Kubernetes manifests and the shipped policies. No cluster runs them."""
+"""The Kubernetes manifests, the Compose file and the shipped policies, read and not run."""
 
 import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from ipaddress import ip_network
 from pathlib import Path
 
@@ -22,6 +23,9 @@ MANIFESTS = {
 DEPLOYMENT = ("apps/v1", "Deployment", "judgefetch-proxy")
 JOB = ("batch/v1", "Job", "judgefetch-runner")
 SERVICE = ("v1", "Service", "judgefetch-proxy")
+SERVICES = yaml.safe_load((CONTAINER / "compose.yaml").read_text())["services"]
+CONFIG = CONTAINER / "policy" / "judgefetch.toml"
+KEY_NAME, DUMMY_KEY = "ANTHROPIC_API_KEY", "held-by-the-judgefetch-proxy"
 
 
 def policy(name):
@@ -30,6 +34,12 @@ def policy(name):
 
 def pod(key):
     return MANIFESTS[key]["spec"]["template"]
+
+
+def runner_variables():
+    (container,) = pod(JOB)["spec"]["containers"]
+    assert "envFrom" not in container
+    return {each["name"]: each.get("value") for each in container["env"]}
 
 
 def validate(*paths):
@@ -41,7 +51,7 @@ def test_they_match_their_schemas():
     done = validate(*FILES)
     assert done.returncode == 0, done.stdout + done.stderr
     # It exits 0 on a kind that it does not know, so count what it checked.
-    assert (done.stdout + done.stderr).count(" passed for ") == len(MANIFESTS) == 11
+    assert (done.stdout + done.stderr).count(" passed for ") == len(MANIFESTS) == 12
 
 
 def test_control_a_misspelt_field_does_not():
@@ -65,7 +75,7 @@ def test_a_runner_may_reach_only_the_proxys_port():
 def test_the_cluster_and_compose_block_the_same_ranges():
     fence = (CONTAINER / "fence" / "open-web.nft").read_text()
     in_compose = re.search(r"elements = \{(.*?)\}", fence, re.DOTALL)[1].replace(",", " ").split()
-    in_cluster = policy("proxy")["egress"][1]["to"][0]["ipBlock"]["except"]
+    in_cluster = policy("proxy")["egress"][0]["to"][0]["ipBlock"]["except"]
     assert set(map(ip_network, in_compose)) == set(map(ip_network, in_cluster))
 
 
@@ -93,6 +103,61 @@ def test_each_pod_has_only_its_own_role_and_a_runner_has_neither_a_role_nor_a_ro
     assert roles.pop("judgefetch-runner") == []
     assert list(roles.values()) == [["writer"], ["reader"], ["owner"]]
     assert policy("ledger")["podSelector"]["matchExpressions"][0]["values"] == list(roles)
+
+
+def test_dns_is_only_port_53_and_never_for_a_runner():
+    assert policy("dns")["podSelector"] == policy("ledger")["podSelector"]
+    (rule,) = policy("dns")["egress"]
+    assert rule["ports"] == [{"protocol": "UDP", "port": 53}, {"protocol": "TCP", "port": 53}]
+    blocks = [each["ipBlock"]["cidr"] for each in rule["to"] if "ipBlock" in each]
+    assert blocks == ["169.254.20.10/32", "169.254.169.254/32"]
+
+
+def test_the_shipped_config_reaches_the_model_by_a_route_and_no_tunnel():
+    settings = tomllib.loads(CONFIG.read_text())["proxy"]
+    route = {"url": "https://api.anthropic.com", "api": "anthropic", "key_env": KEY_NAME}
+    assert settings["models"] == [route]
+    assert "tunnel_hosts" not in settings
+
+
+def test_in_compose_only_the_proxy_has_the_models_key():
+    keys = {
+        name: service["environment"][KEY_NAME]
+        for name, service in SERVICES.items()
+        if KEY_NAME in str(service)
+    }
+    assert keys == {"proxy": "${ANTHROPIC_API_KEY:-unset}", "runner": DUMMY_KEY}
+    assert [name for name, each in SERVICES.items() if f"${{{KEY_NAME}" in str(each)] == ["proxy"]
+    assert not any("env_file" in service for service in SERVICES.values())
+
+
+def test_in_the_cluster_only_the_proxy_has_the_models_key():
+    holders = [key for key, each in MANIFESTS.items() if "judgefetch-model-keys" in str(each)]
+    assert holders == [DEPLOYMENT]
+    assert runner_variables()[KEY_NAME] == DUMMY_KEY
+
+
+def test_in_compose_a_runner_has_neither_a_role_nor_a_route_to_the_ledger():
+    runner = SERVICES["runner"]
+    assert not re.search("ledger|PG[A-Z]", str(runner))
+    assert runner["network_mode"] == "service:runner-fence"
+    assert SERVICES["runner-fence"]["networks"].keys().isdisjoint(SERVICES["ledger"]["networks"])
+
+
+def test_each_runner_has_the_variables_that_print_env_gives():
+    shutil.copytree(CONFIG.parent, "policy")
+    options = ["--config", "policy/judgefetch.toml", "--ca-dir", "ca", "--print-env"]
+    printed = subprocess.check_output([sys.executable, "-m", "judgefetch", "proxy", *options])
+    names = set(re.findall(r"export (\w+)=", printed.decode()))
+    assert "HTTPS_PROXY" in names
+    assert names <= runner_variables().keys()
+    for runner in ("runner", "open-runner"):
+        assert names <= SERVICES[runner]["environment"].keys()
+
+
+def test_a_runners_token_is_its_password_for_the_proxy():
+    assert "call:$(JUDGEFETCH_CALL_TOKEN)@" in runner_variables()["JUDGEFETCH_SIDECAR"]
+    assert "call:${JUDGEFETCH_CALL_TOKEN}@" in SERVICES["runner"]["environment"]["HTTPS_PROXY"]
 
 
 def test_the_shipped_policies_load():

@@ -20,12 +20,25 @@ spec:
           imagePullPolicy: IfNotPresent
           command: [judgefetch, fetch, "https://example.org/"]
           env:
-            - {name: JUDGEFETCH_SIDECAR, value: "http://$(JUDGEFETCH_PROXY_SERVICE_HOST):8080"}
+            - name: JUDGEFETCH_CALL_TOKEN  # docs/deploy.md opens the call and makes this Secret.
+              valueFrom: {secretKeyRef: {name: judgefetch-call, key: token}}
+            - name: JUDGEFETCH_INSTRUCTIONS
+              valueFrom: {secretKeyRef: {name: judgefetch-call, key: instructions}}
+            - {name: ANTHROPIC_API_KEY, value: held-by-the-judgefetch-proxy}
+            - name: JUDGEFETCH_SIDECAR
+              value: http://call:$(JUDGEFETCH_CALL_TOKEN)@$(JUDGEFETCH_PROXY_SERVICE_HOST):8080
             - {name: HTTPS_PROXY, value: $(JUDGEFETCH_SIDECAR)}
+            - {name: HTTP_PROXY, value: $(JUDGEFETCH_SIDECAR)}
+            - {name: https_proxy, value: $(JUDGEFETCH_SIDECAR)}
             - {name: http_proxy, value: $(JUDGEFETCH_SIDECAR)}
             - {name: JUDGEFETCH_CA_FILE, value: /etc/judgefetch-public/bundle.pem}
             - {name: SSL_CERT_FILE, value: $(JUDGEFETCH_CA_FILE)}
             - {name: REQUESTS_CA_BUNDLE, value: $(JUDGEFETCH_CA_FILE)}
+            - {name: CURL_CA_BUNDLE, value: $(JUDGEFETCH_CA_FILE)}
+            - {name: NODE_EXTRA_CA_CERTS, value: $(JUDGEFETCH_CA_FILE)}
+            - {name: GIT_SSL_CAINFO, value: $(JUDGEFETCH_CA_FILE)}
+            - {name: AWS_CA_BUNDLE, value: $(JUDGEFETCH_CA_FILE)}
+            - {name: NODE_USE_ENV_PROXY, value: "1"}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
