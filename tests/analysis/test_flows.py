@@ -10,6 +10,7 @@ import pytest
 from mitmproxy.io import read_flows_from_paths
 from mitmproxy.tools.web.app import flow_to_json
 
+from postgres_server import on_both
 from proxy_process import Proxy, eventually, exchange
 from record_tools import cli
 
@@ -22,6 +23,7 @@ def flows():
     return found
 
 
+@on_both
 def test_a_page_comes_with_its_reply(lab, grade):
     headers = {"Content-Encoding": "gzip", "X-Note": "n"}
     lab.page("https://docs.test/a", gzip.compress("<p>Café".encode()), headers=headers)
@@ -33,6 +35,7 @@ def test_a_page_comes_with_its_reply(lab, grade):
     assert "case: c1" in flow.comment and flow.metadata["sent"] == "https://docs.test/a"
 
 
+@on_both
 def test_refusals_and_failures_are_errors(grade):
     grade("https://evil.test/x?d=1", "https://docs.test/missing", "https://docs.test/out")
     refused, missing, redirected = flows()
@@ -52,8 +55,10 @@ def test_refusals_and_failures_are_errors(grade):
         "http://a.test:0/",
         "https://é.test/\ud800\x1b[2J",
         "https:a",
+        "https://a\0b.test/\0",
     ],
 )
+@on_both
 def test_whatever_a_model_asked_for_can_be_written(fetcher, url):
     with fetcher.grading_call(answer="", case_id="\x1b") as call:
         call.run_tool({"url": url})
@@ -62,6 +67,7 @@ def test_whatever_a_model_asked_for_can_be_written(fetcher, url):
     assert "\x1b" not in flow.request.url + flow.comment
 
 
+@on_both
 def test_what_was_erased_stays_erased(grade):
     for case in ("gone", "kept"):
         grade("https://docs.test/private-path", f"https://{case}.test/", case_id=case)

@@ -6,6 +6,7 @@ import pytest
 
 from judgefetch._citations.spending import estimate
 from model_server import Failure
+from postgres_server import on_both
 from scripted_judges import CLAIM, SENTENCE, URL, honest, in_turn, verdict
 
 ROWS = [{"id": name, "answer": f"Fact {name} is so ({URL})."} for name in "ABCDEF"]
@@ -40,6 +41,7 @@ def test_a_dry_run_needs_no_key_and_leaves_nothing_that_a_real_run_would_use(
 
 
 @pytest.mark.parametrize("jobs", [1, 8])
+@on_both
 def test_a_run_that_reaches_its_limit_is_unfinished_and_resumes(judge, cli, model, jobs):
     options = ["--jobs", jobs, "--fail-on", "none"]
     ran = judge(AT_ONCE, *ROWS, options=[*options, "--max-total-tokens", 1700])
@@ -60,6 +62,7 @@ def test_the_limit_holds_for_a_server_that_reports_no_tokens(judge, model):
 
 
 @pytest.mark.parametrize("name", ["claude-test", "gpt-test"])
+@on_both
 def test_reuse_asks_only_about_new_claims_and_its_run_replays(judge, cli, model, name):
     first = judge(honest, CLAIM, name=name)
     model.conversations.clear()

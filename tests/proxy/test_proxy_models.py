@@ -13,8 +13,9 @@ import pytest
 from judgefetch import Fetcher, InputError
 from judgefetch_fixtures import Lab, Reply
 from model_server import Call, ModelServer
+from postgres_server import on_both
 from proxy_process import Proxy, eventually, exchange
-from record_tools import cli
+from record_tools import bytes_on_disk, cli
 from scripted_provider import KEY, KEYS, ROUTES, STREAM_HEAD, serve_models
 
 MESSAGES = "https://claude.test/v1/messages"
@@ -306,6 +307,7 @@ def test_a_client_that_leaves_ends_the_turn(lab, proxy, post):
     assert eventually(lambda: proxy.lines()[before:], 20)[0]["model"] is True
 
 
+@on_both
 def test_erasing_a_case_takes_its_turns_and_nobody_elses(lab, tmp_path):
     with (
         Proxy(lab, tmp_path, [], models=ROUTES, env=KEYS) as proxy,
@@ -315,7 +317,7 @@ def test_erasing_a_case_takes_its_turns_and_nobody_elses(lab, tmp_path):
         for name, whose in (("private-words", token), ("other-words", None)):
             proxy.client(token=whose).post(CHAT, json=PLAIN | {"user": name})
     cli("ledger", "erase", "--case", "c")
-    kept = b"".join(path.read_bytes() for path in tmp_path.glob("judgefetch.db*"))
+    kept = bytes_on_disk()
     assert (b"private-words" in kept, b"other-words" in kept) == (False, True)
 
 
