@@ -22,7 +22,14 @@ from judgefetch._citations.judge import Judge
 from judgefetch._citations.listing import lines
 from judgefetch._citations.summary import MIN_COVERAGE, Tally, require_known_faults
 from judgefetch._cli.init import web_settings
-from judgefetch._cli.options import add_config, add_json, add_replay, open_fetcher, positive
+from judgefetch._cli.options import (
+    add_config,
+    add_json,
+    add_replay,
+    ledger_setting,
+    open_fetcher,
+    positive,
+)
 from judgefetch._cli.outputs import clear, own_files, require_apart, writing_to
 from judgefetch._version import VERSION
 from judgefetch_allowlist.corpus.files import write_whole
@@ -118,7 +125,7 @@ def _open_fetcher(args: argparse.Namespace) -> Fetcher:
     if args.replay or args.config or path != Path("judgefetch.toml") or path.exists():
         return open_fetcher(args, **(web_settings() if args.web else {}))
     if args.web:
-        return Fetcher(**web_settings())
+        return Fetcher(**web_settings(), **ledger_setting(args))
     raise InputError(
         f"there is no {path}; pass --web to read the cited URLs on any public host, or run "
         "`judgefetch init` and `judgefetch allowlist build --citations ANSWERS -o allowlist.txt`"

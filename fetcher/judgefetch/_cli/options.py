@@ -48,11 +48,15 @@ def open_fetcher(args: argparse.Namespace, **settings: Any) -> "Fetcher":
     """For commands with `add_config` and `add_replay`. A replay needs no config."""
     from judgefetch import Fetcher
 
-    if getattr(args, "ledger", None):
-        settings = {"ledger": args.ledger, **settings}
+    settings = ledger_setting(args) | settings
     if args.replay is not None and _has_no_config(args):
         return Fetcher(replay=args.replay, **settings)
     return Fetcher.from_config(args.config, replay=args.replay, **settings)
+
+
+def ledger_setting(args: argparse.Namespace) -> dict[str, Any]:
+    """What `--ledger` adds to a `Fetcher`'s arguments."""
+    return {"ledger": args.ledger} if getattr(args, "ledger", None) else {}
 
 
 def config_of(args: argparse.Namespace) -> Config:
