@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import config_path, load_config
 from judgefetch._base.extras import needs_extra
-from judgefetch._base.ledger_location import local_path
 from judgefetch._base.output import Exit, warn
 from judgefetch._cli.options import add_config
 from judgefetch._cli.outputs import require_apart
@@ -34,7 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--ca-dir",
         metavar="DIR",
         type=Path,
-        help="holds ca.pem, the CA's key and certificate (default: .judgefetch-ca by the ledger)",
+        help="holds ca.pem, the CA's key and certificate "
+        "(default: .judgefetch-ca by the ledger's file, or else by the config)",
     )
     add("--ca-out", metavar="FILE", type=Path, help="write the CA's public certificate here")
     # Only this flag turns the logger on: it has no setting and no environment variable.
@@ -63,12 +63,13 @@ def run(args: argparse.Namespace) -> Exit:
             made.publish(made.certificate, args.ca_out, "--ca-out")
         return made
 
+    config_file = config_path(args.config)
     if args.ca_only:
-        path = authority(args.ca_dir or default_ca_dir(_config(args))).path
+        path = authority(args.ca_dir or default_ca_dir(_config(args), config_file)).path
         warn(f"the CA's key and certificate are in {path}; keep that file from clients")
         return Exit.DONE
     config = _config(args)
-    folder = args.ca_dir or default_ca_dir(config)
+    folder = args.ca_dir or default_ca_dir(config, config_file)
     if args.print_env is not None:
         _print_env(args, config, local_url(config.proxy.listen), authority(folder))
         return Exit.DONE
@@ -96,8 +97,10 @@ def _print_env(args: argparse.Namespace, config: Config, url: str, authority: "A
         sys.stdout.buffer.write(os.fsencode(f"{line}\n"))
 
 
-def default_ca_dir(config: Config) -> Path:
-    return local_path(config.ledger).parent / ".judgefetch-ca"
+def default_ca_dir(config: Config, config_file: Path) -> Path:
+    """For a ledger on a server, it is beside the config, so that every command finds one CA."""
+    beside = config.ledger if isinstance(config.ledger, Path) else config_file.absolute()
+    return beside.parent / ".judgefetch-ca"
 
 
 def _config(args: argparse.Namespace) -> Config:

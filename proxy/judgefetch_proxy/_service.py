@@ -59,6 +59,7 @@ class Service:
         self._gateway = Gateway(config)
         self._callers = Callers(self._gateway)
         self.monitor, self.policy = self._gateway.monitor, self._gateway.policy
+        self.ledger = self._gateway.ledger
 
     def read_keys(self) -> None:
         """Call it before any model's turn. The logger has no turns, so it never holds a key."""

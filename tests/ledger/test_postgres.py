@@ -21,10 +21,11 @@ from hypothesis import strategies as st
 from judgefetch import Fetcher, InputError
 from judgefetch._base.config_loading import load_config
 from judgefetch._call.fetcher import runtime_of
+from judgefetch._cli import main
 from judgefetch._ledger import postgres_pool
 from judgefetch.adapters.mcp import stdio_parameters
 from postgres_server import PASSWORD
-from proxy_process import eventually
+from proxy_process import Proxy, eventually
 from record_tools import bytes_on_disk, cli, here, sql
 from sandbox_support import each, needs_bubblewrap, sandbox
 
@@ -235,6 +236,39 @@ def test_a_url_in_the_wrong_place_is_not_repeated():
         assert "hunter2" not in cli(*command, exits=2).errors
 
 
+@pytest.mark.parametrize(
+    "command", ["show", "log --config", "verify --web", "ledger drift", "allowlist build"]
+)
+@pytest.mark.parametrize("rest", ["user:hunter2@127.0.0.1:1/", "127.0.0.1:1/a?password=hunter2"])
+def test_a_url_taken_for_a_file_or_an_id_is_not_repeated(command, rest):
+    cli("ledger", "init")
+    said = cli(*command.split(), f"postgresql://{rest}", exits=2).errors
+    assert "postgresql:/" in said and "hunter2" not in said
+
+
+def test_verify_takes_the_ledger_flag_with_no_config(postgres, monkeypatch):
+    monkeypatch.delenv("JUDGEFETCH_LEDGER")
+    Path("answers.jsonl").write_text('{"id": "c", "answer": "It is so (ftp://docs.test/a)."}\n')
+    main(["verify", "answers.jsonl", "--web", "--ledger", postgres.url()])
+    assert not Path("judgefetch.db").exists()
+    assert cli("show", "c", "--ledger", postgres.url())[0]["kind"] == "call"
+
+
+def test_the_proxys_ca_does_not_depend_on_the_working_folder(postgres, lab, monkeypatch):
+    config = lab.write_config(".")
+    Path("elsewhere").mkdir()
+    for folder in (".", "elsewhere"):
+        monkeypatch.chdir(folder)
+        cli("proxy", "--ca-only", "--config", config, "--ca-out", "public.pem", as_json=False)
+    assert Path("public.pem").read_text() == Path("../public.pem").read_text()
+
+
+def test_an_observing_proxy_has_one_pool_of_connections(postgres, lab):
+    with Proxy(lab, Path.cwd(), [], options=["--observe"]):
+        ours = "SELECT pid FROM pg_stat_activity WHERE application_name = 'judgefetch'"
+        assert len(sql(ours)) == 1
+
+
 def test_the_password_is_in_no_record_hint_or_needless_pickle(postgres, lab, page):
     config = lab.write_config("judgefetch.toml", timeout_s=60)
     Path("answers.jsonl").write_text(f'{{"answer": "It says \\"A page.\\" {PAGE}"}}\n')
@@ -289,6 +323,39 @@ def test_a_sandboxed_command_has_neither_the_password_nor_a_route(postgres, lab,
     assert (dialled, fetched, cli("log")[0]["url"]) == (None, "A page.", PAGE)
     for name in ("JUDGEFETCH_LEDGER", "PGPASSWORD"):
         assert "no way into the ledger" in sandbox("--env", name, "--", "true").stderr
+
+
+@needs_bubblewrap
+def test_a_sandboxed_call_with_a_password_file_named_relatively(postgres, lab, page, monkeypatch):
+    Path("conf").mkdir()
+    config = lab.write_config("conf", timeout_s=60)
+    Path("answer.md").write_text(PAGE)
+    Path("pgpass").touch(0o600)
+    Path("pgpass").write_text(f"*:*:*:*:{PASSWORD}\n")
+    monkeypatch.setenv("PGPASSFILE", "pgpass")
+    monkeypatch.setenv("JUDGEFETCH_LEDGER", here().replace(f":{PASSWORD}", ""))
+    look = "env; cat pgpass /proc/[0-9]*/environ; true"
+    dial = f"import socket; socket.create_connection(('127.0.0.1', {postgres.port}))"
+    scripts = [look, f'python -c "{dial}"', "touch conf/.judgefetch-ca/a", f"curl -sf {PAGE}"]
+    flags = "--config", config, "--answer", "answer.md", "--case", "c"
+    seen, dialled, planted, fetched = each(scripts, *flags).values()
+    assert "JUDGEFETCH_INSTRUCTIONS" in seen and PASSWORD not in seen
+    assert (dialled, planted, fetched.splitlines()[1]) == (None, None, "A page.")
+    assert [entry["url"] for entry in cli("log", "--case", "c")] == [PAGE]
+    assert Path("conf/.judgefetch-ca").is_dir()
+
+
+@needs_bubblewrap
+@pytest.mark.parametrize("is_in_url", [True, False])
+def test_no_other_variable_takes_the_password_into_a_sandbox(postgres, lab, monkeypatch, is_in_url):
+    lab.write_config(".")
+    if not is_in_url:
+        monkeypatch.setenv("JUDGEFETCH_LEDGER", here().replace(f":{PASSWORD}", ""))
+        monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    monkeypatch.setenv("DATABASE_URL", postgres.url())
+    done = sandbox("--env", "DATABASE_URL", "--", "env")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "--env DATABASE_URL: it holds the ledger's password" in done.stderr
 
 
 def test_a_missing_extra_is_named():

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -46,6 +47,12 @@ class PostgresUrl:
     @property
     def has_password(self) -> bool:
         return bool(self._part("password")) or any("password" in key for key in self._parameters())
+
+    def passwords(self) -> set[str]:
+        """Each way in which the URL or the environment spells a password."""
+        in_url = self._part("password")
+        others = self._parameters().get("password"), os.getenv("PGPASSWORD")
+        return set(filter(None, (in_url, unquote(in_url), *others)))
 
     def key_files(self) -> list[Path]:
         """The existing files from which libpq may take credentials for this URL."""
@@ -96,7 +103,14 @@ def variables_for_child(ledger: Location, *, in_config: bool) -> dict[str, str]:
             "~/.pgpass or $PGPASSFILE, or set the URL only in the config file"
         )
     libpq = {k: v for k, v in os.environ.items() if k.startswith("PG") and "PASSWORD" not in k}
+    libpq |= key_file_variables()
     return libpq if in_config else libpq | {"JUDGEFETCH_LEDGER": ledger.secret}
+
+
+def key_file_variables() -> dict[str, str]:
+    """libpq's variables that name its key files, for a child that works in another folder."""
+    paths = {name: os.getenv(name) for name in _KEY_FILES.values()}
+    return {name: str(Path(path).absolute()) for name, path in paths.items() if path}
 
 
 def is_credential(name: str, value: str) -> bool:
@@ -112,3 +126,11 @@ def local_path(ledger: Location) -> Path:
 def without_passwords(message: str) -> str:
     """For a message that repeats a command line, where a URL may be in the wrong place."""
     return re.sub(r"(?i)(postgres[\w+]*://).*", r"\1...", message)
+
+
+def without_passwords_of(arguments: Iterable[str], message: str) -> str:
+    """For an error about an argument that was taken for a file or an id, but is such a URL."""
+    for argument in arguments:
+        if url := re.search(r"(?i)postgres[\w+]*:/+(.*(?::.*@|password=).*)", argument):
+            message = message.replace(url[1], "...").replace(str(Path(url[1])), "...")
+    return message

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from judgefetch._base.extras import MissingExtra
-from judgefetch._base.ledger_location import without_passwords
+from judgefetch._base.ledger_location import without_passwords, without_passwords_of
 from judgefetch._base.output import Exit, warn
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import InputError
@@ -43,11 +43,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (InputError, MissingExtra) as error:
-        warn(str(error))
+        message = str(error)
     except OSError as error:
-        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except KeyboardInterrupt:
         return 130
+    warn(without_passwords_of(arguments, message))
     return Exit.BAD_INPUT
 
 

@@ -164,9 +164,6 @@ class EgressLogger:
         if session.link:
             session.link.close()
 
-    def close(self) -> None:
-        self._recorder.close()
-
     async def _end(self, session: Session, error: FetchError | None) -> FetchError | None:
         observation, session.observation = session.observation, None
         assert observation is not None

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import closing
 from functools import cache, partial
 
 from mitmproxy.addonmanager import Loader
@@ -31,8 +30,8 @@ _MAX_REPLY_HEAD_BYTES = 1 << 20
 
 def observe(service: Service, authority: Authority) -> None:
     """As `serve`, for the logger."""
-    with closing(EgressLogger(service, authority)) as logger:
-        serve_with(service, authority, partial(_ObservedConnection, logger), _NOTICE)
+    logger = EgressLogger(service, authority)
+    serve_with(service, authority, partial(_ObservedConnection, logger), _NOTICE)
 
 
 @cache

@@ -11,7 +11,6 @@ from typing import Any
 
 from judgefetch._analysis.would_refuse import would_refuse, would_tunnel
 from judgefetch._ledger.attempt import Attempt, recorded_attempt
-from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import FetchError
 from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._messages import Request
@@ -60,7 +59,6 @@ class Observation:
 class Recorder:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._ledger = Ledger(service.config.ledger)
 
     def begin(
         self, url: str, head: Request, origin: Url | None, seen: Mapping[str, Any]
@@ -84,9 +82,6 @@ class Recorder:
             return self._begin(url, method, {"would_refuse": error.reason}).end(error) or error
         return error
 
-    def close(self) -> None:
-        self._ledger.close()
-
     def _begin(
         self, url: str | None, method: str, more: Mapping[str, Any], head: Request | None = None
     ) -> Observation:
@@ -106,7 +101,7 @@ class Recorder:
     ) -> Iterator[Attempt]:
         attempt = reason = None
         try:
-            with recorded_attempt(self._ledger, url, facts=facts) as attempt:
+            with recorded_attempt(self._service.ledger, url, facts=facts) as attempt:
                 yield attempt
         except FetchError as error:
             reason = error.reason

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from judgefetch._base.ledger_location import is_credential
+from judgefetch._base.ledger_location import Location, is_credential
 from judgefetch._base.model_routes import ModelRoute
 from judgefetch._call.tokens import CALL_TOKEN_VARIABLE
 from judgefetch._egress.proxy_status import CALL_USER
@@ -57,6 +57,15 @@ def require_no_key(variables: Mapping[str, str], routes: Sequence[ModelRoute]) -
         if any(key in value for key in keys):
             fix = "leave it out, since the proxy adds the key"
             raise InputError(f"--env {name}: it holds the key of one of proxy.models; {fix}")
+
+
+def require_no_password(variables: Mapping[str, str], ledger: Location) -> None:
+    passwords = set() if isinstance(ledger, Path) else ledger.passwords()
+    # A short one could be part of any value, so it is looked for only as a URL has it.
+    signs = [each if len(each) >= SHORTEST_SECRET else f":{each}@" for each in passwords]
+    for name, value in variables.items():
+        if any(sign in value for sign in signs):
+            raise InputError(f"--env {name}: it holds the ledger's password; leave it out")
 
 
 def named_variables(options: Iterable[str]) -> dict[str, str]:

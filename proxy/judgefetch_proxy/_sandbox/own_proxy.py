@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import as_toml
-from judgefetch._base.ledger_location import whole
+from judgefetch._base.ledger_location import key_file_variables, whole
 from judgefetch_allowlist.reasons import InputError
 
 _READY = re.compile(r"judgefetch: proxy listening on http://127\.0\.0\.1:(\d+)")
@@ -54,10 +54,11 @@ def own_proxy(
     command += ["--listen", "127.0.0.1:0", "--ca-dir", ca_dir, "--ca-out", ca_out]
     keys = {route.key_env for route in config.proxy.models}
     ours = ("JUDGEFETCH_", "PYTHON")
+    inherited = {k: v for k, v in os.environ.items() if k in keys or not k.startswith(ours)}
     process = subprocess.Popen(
         command,
         cwd=folder,
-        env={k: v for k, v in os.environ.items() if k in keys or not k.startswith(ours)},
+        env=inherited | key_file_variables(),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

@@ -28,6 +28,7 @@ from judgefetch_proxy._sandbox.environment import (
     call_variables,
     model_variables,
     require_no_key,
+    require_no_password,
     standard_variables,
 )
 from judgefetch_proxy._sandbox.mounts import Access, Mounts
@@ -53,17 +54,19 @@ def run_in_sandbox(
         raise InputError(f"{config_file}: proxy.require_call is on, so give --answer FILE")
     routes = config.proxy.models
     require_no_key(variables, routes)
+    require_no_password(variables, config.ledger)
     # These two name the user's own file if it is broken. The proxy would name its copy.
     load_policy(config)
     tls_context(config.network.ca_file)
     named = (config_file, config.allowlist, config.network.ca_file)
     policy = [path for path in named if isinstance(path, Path)]
-    secrets = [*ledger_files(config.ledger), default_ca_dir(config), *filter(None, [log_file])]
+    ca_dir = default_ca_dir(config, config_file)
+    secrets = [*ledger_files(config.ledger), ca_dir, *filter(None, [log_file])]
     mounts = build_view(requested, policy, secrets)
     imports = _narrow_imports(mounts)
     refusals = Refusals()
     with (
-        _existing_secrets(config),
+        _existing_secrets(config, ca_dir, mounts),
         _call_for_run(config, new_call) as of_call,
         (log_file or Path(os.devnull)).open("ab", buffering=0) as log,
         tempfile.TemporaryDirectory(prefix="judgefetch-") as folder,
@@ -110,10 +113,11 @@ def _narrow_imports(mounts: Mounts) -> list[Path]:
 
 
 @contextmanager
-def _existing_secrets(config: Config) -> Iterator[None]:
+def _existing_secrets(config: Config, ca_dir: Path, mounts: Mounts) -> Iterator[None]:
     """Only a path that exists can be mounted over, and the command could create a missing one."""
     with keeping_files(config.ledger):
-        default_ca_dir(config).mkdir(0o700, exist_ok=True)
+        if mounts.is_shared(ca_dir.parent.resolve()):  # Elsewhere, it may be a read-only folder.
+            ca_dir.mkdir(0o700, exist_ok=True)
         yield
 
 
