@@ -33,7 +33,8 @@ HOSTS, DELAY_S = 200, 0.2
 
 
 def url_of(number):
-    return f"https://h{number % HOSTS}.bench.example/{number}"
+    """lychee skips names under .example and .test, and would then check nothing."""
+    return f"https://h{number % HOSTS}.bench.lab/{number}"
 
 
 def body_of(pages, number):
@@ -74,7 +75,7 @@ async def serve(pages, tls, web, nameservers):
 def start_server(pages, folder):
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.cert_pem.write_to_path(folder / "ca.pem")
-    authority.issue_cert("*.bench.example").configure_cert(tls)
+    authority.issue_cert("*.bench.lab").configure_cert(tls)
     web, nameservers = socket.create_server(("", 443), backlog=4096), []
     for address in dns.resolver.Resolver().nameservers:
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
@@ -96,7 +97,7 @@ def write_inputs(pages, count, folder):
             said = f'It says "{said}"' if number % 10 == 0 else said.capitalize()
             print(json.dumps({"answer": f"{said} ({url_of(number)})."}), file=answers)
     (folder / "urls.txt").write_text("".join(f"{url_of(n)}\n" for n in range(count)))
-    hosts = json.dumps([f"h{n}.bench.example" for n in range(HOSTS)])
+    hosts = json.dumps([f"h{n}.bench.lab" for n in range(HOSTS)])
     (folder / "judgefetch.toml").write_text(f'allowlist = {hosts}\n[network]\nca_file = "ca.pem"\n')
 
 
@@ -117,6 +118,13 @@ def timed(command, folder):
     status, cpu, memory = map(float, printed.splitlines()[-1].split())
     assert status == 0, printed.decode()[-3000:]
     return time.perf_counter() - start, cpu, memory
+
+
+def theirs(lychee, folder, count):
+    report = folder / "lychee.json"
+    measured = timed([lychee, "--no-progress", "-f", "json", "-o", str(report), "urls.txt"], folder)
+    assert json.loads(report.read_text())["successful"] == count, report.read_text()[:3000]
+    return measured
 
 
 def ours(folder, prefix):
@@ -152,7 +160,7 @@ def main():
             for _ in range(args.rounds):
                 runs["judgefetch"].append(ours(folder, args.under.split()))
                 if lychee:
-                    runs["lychee"].append(timed([lychee, "--no-progress", "urls.txt"], folder))
+                    runs["lychee"].append(theirs(lychee, folder, args.answers))
         finally:
             os.kill(server, signal.SIGKILL)
         with (folder / "r.jsonl").open() as results:

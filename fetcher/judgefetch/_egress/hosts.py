@@ -5,6 +5,7 @@ must not serve another name on the same address.
 """
 
 import math
+import os
 import threading
 import time
 from collections import deque
@@ -20,7 +21,6 @@ _FAILURES_TO_OPEN = 5
 _OPEN_S = 30.0
 _MAX_PAUSE_S = 60.0
 _FIRST_SPACING_S, _MAX_SPACING_S = 0.05, 1.0
-_MAX_IDLE = 128
 _MAX_HOSTS = 4096
 
 
@@ -39,9 +39,16 @@ class _Host:
     next_start: float = 0.0
 
 
+def _idle_limit() -> int:
+    """A run that cites more hosts than this pays a lookup and a handshake for most pages."""
+    open_files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 0
+    return min(max(open_files // 4, 128), 512)
+
+
 class Hosts:
     def __init__(self, max_per_host: int) -> None:
         self._max_per_host = max_per_host
+        self._max_idle = max(_idle_limit(), max_per_host)
         self._lock = threading.Lock()
         self._hosts: dict[str, _Host] = {}
         self._idle: dict[Connection, _Host] = {}
@@ -120,7 +127,7 @@ class Hosts:
         with self._lock:
             host = self._idle[connection] = self._hosts[authority]
             host.idle.append(connection)
-            self._trim_idle(max(_MAX_IDLE, self._max_per_host))
+            self._trim_idle(self._max_idle)
 
     def close(self) -> None:
         with self._lock:
