@@ -27,6 +27,7 @@ lint: $(VENV)/.dev
 bench:
 	@$(MAKE) --no-print-directory VENV=.venv-bench .venv-bench/.peers
 	.venv-bench/bin/python benchmarks/speed --pages "$(PAGES)"
+	.venv-bench/bin/python benchmarks/speed/whole_run.py --pages "$(PAGES)"
 
 # Needs uv.
 pins:

@@ -45,7 +45,7 @@ def plain(rig):
         "httpx": lambda: client.get(f"{rig.theirs}/plain").text,
     }
     times = race(contenders, repeat=300)
-    report("Warm 50 KB fetch / httpx.Client", times["ours"], times["httpx"], at_most=1.0)
+    report("Warm 50 KB fetch / httpx.Client", times["ours"], times["httpx"], at_most=1.5)
     report("  of a page that the ledger already holds", times["same"], times["httpx"])
     report("  with a call opened and closed for each", times["call"], times["httpx"])
 

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from typing import NamedTuple
 
+from judgefetch._base.model_stop import Stop
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.results import Page
 from judgefetch._call.shapes import run_named
@@ -16,7 +17,7 @@ from judgefetch._citations.reply import FIRST_FORM, FORM
 from judgefetch._citations.spending import Tokens
 from judgefetch._citations.turns import NoTurn, Turns
 from judgefetch._ledger.verdicts import kept_responses, verdict_record
-from judgefetch._models.apis import Json, Stop, ToolCall, Turn, user
+from judgefetch._models.apis import Json, ToolCall, Turn, user
 from judgefetch._models.client import Model
 from judgefetch._models.loop import Loop
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from typing import Any, TypedDict
 
-from judgefetch._models.apis import Stop
+from judgefetch._base.model_stop import Stop
 from judgefetch._text.page import STAND_IN_FLAGS
 from judgefetch_allowlist.reasons import Reason
 

@@ -4,12 +4,13 @@ import json
 import threading
 from typing import NamedTuple
 
+from judgefetch._base.model_stop import Stop
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.model_turn import model_record
 from judgefetch._citations.findings import MODEL_ERROR
 from judgefetch._citations.journal import Journal, digest
 from judgefetch._citations.spending import OverLimit, Spending, Tokens
-from judgefetch._models.apis import Json, Stop, Turn, stop_of, without_thinking
+from judgefetch._models.apis import Json, Turn, stop_of, without_thinking
 from judgefetch._models.client import Model, Sender
 from judgefetch_allowlist.reasons import Reason
 

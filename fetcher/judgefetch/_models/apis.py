@@ -1,9 +1,9 @@
 """How each model API spells a conversation. Requests and responses are plain JSON."""
 
 from abc import ABC, abstractmethod
-from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
+from judgefetch._base.model_stop import Stop
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.results import ToolResult
 from judgefetch._call.shapes import name_of, strict_function
@@ -11,15 +11,6 @@ from judgefetch._call.shapes import name_of, strict_function
 type Json = dict[str, Any]
 
 _EMPTY = "(empty)"  # No API takes an empty message back.
-
-
-class Stop(StrEnum):
-    """Why the provider gave no whole reply. Asking again would meet the same end."""
-
-    REFUSED = "model_refused"
-    FILTERED = "content_filter"
-    TOKEN_LIMIT = "token_limit"
-    FORBIDDEN = "model_forbidden"
 
 
 _STOPS = {
