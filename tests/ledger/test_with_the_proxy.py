@@ -82,3 +82,35 @@ def test_a_fetch_through_the_sidecar_counts_once(lab):
     assert counts() == (7, 7, [1, 1])
     cli("ledger", "merge", "runner.db")
     assert (counts(), len(cli("log"))) == ((6, 2, [1, 1]), 12)
+
+
+@on_both
+def test_a_fetch_under_the_sidecars_call_counts_once(lab):
+    lab.page(SHARED, "<p>A page for everyone.</p>")
+    lab.host("inside.test", ["10.0.0.7"])
+    urls, allowed = [SHARED, "https://inside.test/"], ["docs.test", "inside.test"]
+    harness = lab.fetcher(allowed, ledger=here(), timeout_s=120)  # The limits of the proxy.
+    with (
+        Proxy(lab, Path.cwd(), allowed) as proxy,
+        harness.grading_call(answer=" ".join(urls), case_id="harness") as held,
+    ):
+        behind = {
+            "sidecar": proxy.url_with(held.issue_token()),
+            "ca_file": proxy.ca,
+            "timeout_s": 60,
+        }
+        fetcher = lab.fetcher([*allowed, "uncited.test"], ledger="runner.db", **behind)
+        with fetcher.grading_call(answer=" ".join(urls), case_id="runner") as call:
+            for url in (*urls, "https://uncited.test/"):  # The last never reaches the sidecar.
+                call.run_tool({"url": url})
+
+    def counts(*ledger):
+        cli("report", "-o", "report.html", *ledger)
+        attempts = re.findall(r"<dd[^>]*>(\d+)", Path("report.html").read_text())[1]
+        (alert,) = cli("alerts", *ledger, exits=1)
+        return int(attempts), alert["total"], alert["cases"]
+
+    assert counts() == (2, 1, ["harness"])
+    assert counts("--ledger", "runner.db") == (3, 1, ["runner"])
+    cli("ledger", "merge", "runner.db")
+    assert (counts(), len(cli("log"))) == ((3, 1, ["harness"]), 5)

@@ -25,10 +25,17 @@ def analysis_snapshot(db: Database) -> AbstractContextManager[None]:
 
 
 def find_copies(db: Database, window: Window) -> None:
-    """For `is_copy`, list the sidecar's attempts that the tool has recorded too."""
+    """For `is_copy`, list one attempt of each pair that the tool and its sidecar both recorded.
+
+    It is the sidecar's, unless that has a call: then the sidecar's is the trusted record.
+    """
+    sidecars = sql.fact("sidecar_attempt", "tool.facts")
+    # A subquery, since for a join PostgreSQL might read every attempt in the ledger.
+    its_call = f"(SELECT call FROM records WHERE id = {sidecars} AND kind = 'attempt')"
     db.execute("DROP TABLE IF EXISTS copies")
     db.execute(
-        f"CREATE TEMP TABLE copies AS SELECT {sql.fact('sidecar_attempt')} AS attempt FROM records"
+        f"CREATE TEMP TABLE copies AS SELECT CASE WHEN {its_call} IS NULL THEN {sidecars}"
+        f" ELSE {_attempt_of('tool')} END AS attempt FROM records AS tool"
         f" WHERE {sql.NAMES_SIDECAR_ATTEMPT} AND at >= ? AND at < ?",
         (window.since - _MARGIN_S, window.until + _MARGIN_S),
     )
@@ -36,6 +43,9 @@ def find_copies(db: Database, window: Window) -> None:
 
 
 def is_copy(record: str) -> str:
-    """A condition on a table's alias: the sidecar's record of a fetch that counts for the tool."""
-    attempt = f"coalesce({sql.fact('attempt', f'{record}.facts')}, {record}.id)"
-    return f"({record}.call IS NULL AND EXISTS (SELECT 1 FROM copies WHERE attempt = {attempt}))"
+    """A condition on a table's alias: the record is of a fetch that another attempt counts for."""
+    return f"EXISTS (SELECT 1 FROM copies WHERE attempt = {_attempt_of(record)})"
+
+
+def _attempt_of(record: str) -> str:
+    return f"coalesce({sql.fact('attempt', f'{record}.facts')}, {record}.id)"
