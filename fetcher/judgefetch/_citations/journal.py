@@ -27,7 +27,8 @@ class Journal:
     def __init__(self, ledger: Ledger, job: object, settings: object, *, restart: bool) -> None:
         self._ledger = ledger
         beside = local_path(ledger.location)
-        stem = f"{beside.name}.run-{digest(job)[:8]}"
+        name = digest(job) if beside == ledger.location else digest(job, str(ledger.location))
+        stem = f"{beside.name}.run-{name[:8]}"
         self.path = beside.with_name(f"{stem}-{digest(settings)[:8]}")
         self.others = set(self.path.parent.glob(f"{glob.escape(stem)}-{'?' * 8}")) - {self.path}
         """Unfinished runs of the same job under other settings."""
