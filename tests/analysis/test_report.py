@@ -1,12 +1,11 @@
 """The report, as Chromium shows it."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
+from chromium import browser  # noqa: F401
 from judgefetch._call.fetcher import runtime_of
 from judgefetch._sources.base import NewCall
 from judgefetch.judge import check_verdict
@@ -15,24 +14,10 @@ from record_tools import cli
 
 GOOD = "https://docs.test/private-path"
 HOSTILE = '"></bdi><img src=x onerror=document.title=1><a href=//evil.test>x</a>\u202e\ud800'
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE, timeout=120_000)
 
 
 @pytest.fixture
-def report(browser):
+def report(browser):  # noqa: F811
     with browser.new_context(offline=True) as context:
 
         def report(*args, edit=lambda html: html):

@@ -1,5 +1,6 @@
 """TLS, the request, pooling, proxies and flaky hosts."""
 
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -214,3 +215,16 @@ def test_white_space_in_a_chunked_body_is_text(lab):
     chunked = b"%x\r\n%s\r\n0\r\n\r\n" % (len(text), text)
     lab.route(PAGE, lambda _: [head("Transfer-Encoding: chunked") + chunked])
     assert fetch(lab.fetcher()).untrusted_text.split() == ["a", "b"]
+
+
+@pytest.mark.skipif(os.sysconf("SC_OPEN_MAX") < 1024, reason="the limit on open files is low")
+def test_each_of_many_hosts_keeps_its_connection(lab):
+    hosts = [f"h{n}.example" for n in range(140)]
+    urls = [f"http://{host}/" for host in hosts]
+    for url in urls:
+        lab.page(url, "words")
+    fetcher = lab.fetcher(hosts, max_fetches=280)
+    with fetcher.grading_call(answer="", citations=urls) as call:
+        for url in urls * 2:
+            call.fetch(url)
+    assert (len(lab.requests), len(lab.dialled)) == (280, 140)
