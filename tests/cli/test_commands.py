@@ -218,7 +218,7 @@ sys.exit(main(sys.argv[1:]))
         (["check", "https://ref.example/a"], 0, "allowed"),
         (["fetch", "https://ref.example/a"], 3, "POSIX"),
         (["sandbox", "--", "true"], 2, "Linux"),
-        (["proxy"], 2, "POSIX"),
+        pytest.param(["proxy"], 2, "POSIX", id="proxy_extra"),
     ],
 )
 def test_without_posix_what_can_work_does_and_the_rest_says_why(lab, arguments, code, said):
