@@ -9,10 +9,10 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
-    ModelWrapValidatorHandler,
     ValidationError,
     model_validator,
 )
+from pydantic.functional_validators import ModelWrapValidatorHandler
 
 from judgefetch_allowlist.reasons import ToolRefused
 from judgefetch_allowlist.rules.addresses import Address
