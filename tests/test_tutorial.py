@@ -31,6 +31,11 @@ def matches(shown, output):
     return re.fullmatch(pattern, "".join(" ".join(s.split()) + "\n" for s in output.splitlines()))
 
 
+def heed_ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def stop(lab):
     lab.send_signal(signal.SIGINT)
     assert lab.wait(30) == 0
@@ -42,7 +47,9 @@ def test_the_tutorial_runs_as_it_is_shown(tmp_path, monkeypatch):
     (start, greeting), *rest = steps()
     following = [command for command, _ in rest[1:]] + [None]
 
-    with subprocess.Popen(shlex.split(start), stdout=subprocess.PIPE, text=True) as lab:
+    with subprocess.Popen(
+        shlex.split(start), stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as lab:
         try:
             assert matches(greeting, lab.stdout.readline())
             status = 0
