@@ -46,4 +46,5 @@ WORKDIR /var/lib/judgefetch
 EXPOSE 8080
 HEALTHCHECK --interval=5s --start-period=30s CMD ["python", "-I", "-c", \
     "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8080, 3); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]
-CMD ["judgefetch", "proxy", "--listen", "0.0.0.0:8080", "--ca-out", "/var/lib/judgefetch-public/ca.pem"]
+CMD ["judgefetch", "proxy", "--listen", "0.0.0.0:8080", \
+    "--ca-dir", ".judgefetch-ca", "--ca-out", "/var/lib/judgefetch-public/ca.pem"]
