@@ -211,7 +211,7 @@ def test_a_runner_reaches_the_model_only_while_the_harness_keeps_its_call_open(
     said = inside("runner", "sh", "-c", f"env; judgefetch fetch {cited}").stdout
     assert instructions in said
     assert "A cited page." in said
-    call("end", token)
+    assert call("end", token).startswith("ended call_")
     assert "token_invalid" in ask()
 
 
