@@ -211,7 +211,8 @@ def test_a_runner_reaches_the_model_only_while_the_harness_keeps_its_call_open(
     said = inside("runner", "sh", "-c", f"env; judgefetch fetch {cited}").stdout
     assert instructions in said
     assert "A cited page." in said
-    assert call("end", token).startswith("ended call_")
+    # Under podman, a second `compose run` of the harness has returned 0 with nothing done.
+    assert inside("proxy", "judgefetch", "call", "end", token).stdout.startswith("ended call_")
     assert "token_invalid" in ask()
 
 
