@@ -7,7 +7,8 @@ from judgefetch._base.config import split_endpoint
 from judgefetch._call.joined import HeldCall
 from judgefetch._call.token_records import context_of
 from judgefetch._egress.context import CallContext
-from judgefetch._ledger.free_attempts import FreeBudget, has_ended
+from judgefetch._ledger.budget import has_ended
+from judgefetch._ledger.free_attempts import FreeBudget
 from judgefetch._sources.live import provenance_of
 from judgefetch_allowlist.reasons import InputError, Reason, ToolRefused
 from judgefetch_proxy._gateway import Gateway

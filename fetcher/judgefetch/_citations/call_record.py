@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._citations.findings import unreliable_text_reason
 from judgefetch._citations.matching import searchable
-from judgefetch._citations.verify import unreliable_text_reason
 from judgefetch._ledger import calls, reading
 from judgefetch_allowlist.reasons import Reason
 

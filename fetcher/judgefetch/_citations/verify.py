@@ -12,7 +12,6 @@ from judgefetch._citations.findings import (
     Finding,
     Status,
 )
-from judgefetch._citations.findings import unreliable_text_reason as unreliable_text_reason
 from judgefetch._citations.mentions import is_dangling
 from judgefetch._citations.pacing import Pacer
 from judgefetch._sources.base import NewCall

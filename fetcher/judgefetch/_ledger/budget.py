@@ -27,14 +27,14 @@ class Budget(NamedTuple):
     def standing(self, db: Database) -> Standing:
         """Inside a write transaction, it holds until the commit."""
         db.lock(self.call)
-        attempts, has_ended = db.execute(_STANDING, {"call": self.call}).fetchone()
-        return Standing(int(attempts or 0), bool(has_ended))
+        attempts, ended = db.execute(_STANDING, {"call": self.call}).fetchone()
+        return Standing(int(attempts or 0), bool(ended))
 
     def attempts(self, db: Database) -> int:
         return self.standing(db).attempts
 
     def is_spent(self, db: Database, attempts: int) -> bool:
-        return _has_ended(db, self.call) or self.is_used_up(db, attempts)
+        return has_ended(db, self.call) or self.is_used_up(db, attempts)
 
     def is_used_up(self, db: Database, attempts: int) -> bool:
         if self.window_s is None or self.max_fetches == 0:
@@ -59,9 +59,9 @@ class ReplayBudget(Budget):
 def end_call(db: Database, call: str) -> None:
     """Inside a write transaction. Twice is the same as once."""
     db.lock(call)
-    if not _has_ended(db, call):
+    if not has_ended(db, call):
         insert(db, Record("end", call, call), may_be_erased=False)
 
 
-def _has_ended(db: Database, call: str) -> bool:
+def has_ended(db: Database, call: str) -> bool:
     return bool(db.execute(f"SELECT {_HAS_ENDED}", {"call": call}).fetchone()[0])

@@ -22,10 +22,6 @@ class FreeBudget(Budget):
         return False
 
 
-def has_ended(db: Database, call: str) -> bool:
-    return Budget(call, 1).is_spent(db, 0)
-
-
 def is_free(attempt_facts: Mapping[str, Any]) -> bool:
     return any(attempt_facts.get(name) for name in _FREE_FACTS)
 
