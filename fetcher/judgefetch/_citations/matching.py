@@ -24,6 +24,7 @@ from judgefetch._citations.words import (
     without_notes,
     words,
 )
+from judgefetch._text.normal_forms import normalize
 
 MAX_GAP = 300  # characters that an ellipsis may stand for
 _MAX_PLACES = 1_000  # tried for one quote or word, so that a page of repeats costs no more
@@ -101,6 +102,8 @@ class Searchable:
 
     def lacks(self, text: str) -> list[str]:
         """The figures of `text` that are nowhere in the page."""
+        if not any(map(str.isdecimal, set(normalize("NFKC", text)))):
+            return []
         figures = dict.fromkeys(
             _FIGURE.findall(re.sub(rf"(?<=[^{MINUS}])-(?!%)", " ", words(text)))
         )

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from judgefetch._citations.mentions import mentions
@@ -52,7 +52,8 @@ def overlap(claim: str, passages: Sequence[str]) -> Overlap:
     score = (held + sum(together) / len(together)) / 2 if together else held
     facts = sum(part.kind in (Kind.FIGURE, Kind.NAME) for part in lacking)
     score = round(score * _FOR_EACH_LACKING_FACT**facts, 3)
-    spans = (span for kind in Kind for span in merged(p.span for p in lacking if p.kind is kind))
+    kinds = Kind if lacking else ()
+    spans = (span for kind in kinds for span in merged(p.span for p in lacking if p.kind is kind))
     missing = dict.fromkeys(claim[start:end] for start, end in spans)
     return Overlap(score, score >= HIGH, list(missing))
 
@@ -86,7 +87,7 @@ def _parts(claim: str, lower: str) -> list[_Part]:
         if term.kind is Kind.PAIR:
             # Half of all pairs straddle two words. So it is characters that count, each of
             # which is there if it stands beside either of its neighbours.
-            found = list(islice(places(lower, term), _MAX_PLACES))
+            found = places(lower, term)[:_MAX_PLACES]
             for at in range(term.start, term.end):
                 if not _PARTICLE.match(claim, at):
                     earlier = parts[at].places if at in parts else []

@@ -72,7 +72,7 @@ def _whole_phrase(page: Folded, phrase: str) -> _Matches | None:
 
 def _its_words(text: str, phrase: str) -> _Matches | None:
     lower = lowered(text)
-    held = [term for term in distinct(terms(phrase)) if any(True for _ in places(lower, term))]
+    held = [term for term in distinct(terms(phrase)) if places(lower, term)]
     wanted = [term for term in held if term.kind is not Kind.COMMON] or held
     if not wanted:
         return None
@@ -83,7 +83,7 @@ def _its_words(text: str, phrase: str) -> _Matches | None:
 
     return _Matches(
         "The phrase is not in it. These passages hold some of its words.",
-        [Span(*word_at(text, at)) for _, at in ranked_sentences(text, wanted) if at is not None],
+        [Span(*word_at(text, at)) for *_, at in ranked_sentences(text, wanted) if at is not None],
         count_in(text),
         count_in,
     )

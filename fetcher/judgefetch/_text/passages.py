@@ -1,12 +1,11 @@
 """The sentences of a page that bear most on a claim or a query, word for word."""
 
-import heapq
-import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
+from math import log, sqrt
 from typing import NamedTuple
 
 from judgefetch._text.terms import Kind, Term, distinct, lowered, places, terms
@@ -37,10 +36,11 @@ class Span(NamedTuple):
     end: int
 
 
-class Sentence(NamedTuple):
-    span: Span
-    match: int | None
-    """Where its rarest term stands. None if it is ranked only for where it is."""
+type Sentence = tuple[int, int, int | None]
+"""Its start, its end, and where its rarest term stands: None if it is ranked only for where it is.
+
+A page has hundreds, and a named tuple takes ten times as long to make.
+"""
 
 
 def best_passages(text: str, query: str, limit: int = 2000) -> list[str]:
@@ -48,19 +48,19 @@ def best_passages(text: str, query: str, limit: int = 2000) -> list[str]:
     if len(text) <= limit:
         return [text] if text.strip() else []
     chosen = []
-    for span, _ in _ranked_for(text, query, max(min(_MAX_SENTENCE, limit), 1)):
-        if span.end - span.start <= limit and not text[span.start : span.end].isspace():
-            chosen.append(span)
-            limit -= span.end - span.start
+    for start, end, _ in _ranked_for(text, query, max(min(_MAX_SENTENCE, limit), 1)):
+        if end - start <= limit and not text[start:end].isspace():
+            chosen.append(Span(start, end))
+            limit -= end - start
     return [text[start:end].strip() for start, end in merged(chosen)]
 
 
 def top_passage(text: str, query: str) -> str | None:
     """The one best sentence, on one line. None if the text has none of the query's words."""
-    best = next(
-        (s.span for s in _ranked_for(text, query, _MAX_SENTENCE) if s.match is not None), None
-    )
-    return " ".join(text[best.start : best.end].split()) if best else None
+    for start, end, match in _ranked_for(text, query, _MAX_SENTENCE):
+        if match is not None:
+            return " ".join(text[start:end].split())
+    return None
 
 
 @lru_cache(maxsize=8)  # A claim's passages and its top passage are asked for one after the other.
@@ -76,10 +76,10 @@ def ranked_sentences(
     edges = _sentence_edges(text, longest)
     count = len(edges) - 1
     lower = lowered(text)
-    found = (list(places(lower, term)) for term in distinct(wanted))
+    found = (places(lower, term) for term in distinct(wanted))
     commonest_first = sorted(filter(None, found), key=len, reverse=True)
     holders = [{bisect_right(edges, at) - 1: at for at in each} for each in commonest_first]
-    weights = [math.log(1 + count / len(each)) ** 2 for each in commonest_first]
+    weights = [log(1 + count / len(each)) ** 2 for each in commonest_first]
 
     own: dict[int, float] = defaultdict(float)
     matches: dict[int, int] = {}
@@ -90,33 +90,36 @@ def ranked_sentences(
     best_for: dict[int, float] = defaultdict(float)
     for sentences, weight in zip(holders, weights, strict=True):
         best_for[max(sentences, key=own.__getitem__)] += weight
-    nearby = dict.fromkeys(range(min(count, _REACH if own else _MAX_MATCHES)), 0.0)
-    for index in {*heapq.nlargest(_MAX_MATCHES, own, key=own.__getitem__), *best_for}:
+    if not own:
+        return [(edges[i], edges[i + 1], None) for i in range(min(count, _MAX_MATCHES))]
+    nearby = dict.fromkeys(range(min(count, _REACH)), 0.0)
+    best = sorted(own, key=own.__getitem__, reverse=True)[:_MAX_MATCHES]
+    for index in {*best, *best_for}:
+        weight = own[index]
         for other in range(max(index - _REACH, 0), min(index + _REACH + 1, count)):
-            nearby[other] = nearby.get(other, 0) + own[index]
-    most = max(own.values(), default=0)
+            nearby[other] = nearby.get(other, 0.0) + weight
 
-    def rank(index: int) -> float:
-        relevance = (
-            _OWN_TERMS * math.sqrt(own.get(index, 0))
-            + _TERMS_NEARBY * math.sqrt(nearby[index])
-            + _BEST_FOR_A_TERM * math.sqrt(best_for.get(index, 0))
-        ) / math.sqrt(most)
-        start, end = edges[index], edges[index + 1]
-        return relevance - _LATENESS * start / len(text) - _LENGTH * math.log(end - start)
-
-    order = sorted(nearby, key=rank, reverse=True) if own else nearby
-    return [Sentence(Span(edges[i], edges[i + 1]), matches.get(i)) for i in order]
+    scale, size, ranks = sqrt(own[best[0]]), len(text), {}
+    for index, around in nearby.items():
+        relevance = _TERMS_NEARBY * sqrt(around)
+        if index in own:
+            relevance = _OWN_TERMS * sqrt(own[index]) + relevance
+            relevance += _BEST_FOR_A_TERM * sqrt(best_for.get(index, 0.0))
+        start = edges[index]
+        length = edges[index + 1] - start
+        ranks[index] = relevance / scale - _LATENESS * start / size - _LENGTH * log(length)
+    order = sorted(ranks, key=ranks.__getitem__, reverse=True)
+    return [(edges[i], edges[i + 1], matches.get(i)) for i in order]
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
     """In order, with those that touch or overlap joined."""
     joined: list[Span] = []
     for span in sorted(spans):
-        if joined and span.start <= joined[-1].end:
-            joined[-1] = Span(joined[-1].start, max(joined[-1].end, span.end))
-        else:
+        if not joined or span.start > joined[-1].end:
             joined.append(span)
+        elif span.end > joined[-1].end:
+            joined[-1] = Span(joined[-1].start, span.end)
     return joined
 
 

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_QUERY = 4_000  # characters
@@ -62,12 +63,9 @@ _OTHER_SPELLING = (
     | {month: month[:3] for month in _MONTHS}
 )
 
-_ACCENT = "[\xc0-\u024f\u0386-\u03ceς\u1e00-\u1eff％\uff10-\uff19\uff41-\uff5a]"
-_ACCENTED = re.compile(f"{_ACCENT}{_ACCENT}*")  # `re` scans for this faster than for a `+`
-_UNACCENTED = {
-    code: unicodedata.normalize("NFKD", chr(code))[0]
-    for code in (*range(0xC0, 0x3CF), *range(0x1E00, 0x1F00), *range(0xFF05, 0xFF5B))
-} | {ord("ς"): "σ"}
+_ACCENTED = re.compile("[\xc0-\u024f\u0386-\u03ceς\u1e00-\u1eff％\uff10-\uff19\uff41-\uff5a]")
+_ASCII = bytes(range(128))
+_MAX_PASSES = 100  # over a text, one for each accented letter. Vietnamese has 67.
 _LOOSE_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 
 
@@ -101,24 +99,48 @@ def lowered(text: str) -> str:
     lower = text.replace("İ", "i").lower()  # the one letter that `lower` makes into two
     if lower.isascii():
         return lower
-    return _ACCENTED.sub(lambda run: run[0].translate(_UNACCENTED), lower)
+    rest = lower.encode(errors="ignore").translate(None, _ASCII).decode()
+    plain = {letter: _unaccented(letter) for letter in set(_ACCENTED.findall(rest))}
+    if len(plain) > _MAX_PASSES:
+        return lower.translate(str.maketrans(plain))
+    for letter, bare in plain.items():  # Each pass takes a hundredth of `translate`'s time.
+        lower = lower.replace(letter, bare)
+    return lower
 
 
-def terms(query: str) -> Iterator[Term]:
+def _unaccented(letter: str) -> str:
+    return "σ" if letter == "ς" else unicodedata.normalize("NFKD", letter)[0]
+
+
+def terms(query: str) -> tuple[Term, ...]:
     """In the query's order. A word that it repeats comes again."""
-    query = query[:MAX_QUERY]
+    return _terms(query[:MAX_QUERY])
+
+
+@lru_cache(maxsize=4)  # A claim is compared with each of its pages.
+def _terms(query: str) -> tuple[Term, ...]:
+    found = []
     for token in _TOKEN.finditer(lowered(query)):
         start, end = token.span()
-        if figure := token["figure"]:
-            yield Term(_figure_spellings(figure), Kind.FIGURE, start, end)
-        elif run := token["unspaced"]:
+        if token["word"]:
+            if known := _word(token["word"], query[start:end]):
+                found.append(Term(*known, start, end))
+        elif figure := token["figure"]:
+            found.append(Term(_figure_spellings(figure), Kind.FIGURE, start, end))
+        else:
+            run = token["unspaced"]
             for at in range(max(len(run) - 1, 1)):
                 pair = run[at : at + 2]
                 kind = Kind.COMMON if len(pair) < 2 or _HIRAGANA.fullmatch(pair) else Kind.PAIR
                 spelling = Spelling(pair, _ANYWHERE, _ANYWHERE)
-                yield Term((spelling,), kind, start + at, start + at + len(pair))
-        elif word := token["word"].translate(_LOOSE_ACCENTS):
-            yield Term(_word_spellings(word), _kind(word, query[start:end]), start, end)
+                found.append(Term((spelling,), kind, start + at, start + at + len(pair)))
+    return tuple(found)
+
+
+@lru_cache(maxsize=2_048)
+def _word(lower: str, written: str) -> tuple[tuple[Spelling, ...], Kind] | None:
+    word = lower.translate(_LOOSE_ACCENTS)
+    return (_word_spellings(word), _kind(word, written)) if word else None
 
 
 def distinct(wanted: Iterable[Term]) -> list[Term]:
@@ -162,15 +184,20 @@ def _other_spellings(word: str) -> Iterator[Spelling]:
             yield Spelling(other, _WORD_START, _WHOLE_WORD_END)
 
 
-def places(lower: str, term: Term) -> Iterator[int]:
+def places(lower: str, term: Term) -> list[int]:
     """Where the term begins in a `lowered` text."""
+    found = []
     for stem, before, after in term.spellings:
         at = -1
         for _ in range(_MAX_TRIES):
             if (at := lower.find(stem, at + 1)) < 0:
                 break
-            if before.match(lower, at) and after.match(lower, at + len(stem)):
-                yield at
+            # Anything may begin after a space, and most places need no pattern.
+            if (lower[at - 1 : at] == " " or before.match(lower, at)) and (
+                after is _ANYWHERE or after.match(lower, at + len(stem))
+            ):
+                found.append(at)
+    return found
 
 
 def word_at(text: str, start: int) -> tuple[int, int]:
