@@ -2,7 +2,9 @@
 
 import re
 import string
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple, cast
 
@@ -13,6 +15,7 @@ from judgefetch_allowlist.reasons import Reason, ToolRefused
 MAX_URL_LENGTH = 65_536
 HTTPS_PORT = 443
 
+_LONGEST_REMEMBERED = 1_000
 _PARTS = ("protocol", "username", "password", "hostname", "port", "pathname", "search")
 _NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
@@ -97,13 +100,21 @@ def resolve_reference(base: Url, reference: str) -> str:
         return reference
 
 
-def _split(text: str) -> dict[str, str]:
+def _split(text: str) -> Mapping[str, str]:
+    """A fetch asks about its URL five times, and each parse is a dozen calls into C."""
+    return _remembered_parts(text) if len(text) <= _LONGEST_REMEMBERED else _parts(text)
+
+
+def _parts(text: str) -> Mapping[str, str]:
     if len(text) > MAX_URL_LENGTH:
         raise ToolRefused(Reason.INVALID_URL, f"a URL has at most {MAX_URL_LENGTH:,} characters")
     try:
         return cast("dict[str, str]", ada_url.parse_url(text, _PARTS))
     except ValueError:
         raise ToolRefused(Reason.INVALID_URL, "write it as https://host/path") from None
+
+
+_remembered_parts = lru_cache(maxsize=512)(_parts)
 
 
 def _valid_host(hostname: str) -> str:

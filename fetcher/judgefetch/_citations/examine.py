@@ -1,8 +1,9 @@
 """All that code can say of one claim, given its pages. It is pure, and may run in a worker."""
 
 import json
+import pickle
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from judgefetch._citations import statements
 from judgefetch._citations.claims import Claim
@@ -62,21 +63,9 @@ def examine(question: Question) -> list[Examined]:
     return examined
 
 
-def examine_json(body: bytes, _: str) -> PageText:
-    """`examine`, as a worker's task."""
-    claim, is_statement, borrowers, pages, unread = json.loads(body)
-    question = Question(
-        _claim(claim),
-        is_statement,
-        [Borrower(_claim(each), is_listed) for each, is_listed in borrowers],
-        {url: PageText(text, tuple(flags)) for url, (text, flags) in pages.items()},
-        unread,
-    )
-    return PageText(json.dumps(examine(question)), ())
-
-
-def _claim(fields: list[Any]) -> Claim:
-    return Claim(*fields)._replace(urls=tuple(fields[1]))
+def examine_sent(body: bytes, _: str) -> PageText:
+    """`examine`, as a worker's task. Only the worker's own parent writes to it."""
+    return PageText(json.dumps(examine(pickle.loads(body))), ())
 
 
 def _without_quotes(url: str, question: Question) -> Finding:

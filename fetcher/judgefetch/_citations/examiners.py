@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import pickle
 import queue
 from contextlib import suppress
 
@@ -11,7 +12,7 @@ from judgefetch._citations.examine import Examined, Question, examine
 from judgefetch._text.process import Worker, WorkerDied
 from judgefetch_allowlist.reasons import FetchError
 
-_TASK = "judgefetch._citations.examine:examine_json"
+_TASK = "judgefetch._citations.examine:examine_sent"
 _CLAIMS_BEFORE_WORKERS = 50  # A worker takes as long to start as this many take to examine.
 _LONGEST_IN_PROCESS = 200_000  # characters. More could stall the run's other threads.
 _PATIENCE_S = 600.0
@@ -30,7 +31,7 @@ class Examiners:
         is_busy = next(self._count) >= _CLAIMS_BEFORE_WORKERS
         if hasattr(os, "fork") and size and (is_busy or size > _LONGEST_IN_PROCESS):
             with suppress(FetchError, OSError, WorkerDied):  # Workers are only for speed.
-                return self._in_worker(json.dumps(question).encode())
+                return self._in_worker(pickle.dumps(question))
         return examine(question)
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """Finding a field of a row, and the text that providers and harnesses wrap."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from judgefetch_allowlist.corpus.rows import field_key
 from judgefetch_allowlist.reasons import InputError
@@ -24,11 +25,17 @@ def each_of(row: object, *names: str) -> Iterator[object]:
     items = row.items() if isinstance(row, Mapping) else ()
     fields = {field_key(str(key)): value for key, value in items}
     for name in names:
-        outer, dot, inner = name.partition(".")
-        if field_key(name) in fields or not dot:
-            yield fields.get(field_key(name))
+        whole, outer, inner = _keys(name)
+        if whole in fields or inner is None:
+            yield fields.get(whole)
         else:
-            yield from each_of(fields.get(field_key(outer)), inner)
+            yield from each_of(fields.get(outer), inner)
+
+
+@lru_cache(maxsize=256)  # Every row is searched for the same sixty names.
+def _keys(name: str) -> tuple[str, str, str | None]:
+    outer, dot, inner = name.partition(".")
+    return field_key(name), field_key(outer), inner if dot else None
 
 
 def blocks(value: object, depth: int = _MAX_NESTING) -> Iterator[object]:

@@ -36,7 +36,7 @@ class Journal:
         self.resumed = self._index.had_entries
 
     def findings(self, key: str) -> Any:
-        return self._evidence(key, "result", "findings")
+        return self._evidence(key, "result", "findings") if self.resumed else None
 
     def response(self, key: str) -> Any:
         return self._evidence(key, "model", "response")

@@ -1,6 +1,7 @@
 """What `verify` and `judge` share: their options, and a run from input file to exit status."""
 
 import argparse
+import gc
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ from typing import Never, TextIO
 from tqdm import tqdm
 
 from judgefetch._base.config_loading import config_path
+from judgefetch._base.cores import on_one_core
 from judgefetch._base.output import Exit, one_line, warn
 from judgefetch._call.fetcher import Fetcher, runtime_of
 from judgefetch._call.runtime import Runtime
@@ -36,6 +38,8 @@ from judgefetch_allowlist.corpus.files import write_whole
 from judgefetch_allowlist.reasons import InputError
 
 FAULTS = run.VERIFY_FAULTS
+# More than the claims in flight hold, which would otherwise be searched again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
 
 def add_run(parser: argparse.ArgumentParser, fail_on: Sequence[str]) -> None:
@@ -107,6 +111,8 @@ def check(
         checker = run.Run(runtime, jobs, args.max_citations, args.fail_on, journal, judge)
         total = min(answers.count, args.limit or answers.count) * args.passes
         progress = stack.enter_context(tqdm(total=total, unit="answer", disable=None, leave=False))
+        if not judge:  # With a model, the run mostly waits.
+            stack.enter_context(_at_full_speed())
         for_page = []
         for number in range(1, args.passes + 1):
             with closing(checker.one_pass(_rows(answers, args), number)) as results:
@@ -118,6 +124,18 @@ def check(
     for line in tally.summary():
         print(line, file=sys.stderr if args.json else sys.stdout)
     return tally.exit_status()
+
+
+@contextmanager
+def _at_full_speed() -> Iterator[None]:
+    """Settings of the whole process, which `verify` as a Python function leaves to its caller."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        with on_one_core():
+            yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _open_fetcher(args: argparse.Namespace) -> Fetcher:

@@ -20,6 +20,7 @@ from judgefetch_allowlist.rules.addresses import Address
 type Headers = Sequence[tuple[str, str]]
 
 _KEEP_ALIVE_S = 30.0
+_SLACK_S = 0.005  # by which a read may outlast the deadline
 _MAX_HEAD_BYTES = 100 * 1024
 _READ_BYTES = 64 * 1024
 # h11's patterns for header and chunk lines take time that is quadratic in a run of white space,
@@ -65,7 +66,7 @@ class Connection:
             head = self._http.send(h11.Request(method=method, target=target, headers=list(headers)))
             sent = head + self._http.send(h11.Data(body)) if body else head
             self._http.send(h11.EndOfMessage())
-            self._sock.settimeout(deadline.remaining())
+            self._wait_no_longer_than(deadline)
             self._sock.sendall(sent)
             while not isinstance(
                 reply := self._next_event(_LINE_READ_BYTES, deadline), h11.Response
@@ -116,7 +117,7 @@ class Connection:
         while (event := self._http.next_event()) is h11.NEED_DATA:
             if _LONG_RUN in self._http.trailing_data[0].translate(_AS_SPACES):
                 raise ConnectionError("a header or chunk line is padded with white space")
-            self._sock.settimeout(deadline.remaining())
+            self._wait_no_longer_than(deadline)
             try:
                 data = self._sock.recv(size)
             except ssl.SSLEOFError:
@@ -125,6 +126,12 @@ class Connection:
                 raise ConnectionError("the server closed the connection without a reply")
             self._http.receive_data(data)
         return event
+
+    def _wait_no_longer_than(self, deadline: Deadline) -> None:
+        """Setting a timeout is a system call, and most of a page's reads come close together."""
+        left = deadline.remaining()
+        if not left <= (self._sock.gettimeout() or 0) <= left + _SLACK_S:
+            self._sock.settimeout(left)
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from typing import Any
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._ledger.budget import Budget
-from judgefetch._ledger.records import Record, insert, new_id
+from judgefetch._ledger.evidence import Packer
+from judgefetch._ledger.records import Record, insert, new_id, to_bytes
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH, host_of
@@ -30,6 +31,7 @@ class Attempt:
         self._call = call
         self._deadline = deadline
         self._start = time.monotonic()
+        self._packer = Packer()
 
     def note(self, kind: str, url: str, reason: str | None = None) -> None:
         """Record at once a further URL that this attempt met: a `redirect` or an `edit`."""
@@ -53,6 +55,11 @@ class Attempt:
             insert(db, record, may_be_erased=has_ended)  # An erasure ends the call first.
         return not facts.get("over_budget")
 
+    def pack_evidence(self) -> None:
+        """Hash and compress what there is so far, so that `finish` need not. It writes nothing."""
+        for evidence in self.evidence.values():
+            self._packer.pack(to_bytes(evidence))
+
     def finish(self, error: FetchError | None) -> None:
         self.facts["ms"] = round((time.monotonic() - self._start) * 1000, 2)
         if error is not None:
@@ -64,7 +71,14 @@ class Attempt:
                 self.facts["status"] = error.status
         reason = error.reason if error else None
         record = Record(
-            "outcome", self.id, self._call, self.host, reason, self.facts, self.evidence
+            "outcome",
+            self.id,
+            self._call,
+            self.host,
+            reason,
+            self.facts,
+            self.evidence,
+            self._packer,
         )
         self._ledger.append(record, deadline=self._deadline)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections import deque
 from typing import NamedTuple
 
 if sys.version_info >= (3, 14):
@@ -12,6 +13,13 @@ else:
 _SMALLEST = 1_000
 _LARGEST = 64_000_000
 """Larger content is stored as it is, so that no row can expand to more than this."""
+# Leaving out short matches takes a third off the time for prose, and costs 2% in size.
+_FAST: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.min_match: 7,
+}
+_idle = deque[zstd.ZstdCompressor](maxlen=4)
+"""Making one takes longer than compressing a few kilobytes."""
 
 
 class Packed(NamedTuple):
@@ -29,10 +37,34 @@ def content_hash(content: bytes) -> str:
 
 def pack(content: bytes) -> Packed:
     if _SMALLEST <= len(content) <= _LARGEST:
-        compressed = zstd.compress(content, level=1)
+        compressed = _compress(content)
         if len(compressed) < len(content):
             return Packed(content_hash(content), compressed, len(content))
     return Packed(content_hash(content), content, None)
+
+
+class Packer:
+    """It packs equal content once: a plain page's text is its body, and comparing is cheap."""
+
+    def __init__(self) -> None:
+        self._seen: list[tuple[bytes, Packed]] = []
+
+    def pack(self, content: bytes) -> Packed:
+        for earlier, packed in self._seen:
+            if earlier == content:
+                return packed
+        self._seen.append((content, packed := pack(content)))
+        return packed
+
+
+def _compress(content: bytes) -> bytes:
+    try:
+        compressor = _idle.pop()
+    except IndexError:
+        compressor = zstd.ZstdCompressor(options=_FAST)
+    compressed = compressor.compress(content, compressor.FLUSH_FRAME)
+    _idle.append(compressor)
+    return compressed
 
 
 def unpack(stored: object, size: object) -> bytes | None:

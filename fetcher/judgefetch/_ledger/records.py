@@ -5,12 +5,12 @@ import os
 import platform
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from typing import Any, NamedTuple
 
 from judgefetch._ledger import sql
 from judgefetch._ledger.backend import Database
-from judgefetch._ledger.evidence import Packed, pack
+from judgefetch._ledger.evidence import Packed, Packer
 from judgefetch._ledger.evidence import content_hash as content_hash
 
 ERASED_HOST = "#"
@@ -32,19 +32,14 @@ class Record:
     """These are never erased, so they hold no text from an answer, a URL, a page or a model."""
     evidence: Mapping[str, bytes | str] = field(default_factory=dict)
     """By role. Stored once by content hash, and erasable."""
+    packer: InitVar[Packer | None] = None
+    """One that has already packed some of the evidence."""
     packed: dict[str, Packed] = field(default_factory=dict, init=False, repr=False, compare=False)
 
-    def __post_init__(self) -> None:
-        seen: list[tuple[bytes, Packed]] = []
+    def __post_init__(self, packer: Packer | None) -> None:
+        packer = packer or Packer()
         for role, evidence in self.evidence.items():
-            content = to_bytes(evidence)
-            # A plain page's text is its body, and comparing is far cheaper than packing it again.
-            for earlier, packed in seen:  # noqa: B007
-                if earlier == content:
-                    break
-            else:
-                seen.append((content, packed := pack(content)))
-            self.packed[role] = packed
+            self.packed[role] = packer.pack(to_bytes(evidence))
 
 
 class Row(NamedTuple):

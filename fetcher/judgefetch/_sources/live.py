@@ -24,7 +24,8 @@ type ReadDocument = Callable[[Admitted, Deadline], Document]
 
 def read_document(admitted: Admitted, deadline: Deadline) -> Document:
     download = admitted.download()
-    text, flags = read_page(download.body, download.content_type, deadline)
+    pack = admitted.attempt.pack_evidence
+    text, flags = read_page(download.body, download.content_type, deadline, meanwhile=pack)
     deadline.remaining()
     return Document(str(download.url), text, download.flags + flags)
 

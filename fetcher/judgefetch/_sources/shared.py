@@ -1,8 +1,8 @@
 """One download for each URL of a run. Every call still passes every step, and is recorded."""
 
 import hashlib
-import json
 import logging
+import pickle
 import tempfile
 import threading
 import weakref
@@ -19,7 +19,10 @@ _NOT_SHARED = (Reason.CONTEXT_LEAK, Reason.NOT_APPROVED, Reason.AUDIT_FAILED)
 
 
 class SharedDownloads:
-    """Outcomes wait in a nameless file, so that a long run keeps only a number for each URL."""
+    """Outcomes wait in a nameless file, so that a long run keeps only a number for each URL.
+
+    No other process writes to that file, so what is unpickled is what this one pickled.
+    """
 
     def __init__(self, read: Callable[[Admitted, Deadline], Document]) -> None:
         self._read = read
@@ -53,7 +56,7 @@ class SharedDownloads:
             mine.set()
 
     def _keep(self, key: bytes, outcome: object) -> None:
-        content = json.dumps(outcome).encode()
+        content = pickle.dumps(outcome)
         content = len(content).to_bytes(8) + content
         try:
             with self._lock:
@@ -68,15 +71,15 @@ class SharedDownloads:
         with self._lock:
             self._file.seek(place)
             content = self._file.read(int.from_bytes(self._file.read(8)))
-        first, document, failure = json.loads(content)
+        first, document, failure = pickle.loads(content)
         admitted.attempt.facts |= {"shared": True, "shared_from": first}
         if failure:
             reason, hint, status, flags = failure
-            raise error_for(reason, hint, status, tuple(flags))
-        url, text, flags = document
-        if url != str(admitted.target.sent):
-            admitted.check_redirect(url)  # This call may protect other text than the first did.
-        return Document(url, text, tuple(flags))
+            raise error_for(reason, hint, status, flags)
+        page: Document = document
+        if page.url != str(admitted.target.sent):
+            admitted.check_redirect(page.url)  # This call may protect other text than the first.
+        return page
 
 
 @cache

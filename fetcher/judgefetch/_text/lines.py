@@ -28,7 +28,8 @@ def verbatim(text: str) -> str:
 
 def tidy(text: str) -> str:
     for character in _INVISIBLE:
-        text = text.replace(character, "")
+        if character in text:  # far faster than a `replace` that finds nothing
+            text = text.replace(character, "")
     text = write_out(text)
     # Pieces alternate between flowing text and preformatted text.
     first, *rest = text.split(BREAK + _VERBATIM)

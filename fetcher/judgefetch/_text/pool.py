@@ -9,7 +9,8 @@ import atexit
 import contextlib
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._text import wire
@@ -23,6 +24,13 @@ _LANE_WIDTH = min(max(os.cpu_count() or 2, 2), 4)
 _lock = threading.RLock()
 
 
+class _Job(NamedTuple):
+    body: bytes
+    content_type: str
+    deadline: Deadline
+    meanwhile: Callable[[], None] | None
+
+
 class _Pool:
     def __init__(self) -> None:
         self.workers: set[Worker] = set()
@@ -30,28 +38,26 @@ class _Pool:
         self._long = threading.Semaphore(_LANE_WIDTH)
         self._short = threading.Semaphore(_LANE_WIDTH)
 
-    def extract(self, body: bytes, content_type: str, deadline: Deadline) -> PageText:
+    def extract(self, job: _Job) -> PageText:
         if self._long.acquire(blocking=False):
             try:
                 # Even here a page gets a second try: its worker may have been killed while idle.
                 with contextlib.suppress(WorkerDied):
-                    return self._run(body, content_type, deadline)
-                return self._run(body, content_type, deadline, fresh=True)
+                    return self._run(job)
+                return self._run(job, fresh=True)
             finally:
                 self._long.release()
-        with _place_in(self._short, deadline), contextlib.suppress(WorkerDied):
-            return self._run(body, content_type, deadline, _allowance(body, content_type))
-        with _place_in(self._long, deadline):
-            return self._run(body, content_type, deadline, fresh=True)
+        with _place_in(self._short, job.deadline), contextlib.suppress(WorkerDied):
+            return self._run(job, _allowance(job.body, job.content_type))
+        with _place_in(self._long, job.deadline):
+            return self._run(job, fresh=True)
 
-    def _run(
-        self, body: bytes, label: str, deadline: Deadline, cpu: float = 0, fresh: bool = False
-    ) -> PageText:
-        deadline.remaining()
+    def _run(self, job: _Job, cpu: float = 0, fresh: bool = False) -> PageText:
+        job.deadline.remaining()
         worker = self._take(fresh)
         reusable = False
         try:
-            page = worker.run(body, label, deadline, cpu)
+            page = worker.run(job.body, job.content_type, job.deadline, cpu, job.meanwhile)
             reusable = True
             return page
         except ToolRefused as refusal:
@@ -62,7 +68,7 @@ class _Pool:
             if status == wire.EXIT_OUT_OF_MEMORY:
                 raise too_much_memory() from None
             if fresh:
-                deadline.remaining()
+                job.deadline.remaining()
                 raise _crashed(status) from None
             raise
         finally:
@@ -121,9 +127,11 @@ def _place_in(lane: threading.Semaphore, deadline: Deadline) -> Iterator[None]:
 _pool = _Pool()
 
 
-def extract_in_worker(body: bytes, content_type: str, deadline: Deadline) -> PageText:
+def extract_in_worker(
+    body: bytes, content_type: str, deadline: Deadline, meanwhile: Callable[[], None] | None = None
+) -> PageText:
     try:
-        return _pool.extract(body, content_type, deadline)
+        return _pool.extract(_Job(body, content_type, deadline, meanwhile))
     except OSError as error:
         raise ToolRefused(Reason.INTERNAL_ERROR, f"cannot run the page parser: {error}") from error
 

@@ -6,10 +6,11 @@ import os
 import select
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import judgefetch_allowlist
+from judgefetch._base.cores import on_every_core
 from judgefetch._base.deadline import Deadline
 from judgefetch._text import wire
 from judgefetch._text.page import PageText, max_text_bytes, too_much_text
@@ -64,11 +65,15 @@ class Worker:
             stderr=subprocess.DEVNULL,
             cwd="/",
             env=environment | _MALLOC,
-            start_new_session=True,  # Ctrl-C in a terminal or a notebook is not meant for it
+            # Ctrl-C in a terminal or a notebook is not meant for it. It stays in our session, since
+            # Linux shares a core out by session, and our threads would then get a worker's share.
+            process_group=0,
         )
+        on_every_core(self._process.pid)
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         os.set_blocking(self._requests.fileno(), False)
+        os.set_blocking(self._replies.fileno(), False)
         if sys.platform == "linux":
             import fcntl
 
@@ -76,13 +81,21 @@ class Worker:
                 fcntl.fcntl(self._requests, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def run(
-        self, body: bytes, content_type: str, deadline: Deadline, cpu_seconds: float = 0
+        self,
+        body: bytes,
+        content_type: str,
+        deadline: Deadline,
+        cpu_seconds: float = 0,
+        meanwhile: Callable[[], None] | None = None,
     ) -> PageText:
+        """`meanwhile` is called while the worker is busy."""
         label = content_type.encode(errors="replace")
         # The worker's own timer is for a parent that has been stopped, so it runs a little longer.
         seconds = min(deadline.remaining(), _LONGEST_WAIT_S) + 1
         header = wire.REQUEST.pack(seconds, cpu_seconds, len(label), len(body))
         self._write(header + label + body, deadline)
+        if meanwhile:
+            meanwhile()
         outcome, bits, size = wire.REPLY.unpack(b"".join(self._read(wire.REPLY.size, deadline)))
         if size > max_text_bytes(len(body)):
             raise too_much_text()
@@ -106,8 +119,11 @@ class Worker:
 
     def _read(self, size: int, deadline: Deadline) -> Iterator[bytes]:
         while size:
-            _wait(self._replies.fileno(), select.POLLIN, deadline)
-            if not (chunk := os.read(self._replies.fileno(), min(size, _PIPE_BYTES))):
+            deadline.remaining()
+            if (chunk := self._replies.read(min(size, _PIPE_BYTES))) is None:
+                _wait(self._replies.fileno(), select.POLLIN, deadline)
+                continue
+            if not chunk:
                 raise WorkerDied
             size -= len(chunk)
             yield chunk

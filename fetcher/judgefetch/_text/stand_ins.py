@@ -123,7 +123,7 @@ class Prose:
         self._sentences = [
             line
             for line in self._text.splitlines()
-            if len(line) > 150 or (len(line) >= 25 and line.endswith(_ENDS_A_SENTENCE))
+            if len(line) >= 25 and (len(line) > 150 or line.endswith(_ENDS_A_SENTENCE))
         ]
         self._size = sum(map(len, self._sentences))
 
@@ -136,10 +136,11 @@ class Prose:
         size = sum(len(line) for line in self._sentences if not _is_small_print(line))
         if size >= _MAX_DECLARED_TEASER:
             return False
-        declared, gated = bool(_NOT_FREE.search(markup)), _has_gate(self._lower)
+        at = markup.find(b"isAccessibleForFree")  # four times as fast as the pattern's own search
+        declared = at >= 0 and bool(_NOT_FREE.search(markup, at))
         if size >= _MAX_TEASER:
             return declared and _has_gate(_PROMOTION.sub("\n", self._lower))
-        if declared or gated:
+        if declared or _has_gate(self._lower):
             return self._is_cut_short(article().lower(), declared)
         # A whole article may stand beside an offer to subscribe, but it does not break off.
         is_cut = self._size < _LONG_NOTICE and _breaks_off(self._sentences)
@@ -195,6 +196,9 @@ class Prose:
         sizes: Counter[tuple[bool, bool]] = Counter()
         for line in map(str.lower, self._sentences):
             sizes[bool(subject.search(line)), bool(_ADDRESSES_THE_READER.search(line))] += len(line)
+            # Either test below fails by now, whatever the other lines hold.
+            if sizes[False, False] > (self._size / 3 if titled else max(self._size / 8, 350)):
+                return False
         both, neither = sizes[True, True], sizes[False, False]
         on_subject = both + sizes[True, False]
         if titled:
@@ -214,5 +218,5 @@ def _breaks_off(lines: list[str]) -> bool:
 
 def _is_small_print(line: str) -> bool:
     line = line.lower()
-    on_terms = any(word in line for word in ("cookies", "subscri", "privacy"))
+    on_terms = "cookies" in line or "subscri" in line or "privacy" in line
     return on_terms and bool(_ADDRESSES_THE_READER.search(line))

@@ -1,6 +1,6 @@
 """The messages between the fetcher and a worker: a fixed header, then bytes.
 
-Nothing is pickled. A worker runs a C parser on hostile input, so its reply is only ever data.
+No reply is pickled. A worker runs a C parser on hostile input, so its reply is only ever data.
 """
 
 import struct
