@@ -150,6 +150,17 @@ def test_a_reply_that_drips_meets_the_deadline(lab, start, drop, end):
     assert reason(lab.fetcher(timeout_s=0.5)) == "timeout"
 
 
+def test_a_read_late_in_the_reply_gets_only_the_time_that_is_left(lab):
+    def late(request):
+        lab.sleep(0.7)
+        yield head() + b"a"
+        lab.sleep(0.7)  # within the timeout, but not within what is left of it
+        yield b"b" * 2_000  # If this were read, it would be refused for its size.
+
+    lab.route(PAGE, late)
+    assert reason(lab.fetcher(timeout_s=1.0, max_download_bytes=1_000)) == "timeout"
+
+
 def test_a_connection_that_never_opens_meets_the_deadline(lab):
     lab.unreachable(lab.host("ref.example")[0], silent=True)
     assert reason(lab.fetcher(timeout_s=0.5)) == "timeout"

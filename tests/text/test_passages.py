@@ -1,9 +1,12 @@
+import unicodedata
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from judgefetch._text.find import passages as find
 from judgefetch._text.passages import best_passages
+from judgefetch._text.terms import lowered
 
 FILLER = ["Nothing of note happens in this line."] * 200
 DAM = "The Alder dam was finished in 1936 and holds 39 cubic km."
@@ -95,3 +98,19 @@ def test_passages_are_the_pages_own_in_order_and_within_the_limit(text, repeats,
     for passage in passages:
         assert passage.strip()
         at = text.index(passage, at) + len(passage)
+
+
+LATIN = [*map(chr, range(0xC0, 0x250)), *map(chr, range(0x1E00, 0x1F00))]
+
+
+@given(st.text(st.sampled_from([*LATIN, *"aZ ςΆ％Ｂ漢\ud800"])))
+def test_a_text_is_lowered_as_each_of_its_letters_is(text):
+    assert lowered(text) == "".join(map(lowered, text))
+    assert len(lowered(text)) == len(text)
+
+
+@pytest.mark.parametrize("count", [30, len(LATIN)])
+def test_accents_go_however_many_kinds_a_page_has(count):
+    letters = [letter for letter in LATIN[:count] if letter != "İ"]
+    bare = [unicodedata.normalize("NFKD", letter.lower())[0] for letter in letters]
+    assert lowered(" ".join(letters)) == " ".join(bare)

@@ -52,27 +52,30 @@ class Call:
     ) -> Page:
         """Raises `FetchError` and nothing else, even if reading the request has a bug."""
         started, url = time.time(), None
-        result: Page | FetchError
         try:
-            request = read_request()
-            url = request.url
-            self.record_opening(deadline)
-            if self.ended and not self._end_is_recorded:
-                raise budget_exhausted()
-            with self.pages.read(request, deadline) as read:
-                result = present(read, request.find, self.context, choose)
+            try:
+                request = read_request()
+                url = request.url
+                self.record_opening(deadline)
+                if self.ended and not self._end_is_recorded:
+                    raise budget_exhausted()
+                with self.pages.read(request, deadline) as read:
+                    page = present(read, request.find, self.context, choose)
+            except FetchError:
+                raise
+            except Exception as bug:
+                raise internal_error(bug) from bug
+        # No variable may outlast this block with the error. The two would form a cycle, which would
+        # keep the page's body until the next garbage collection.
         except FetchError as error:
-            result = error
-        except Exception as bug:
-            result = internal_error(bug)
-            result.__cause__ = bug
+            if self.span:
+                self.span.fetched(url, started, error)
+            # These count too, so that a judge's loop also ends when the disk is full.
+            self._unrecorded_attempts += error.attempt_id is None
+            raise
         if self.span:
-            self.span.fetched(url, started, result)
-        if isinstance(result, Page):
-            return result
-        # These count too, so that a judge's loop also ends when the disk is full.
-        self._unrecorded_attempts += result.attempt_id is None
-        raise result
+            self.span.fetched(url, started, page)
+        return page
 
     @property
     def exhausted(self) -> bool:

@@ -8,7 +8,7 @@ import socket
 import ssl
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 import h11
@@ -62,7 +62,7 @@ class Connection:
         self, method: str, target: str, headers: Headers, deadline: Deadline, body: bytes = b""
     ) -> Response:
         self._idle_since = None
-        with _translated(deadline):
+        with _Translated(deadline):
             head = self._http.send(h11.Request(method=method, target=target, headers=list(headers)))
             sent = head + self._http.send(h11.Data(body)) if body else head
             self._http.send(h11.EndOfMessage())
@@ -106,7 +106,7 @@ class Connection:
             socket.socket.shutdown(self._sock, socket.SHUT_RDWR)
 
     def _chunks(self, size: int, deadline: Deadline) -> Iterator[bytes]:
-        with _translated(deadline):
+        with _Translated(deadline):
             while isinstance(event := self._next_event(size, deadline), h11.Data):
                 yield event.data
         if self._http.our_state is h11.DONE and self._http.their_state is h11.DONE:
@@ -134,11 +134,18 @@ class Connection:
             self._sock.settimeout(left)
 
 
-@contextmanager
-def _translated(deadline: Deadline) -> Iterator[None]:
-    try:
-        yield
-    except TimeoutError:
-        raise deadline.expired() from None
-    except (OSError, h11.ProtocolError) as error:
-        raise Dropped(Reason.HTTP_ERROR, f"the reply was cut or malformed: {error}"[:200]) from None
+class _Translated:
+    """Not a generator, whose error would be in a cycle that keeps the body read so far."""
+
+    def __init__(self, deadline: Deadline) -> None:
+        self._deadline = deadline
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, TimeoutError):
+            raise self._deadline.expired() from None
+        if isinstance(error, OSError | h11.ProtocolError):
+            hint = f"the reply was cut or malformed: {error}"
+            raise Dropped(Reason.HTTP_ERROR, hint[:200]) from None

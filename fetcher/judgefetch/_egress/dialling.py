@@ -98,7 +98,9 @@ class Dialler:
                 return start_tls(sock, self._tls, url, patience) if tls else sock, address
             except FetchFailed as error:
                 # A wrong certificate says more than a later address being unreachable.
-                failure = failure if failure.reason == Reason.TLS_FAILED else error
+                if failure.reason != Reason.TLS_FAILED:
+                    # Its traceback would form a cycle with this frame, and keep the page alive.
+                    failure = FetchFailed(error.reason, error.hint, error.status)
                 if share.has_passed and address not in slow:  # It gets what the others leave.
                     slow.add(address)
                     waiting.append(address)

@@ -70,16 +70,8 @@ class Attempt:
             if error.status is not None:
                 self.facts["status"] = error.status
         reason = error.reason if error else None
-        record = Record(
-            "outcome",
-            self.id,
-            self._call,
-            self.host,
-            reason,
-            self.facts,
-            self.evidence,
-            self._packer,
-        )
+        what = self.facts, self.evidence, self._packer
+        record = Record("outcome", self.id, self._call, self.host, reason, *what)
         self._ledger.append(record, deadline=self._deadline)
 
 
