@@ -145,10 +145,12 @@ def test_workers_give_the_same_results_as_this_process(verify, monkeypatch):
     examined, here = [], examiners.examine
     monkeypatch.setattr(examiners, "examine", lambda asked: (examined.append(1), here(asked))[1])
     answer = f'{COST}. {OPENED} ({A}, {DOWN}). It says "the bridge was closed for good" ({A}).'
-    results = verify(*[answer] * 40).results
-    assert len(examined) == 50 < 80
+    results = verify(answer).results
+    assert len(examined) == 2
+    results += verify(*[answer] * 40).results
+    assert len(examined) <= 2 + 50
     kept = [(r["claims"], [c | {"call_id": ""} for c in r["citations"]]) for r in results]
-    assert kept == kept[:1] * 40
+    assert kept == kept[:1] * 41
 
 
 def test_judge_from_python(lab, model):

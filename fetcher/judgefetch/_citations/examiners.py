@@ -1,6 +1,5 @@
 """Where claims are examined: here for a small run, and otherwise in a worker on each core."""
 
-import itertools
 import json
 import os
 import pickle
@@ -20,7 +19,8 @@ _PATIENCE_S = 600.0
 
 class Examiners:
     def __init__(self) -> None:
-        self._count = itertools.count()
+        self.expected = 0
+        """How many claims the run has taken up, most of them before the first page comes."""
         # None stands for a worker that has not been started.
         self._idle: queue.LifoQueue[Worker | None] = queue.LifoQueue()
         for _ in range(min(os.cpu_count() or 1, 8)):
@@ -28,7 +28,7 @@ class Examiners:
 
     def examine(self, question: Question) -> list[Examined]:
         size = sum(len(page.text) for page in question.pages.values())
-        is_busy = next(self._count) >= _CLAIMS_BEFORE_WORKERS
+        is_busy = self.expected > _CLAIMS_BEFORE_WORKERS
         if hasattr(os, "fork") and size and (is_busy or size > _LONGEST_IN_PROCESS):
             with suppress(FetchError, OSError, WorkerDied):  # Workers are only for speed.
                 return self._in_worker(pickle.dumps(question))

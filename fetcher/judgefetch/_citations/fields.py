@@ -24,9 +24,8 @@ def each_of(row: object, *names: str) -> Iterator[object]:
     """Each field's value, or None. `a.b` names a nested field."""
     items = row.items() if isinstance(row, Mapping) else ()
     fields = {field_key(str(key)): value for key, value in items}
-    for name in names:
-        whole, outer, inner = _keys(name)
-        if whole in fields or inner is None:
+    for whole, outer, inner in map(_keys, names):
+        if whole in fields or inner is None or outer not in fields:
             yield fields.get(whole)
         else:
             yield from each_of(fields.get(outer), inner)

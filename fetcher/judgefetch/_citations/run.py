@@ -129,6 +129,7 @@ class Run:
             room -= len(urls)
             within = claim._replace(urls=urls, cut_short=bool(over))
             job = _Job(row, within, n in stated, borrowers[n], digest(whole, n, urls))
+            now.examiners.expected += bool(urls)
             check = now.pool.submit(self._check_once, now, job) if urls else None
             started.claims.append((claim, check, over))
         return started

@@ -6,22 +6,20 @@ Units keep their case, since mW is not MW.
 """
 
 import re
-import unicodedata
+from functools import cache
 
 from judgefetch._text.normal_forms import normalize
+from judgefetch._text.terms import MARKS, UNSPACED
 
 JOIN = "-"
 COMMA = "\t"  # in place of the space after a word that ends a clause
 STOP = "\n"  # likewise, a sentence
 MINUS = "−"
 
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
-_UNSPACED += "〇\U00020000-\U0003ffff"
+_UNSPACED = UNSPACED + "〇\U00020000-\U0003ffff"
 _NUMERALS = "〇零一二三四五六七八九十百千万萬亿億兆两兩"
 _NEGATING = "不非未无無没沒"
-# `\w` leaves out combining marks, which are the vowels of Indic scripts.
-_MARKS = "".join(c for c in map(chr, range(0x300, 0xE00)) if unicodedata.category(c)[0] == "M")
-_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])"
+_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{MARKS}])"
 _SIGNS = r"%‰$¢£¥\u20a0-\u20bf+=<>≤≥≠≈±×÷^°&↑↓∈∉∞√"
 NUMBER = r"(?:(?<![\w.])\.)?\d++(?:[.,:/'_]\d++)*+"
 
@@ -65,8 +63,8 @@ _UNREAD = re.compile(
     r"|\[(?=[^\W\d]\]\w)|(?<=\[[^\W\d])\](?=\w)"  # "[T]he"
     r"|\*|(?<!\S)>(?= [^\W\d])"
 )
-_TOKEN = re.compile(
-    rf"""(?P<minus>(?<![\w%)-])[-–](?=[$€£¥]?\.?\d)|(?:(?<=[{_UNSPACED}])|(?<=\de))-(?=\d))
+_TOKEN = rf"""
+    (?P<minus>(?<![\w%)-])[-–](?=[$€£¥]?\.?\d)|(?:(?<=[{_UNSPACED}])|(?<=\de))-(?=\d))
     | (?<!{_LETTER})(?:[cdjlmst]|qu)'(?={_LETTER})  # French elision: "l'état" is two words
     | (?P<joined>
         {NUMBER}(?=[-–]\d|-{_LETTER}|{_LETTER}|[\^{_NUMERALS}]|[ ]?[%‰]|{_MORE})
@@ -75,9 +73,7 @@ _TOKEN = re.compile(
         | [{_NUMERALS}](?=[点點]?[{_NUMERALS}]) | [{_SCALES}](?=\d)
         | [{_NEGATING}](?=[{_UNSPACED}]))
     | (?<={_LETTER})\#(?!\w)
-    | {NUMBER} | {_LETTER}++(?:'{_LETTER}++)*+ | [{_UNSPACED}{_SIGNS}]""",
-    re.VERBOSE,
-)
+    | {NUMBER} | {_LETTER}++(?:'{_LETTER}++)*+ | [{_UNSPACED}{_SIGNS}]"""
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _UNSPACED_PER_WORD = 2.5
 _SPACED_WORD = re.compile(f"{_LETTER}+")
@@ -108,7 +104,7 @@ def words(text: str, clauses: bool = False) -> str:
     text = _UNREAD.sub("", "".join(parts))
     row: list[str] = []
     end = 0
-    for token in _TOKEN.finditer(text):
+    for token in _token().finditer(text):
         if clauses and row and row[-1] == " " and (gap := text[end : token.start()]) != " ":
             row[-1] = _separator(gap)
         row += (MINUS, JOIN) if token["minus"] else (token[0], JOIN if token["joined"] else " ")
@@ -116,6 +112,12 @@ def words(text: str, clauses: bool = False) -> str:
     if clauses and row and row[-1] == " ":
         row[-1] = _separator(text[end:])
     return "".join(row)
+
+
+@cache
+def _token() -> re.Pattern[str]:
+    """Compiling it would be a tenth of a command's start-up, and mostly only workers use it."""
+    return re.compile(_TOKEN, re.VERBOSE)
 
 
 def spaced(row: str) -> str:

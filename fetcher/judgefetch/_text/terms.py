@@ -15,13 +15,13 @@ _MAX_TRIES = 3_000  # places looked at for one spelling, among them those inside
 _MAX_TERMS = 150
 _STEM = 6  # letters
 
-# These scripts put no space between words or, like Korean, attach particles to them. So pairs of
-# characters stand in for their words.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
-_UNSPACED += "\uac00-\ud7a3"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+"""Scripts that put no space between words."""
+# Korean attaches particles to its words. In all of these, pairs of characters stand in for words.
+_UNSPACED = UNSPACED + "\uac00-\ud7a3"
 # `\w` leaves out combining marks, which are the vowels of Indic scripts.
-_MARKS = "".join(c for c in map(chr, range(0x300, 0xE00)) if unicodedata.category(c)[0] == "M")
-_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])"
+MARKS = "".join(c for c in map(chr, range(0x300, 0xE00)) if unicodedata.category(c)[0] == "M")
+_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{MARKS}])"
 _TOKEN = re.compile(
     rf"(?P<figure>\d++(?:[.,]\d++)*+)(?:%|(?:st|nd|rd|th|s)\b)?"
     rf"|(?P<unspaced>[{_UNSPACED}]++)|(?P<word>{_LETTER}++)(?:['’]t\b)?"
