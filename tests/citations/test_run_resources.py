@@ -15,10 +15,19 @@ from judgefetch_fixtures import Reply
 URL = "https://ref.example/a"
 ANSWER = f"The dam holds water ({URL})."
 BIG = 300_000
+BAD_CHUNKS = b"%x\r\n" % BIG + b"x" * BIG + b"\r\nzz\r\n"
 
-on_linux = pytest.mark.skipif(
-    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs Linux and two cores"
-)
+on_linux = pytest.mark.usefixtures("usual_policy")
+
+
+@pytest.fixture
+def usual_policy():
+    if sys.platform != "linux":
+        pytest.skip("needs Linux")
+    policy = os.sched_getscheduler(0)
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    yield
+    os.sched_setscheduler(0, policy, os.sched_param(0))
 
 
 def placement(task=0):
@@ -53,23 +62,20 @@ def test_the_command_keeps_its_threads_on_one_core_and_then_restores_all(lab, ve
 
 
 @on_linux
-def test_the_function_places_neither_its_caller_nor_its_workers(lab):
-    before, seen = placement(), placements_while_serving(lab)
-    pool._pool.stop_idle()
-    assert [placement() for _ in verify_rows([ANSWER], lab.fetcher())] == [before]
-    assert [len(cores) for cores, policy in seen if policy == os.SCHED_BATCH] == [1]
-    assert [placement(worker._process.pid) for worker in pool._pool.workers] == [before]
+def test_the_function_leaves_its_callers_callbacks_on_every_core(lab):
+    seen = []
+    lab.page(URL, "<p>The dam holds water.</p>")
+    fetcher = lab.fetcher(approve=lambda _: seen.append(placement()) or True)
+    assert [result.coverage for result in verify_rows([ANSWER], fetcher)] == [1]
+    assert seen == [placement()]
 
 
 @on_linux
 def test_a_policy_that_the_user_chose_is_kept(lab, verify):
     cores, seen = os.sched_getaffinity(0), placements_while_serving(lab)
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    try:
-        assert verify(ANSWER).statuses == ["fetched"]
-        assert placement() == (cores, os.SCHED_BATCH)
-    finally:
-        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    assert verify(ANSWER).statuses == ["fetched"]
+    assert placement() == (cores, os.SCHED_BATCH)
     assert all(each == cores for each, _ in seen)
 
 
@@ -98,6 +104,7 @@ def stalls(lab):
         ("body_too_large", lambda lab: [head() + b"x" * 3 * BIG]),
         ("body_too_large", lambda lab: [head("Content-Encoding: gzip") + zipped(b"x" * 3 * BIG)]),
         ("http_error", lambda lab: [head(f"Content-Length: {BIG + 1}") + b"x" * BIG]),
+        ("http_error", lambda lab: [head("Transfer-Encoding: chunked") + BAD_CHUNKS]),
         ("non_text", lambda lab: [head() + b"\0" * BIG]),
         ("timeout", stalls),
     ],
@@ -115,16 +122,30 @@ def test_nor_does_a_page_whose_first_address_was_down(lab):
     assert reasons_and_garbage(lab.fetcher(timeout_s=60)) == ([None], [])
 
 
-def reasons_and_garbage(fetcher):
-    """The citation's reason, and the size of each large body that only a collection would free."""
+@pytest.mark.parametrize("reason", ["connect_failed", "tls_failed", "dns_failed"])
+def test_nor_does_a_page_cited_beside_a_host_that_fails(lab, reason):
+    lab.page(URL, b"water " * BIG, content_type="text/plain")
+    match reason:
+        case "connect_failed":
+            lab.unreachable(lab.host("other.example")[0])
+        case "tls_failed":
+            lab.host("other.example", certificate_for="wrong.example")
+        case "dns_failed":
+            lab.host("other.example", fault="nxdomain")
+    answer = f"The dam holds water ({URL}, https://other.example/a)."
+    assert reasons_and_garbage(lab.fetcher(timeout_s=60), answer) == ([None, reason], [])
+
+
+def reasons_and_garbage(fetcher, answer=ANSWER):
+    """Each citation's reason, and the size of each large body that only a collection would free."""
     gc.collect()
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
-        (result,) = verify_rows([ANSWER], fetcher)
+        (result,) = verify_rows([answer], fetcher)
         gc.collect()
         held = gc.get_referents(*gc.garbage)
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
-    sizes = [len(x) for x in held if isinstance(x, bytes | bytearray) and len(x) >= BIG]
+    sizes = [len(x) for x in held if isinstance(x, bytes | bytearray | str) and len(x) >= BIG]
     return [citation.reason for citation in result.citations], sizes

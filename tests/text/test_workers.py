@@ -150,12 +150,12 @@ def test_a_worker_runs_neither_main_nor_the_working_directory_and_ends_quietly()
     assert (result.stdout, result.stderr) == ("main ran\nText\n", "")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_terminal_does_not_signal_a_worker():
     read(b"<p>a")
     assert {os.getpgid(pid) for pid in pids()} == pids() != set()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_worker_gets_no_secrets(monkeypatch):
     monkeypatch.setenv("ACME_API_KEY", "made-up-for-this-test")
     read(b"a")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
+from types import MappingProxyType
 from typing import NamedTuple, cast
 
 import ada_url
@@ -109,7 +110,7 @@ def _parts(text: str) -> Mapping[str, str]:
     if len(text) > MAX_URL_LENGTH:
         raise ToolRefused(Reason.INVALID_URL, f"a URL has at most {MAX_URL_LENGTH:,} characters")
     try:
-        return cast("dict[str, str]", ada_url.parse_url(text, _PARTS))
+        return MappingProxyType(cast("dict[str, str]", ada_url.parse_url(text, _PARTS)))
     except ValueError:
         raise ToolRefused(Reason.INVALID_URL, "write it as https://host/path") from None
 

@@ -7,61 +7,39 @@ system has no such setting, or refuses it, nothing changes.
 
 import os
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_thread = threading.local()
-
-
-class OneCore:
-    """The core that the calling thread is on. The system chose it, so it is likely to be free."""
-
-    def __init__(self) -> None:
-        self._core: int | None = None
-        self._allowed: set[int] = set()
-        if outer := getattr(_thread, "kept_on", None):
-            self._core, self._allowed = outer._core, outer._allowed  # noqa: SLF001
-        elif sys.platform == "linux":
-            with suppress(OSError):
-                if os.sched_getscheduler(0) == os.SCHED_OTHER:  # Any other was somebody's choice.
-                    fields = Path("/proc/thread-self/stat").read_bytes().rpartition(b")")[2].split()
-                    self._core, self._allowed = int(fields[36]), os.sched_getaffinity(0)
-
-    def join(self) -> None:
-        """Keep the calling thread here."""
-        if sys.platform == "linux" and self._core is not None:
-            _thread.kept_on = self
-            # Under this policy, a thread that wakes does not interrupt the one that is running.
-            _place(0, {self._core}, os.SCHED_BATCH)
-
-    def release(self, process: int = 0) -> None:
-        """Undo `join` for a process that inherited it, or else for the calling thread."""
-        if sys.platform == "linux" and self._core is not None:
-            _place(process, self._allowed, os.SCHED_OTHER)
+_allowed: set[int] = set()
+"""The cores that the process had, for as long as it is kept on one."""
 
 
 @contextmanager
 def on_one_core() -> Iterator[None]:
-    """For a thread that is ours to place, as a command's is and a library's caller's is not."""
-    core = OneCore()
-    core.join()
+    """Keep this thread, and those that it starts, on the core that the system last chose for it.
+
+    Only a command may use this. In a library, the caller's callbacks would run on these threads,
+    and whatever they started would stay on that core for good.
+    """
+    if sys.platform == "linux":
+        with suppress(OSError):
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:  # Any other was somebody's choice.
+                fields = Path("/proc/thread-self/stat").read_bytes().rpartition(b")")[2].split()
+                _allowed.update(os.sched_getaffinity(0))
+                os.sched_setaffinity(0, {int(fields[36])})
+                # Under this policy, a thread that wakes does not interrupt the one that is running.
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     try:
         yield
     finally:
-        _thread.kept_on = None
-        core.release()
+        on_every_core(0)
+        _allowed.clear()
 
 
 def on_every_core(process: int) -> None:
-    """For a process that the calling thread has just started."""
-    if core := getattr(_thread, "kept_on", None):
-        core.release(process)
-
-
-def _place(task: int, cores: set[int], policy: int) -> None:
-    if sys.platform == "linux":
+    """Undo `on_one_core` for a process that inherited it, or with 0 for the calling thread."""
+    if sys.platform == "linux" and _allowed:
         with suppress(OSError):
-            os.sched_setaffinity(task, cores)
-            os.sched_setscheduler(task, policy, os.sched_param(0))
+            os.sched_setaffinity(process, _allowed)
+            os.sched_setscheduler(process, os.SCHED_OTHER, os.sched_param(0))

@@ -6,7 +6,6 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypedDict
 
-from judgefetch._base.cores import OneCore
 from judgefetch._call.grading_call import call_of
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations import statements
@@ -92,7 +91,7 @@ class Run:
 
     def one_pass(self, rows: Iterable[Answer | BadRow], number: int = 1) -> Generator[Result]:
         """It downloads afresh, and each URL once."""
-        pool = ThreadPoolExecutor(self.jobs, initializer=None if self.judge else OneCore().join)
+        pool = ThreadPoolExecutor(self.jobs)
         pacer = Pacer(self.runtime.config.limits, self.jobs)
         now = _Pass(self.runtime.sharing(), pool, pacer, Examiners())
         started: deque[_Started] = deque()

@@ -64,11 +64,18 @@ def _fetch(call: GradingCall, pacer: Pacer, url: str) -> Page | Finding:
         with pacer.turn(url):
             return call.fetch(url)
     except FetchError as error:
+        _drop_tracebacks(error)
         status, reason = _unread(call, url, error)
         finding: Finding = {"url": url, "status": status, "reason": reason, "hint": error.hint}
         if reason == Reason.HTTP_ERROR and error.status:
             finding["http_status"] = error.status
         return finding
+
+
+def _drop_tracebacks(error: BaseException | None) -> None:
+    """An error and a frame that names it form a cycle, which keeps the claim's pages in memory."""
+    while error:
+        error.__traceback__, error = None, error.__context__
 
 
 def _unread(call: GradingCall, url: str, error: FetchError) -> tuple[Status, str]:

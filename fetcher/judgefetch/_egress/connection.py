@@ -147,5 +147,6 @@ class _Translated:
         if isinstance(error, TimeoutError):
             raise self._deadline.expired() from None
         if isinstance(error, OSError | h11.ProtocolError):
+            error.__traceback__ = None  # h11 raises from a frame that names the error: a cycle too.
             hint = f"the reply was cut or malformed: {error}"
             raise Dropped(Reason.HTTP_ERROR, hint[:200]) from None
