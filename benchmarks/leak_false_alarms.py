@@ -34,11 +34,32 @@ def cited(row):
 
 def false_alarms(rows):
     for name, remove in [("as it is", r"(?!)"), ("without URL lines", r"(?m)^\[\d+\] http.*$")]:
-        alarms = []
-        for row in rows:
-            protected = ProtectedText(re.sub(remove, "", text) for text in evidence(row))
-            alarms += filter(protected.leaks, cited(row))
-        print(f"evidence {name}: {len(alarms)} of {sum(len(cited(row)) for row in rows)} leak")
+        texts = [[re.sub(remove, "", text) for text in evidence(row)] for row in rows]
+        report(f"ExpertQA, evidence {name}", texts, [cited(row) for row in rows])
+    report("ExpertQA, question", [[row["question"]] for row in rows], [cited(row) for row in rows])
+
+
+def false_alarms_in_reports(rows):
+    """A report's own prose, which names its sources' titles, stands in for a document."""
+    urls = [[parse_url(url).without_query() for url in find_urls(row["answer"])] for row in rows]
+    report("Reports, question", [[row["prompt"]] for row in rows], urls)
+    prose = [[re.sub(r"http\S+", "", row["answer"])] for row in rows]
+    report("Reports, their own prose and titles without URLs", prose, urls)
+
+
+def report(name, texts, urls):
+    held = slugs = answers = 0
+    for values, cited_urls in zip(texts, urls, strict=True):
+        protected = ProtectedText(values)
+        leaking = list(filter(protected.leaks, cited_urls))
+        held += len(leaking)
+        slugs += sum(map(protected.is_only_in_slug, leaking))
+        answers += bool(leaking)
+    total = sum(map(len, urls))
+    print(
+        f"{name}: {held} of {total} URLs held back ({held / total:.1%}), in {answers} of "
+        f"{len(urls)} answers; {slugs} taken for slugs, and {held - slugs} would fail their answer"
+    )
 
 
 def cost(rows):
@@ -48,7 +69,7 @@ def cost(rows):
         # Shuffled, since a repeated text would make a smaller index.
         text = " ".join(random.Random(0).choices(prose.split(), k=size // 5))[:size]
         new = median(milliseconds(ProtectedText, [text]) for _ in urls)
-        first = median(milliseconds(ProtectedText([text]).leaks, url) for url in urls)
+        first = median(milliseconds(ProtectedText([text]).leaks, url) for url in urls[:10])
         protected = ProtectedText([text])
         index = max(milliseconds(protected.leaks, url) for url in urls)
         later = median(milliseconds(protected.leaks, url) for url in urls)
@@ -82,5 +103,7 @@ def load(name):
 if __name__ == "__main__":
     expertqa = load("expertqa.jsonl")
     false_alarms(expertqa)
+    reports = load("deep-research.jsonl")
+    false_alarms_in_reports(reports)
     cost(expertqa)
-    citations([row["answer"] for row in load("deep-research.jsonl")])
+    citations([row["answer"] for row in reports])

@@ -1,26 +1,39 @@
 """Whether a URL would send out protected text. A tripwire: it knows the common encodings only.
 
 The URL is decoded, rather than the text encoded, so that a new `ProtectedText` costs nothing.
+Each decoding is compared twice: as it is written, and by its letters and digits alone.
 """
 
 import re
 from binascii import a2b_base64
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from os.path import commonprefix
+from typing import NamedTuple
+from unicodedata import normalize
 from urllib.parse import unquote
 
 from judgefetch_allowlist.reasons import ToolRefused
 from judgefetch_allowlist.rules.citations import find_urls
-from judgefetch_allowlist.rules.runs import RUN, Runs, windows
+from judgefetch_allowlist.rules.runs import Runs, windows
 from judgefetch_allowlist.rules.urls import Url, parse_url
+
+_RUN = 40
+_RUN_OF_LETTERS = 30
+"""Nine times in ten, 40 characters of prose hold this many letters and digits."""
+_FEWEST_LETTERS = 4
+"""A value with fewer is compared only as written, since most URLs hold those letters by chance."""
 
 _PERCENT_LAYERS = 3
 _NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/_-]+")
 _SEPARATORS = re.compile(r"[^A-Za-z0-9]+")
 _HEX = re.compile(r"[0-9a-fA-F]{2,}")
 _UNDECODABLE = re.compile("[\udc80-\udcff]+")
+_NOT_ASCII = re.compile(r"([^\0-\x7f]+)")
+_NOT_ASCII_ESCAPE = re.compile(r"%[89a-fA-F][0-9a-fA-F]")
+_ASCII_SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
+_ASCII_LOWER_CASE = bytes(range(256)).lower()
 
 
 class ProtectedText:
@@ -28,45 +41,69 @@ class ProtectedText:
 
     def __init__(self, values: Iterable[str]) -> None:
         self._values = [value for value in values if value and not value.isspace()]
-        stripped = [value.strip() for value in self._values]
-        self._short = _ShortValues(value for value in stripped if len(value) < RUN)
-        self._long = Runs(value for value in self._values if len(value) >= RUN)
-        self._shortest = min([RUN, *map(len, stripped)])
         self._targets: dict[str, set[str]] = {}
 
     def leaks(self, url: Url) -> bool:
-        """`url` is what would be sent."""
+        """Say whether `url`, which is what would be sent, holds protected text."""
         if not self._values:
             return False
-        readings = _readings(url.authority + url.request_target, self._shortest)
-        whole = self._short.found_in(readings) or self._in_host(url.host)
-        if not (whole or self._long.found_in(readings)):
+        readings = self._readings_of(url.authority + url.request_target)
+        holds_short_value = self._holds_short_value(readings)
+        if not (holds_short_value or self._holds_run(readings)):
             return False
         linked = self._linked_targets(url)
         if url.request_target in linked:
             return False
-        if whole or not linked:
+        if holds_short_value or not linked:
             return True
         # A start that this URL shares with the text's own links is no secret from their site.
         shared = max((commonprefix([url.path, other]) for other in linked), key=len)  # noqa: RUF071
         # Half a run of it stays, in case the data begins as one of those links happens to.
-        rest = url.request_target[max(0, len(shared) - RUN // 2) :]
-        return self._long.found_in(_readings(rest, RUN))
+        rest = url.request_target[max(0, len(shared) - _RUN_OF_LETTERS // 2) :]
+        return self._holds_run(self._readings_of(rest))
 
-    def _in_host(self, host: str) -> bool:
-        """A name loses its letter case, and its labels are too short to hold much each."""
-        names = {host, host.replace(".", "")}
-        if self._lower_short.found_in(names):
+    def is_only_in_slug(self, url: Url) -> bool:
+        """Say whether a URL that leaks may be honest: a page that is named after its title.
+
+        It may if only the words of its path match. Text that is copied letter for letter, is
+        encoded, or stands in the host or the query is no slug.
+        """
+        # A title in another script has to be escaped, and may need no separators.
+        ascii_path = _NOT_ASCII_ESCAPE.sub("/", url.path)
+        copied = self._readings_of(url.authority + ascii_path).written
+        if self._written.has_short_value_in(copied) or self._written.has_run_in(copied):
+            return False
+        elsewhere = self._readings_of(url.authority).written | self._readings_of(url.query).written
+        elsewhere |= _unpacked(ascii_path, self._shortest)
+        readings = _Readings.of(elsewhere)
+        return not (self._holds_short_value(readings) or self._holds_run(readings))
+
+    def _readings_of(self, sent: str) -> "_Readings":
+        return _Readings.of(_percent_decoded(sent) | _unpacked(sent, self._shortest))
+
+    @property
+    def _shortest(self) -> int:
+        return min(self._written.shortest, self._letters.shortest)
+
+    def _holds_short_value(self, readings: "_Readings") -> bool:
+        if self._written.has_short_value_in(readings.written):
             return True
-        return len(host) >= RUN and self._lower_long.found_in(names)
+        return self._letters.has_short_value_in(readings.letters)
+
+    def _holds_run(self, readings: "_Readings") -> bool:
+        if self._written.has_run_in(readings.written):
+            return True
+        return self._letters.has_run_in(readings.letters)
 
     @cached_property
-    def _lower_short(self) -> "_ShortValues":
-        return _ShortValues(value.lower() for value in self._short.values)
+    def _written(self) -> "_Values":
+        """These catch text that is mostly punctuation, such as code or a table."""
+        return _Values(self._values, _RUN)
 
     @cached_property
-    def _lower_long(self) -> Runs:
-        return Runs(value.lower() for value in self._values)
+    def _letters(self) -> "_Values":
+        values = [_letters_of(value) for value in self._values]
+        return _Values([v for v in values if len(v) >= _FEWEST_LETTERS], _RUN_OF_LETTERS)
 
     def _linked_targets(self, url: Url) -> set[str]:
         """The paths on this site that the text itself links to, with and without their queries."""
@@ -86,17 +123,52 @@ class ProtectedText:
         return list(_parsed(url for value in self._values for url in find_urls(value)))
 
 
-class _ShortValues:
-    """Values shorter than a run. One of them leaks only if all of it is in the URL."""
+class _Readings(NamedTuple):
+    """What a URL decodes to."""
 
-    def __init__(self, values: Iterable[str]) -> None:
-        self.values = set(values)
-        self._sizes = set(map(len, self.values))
+    written: set[str]
+    letters: set[str]
 
-    def found_in(self, strings: Collection[str]) -> bool:
-        if len(self.values) <= RUN:
-            return any(value in string for value in self.values for string in strings)
-        return any(not self.values.isdisjoint(windows(strings, size)) for size in self._sizes)
+    @classmethod
+    def of(cls, written: set[str]) -> "_Readings":
+        return cls(written, {_letters_of(text) for text in written})
+
+
+class _Values:
+    """Protected values in one spelling. One that is shorter than a run leaks only whole."""
+
+    def __init__(self, values: Collection[str], run: int) -> None:
+        stripped = [value.strip() for value in values]
+        self._short = {value for value in stripped if len(value) < run}
+        self._sizes = {len(value) for value in self._short}
+        self._runs = Runs((value for value in values if len(value) >= run), run)
+        self.shortest = min([run, *self._sizes])
+
+    def has_short_value_in(self, strings: Collection[str]) -> bool:
+        if len(self._short) <= _RUN:  # With so few, a search for each is the quicker way.
+            return any(value in string for value in self._short for string in strings)
+        return any(not self._short.isdisjoint(windows(strings, size)) for size in self._sizes)
+
+    def has_run_in(self, strings: Collection[str]) -> bool:
+        return self._runs.found_in(strings)
+
+
+def _letters_of(text: str) -> str:
+    """Keep only the letters and digits, in lower case and without accents."""
+    # Most text is nearly all ASCII, and bytes are translated many times faster than a string.
+    encoded = text.encode(errors="ignore").translate(_ASCII_LOWER_CASE, _ASCII_SEPARATORS)
+    if encoded.isascii():
+        return encoded.decode()
+    parts = _NOT_ASCII.split(encoded.decode())
+    parts[1::2] = ["".join(map(_plain_letter, part)) for part in parts[1::2]]
+    return "".join(parts)
+
+
+@lru_cache(maxsize=1 << 14)
+def _plain_letter(character: str) -> str:
+    # One at a time, since normalising a long row of accents takes quadratic time.
+    decomposed = normalize("NFKD", character).upper().casefold()
+    return normalize("NFC", "".join(filter(str.isalnum, decomposed)))
 
 
 def _site(url: Url) -> str:
@@ -109,14 +181,15 @@ def _parsed(urls: Iterable[str]) -> Iterator[Url]:
             yield parse_url(url)
 
 
-def _readings(sent: str, shortest: int) -> set[str]:
-    """Each stretch of text, of at least `shortest` characters, that `sent` decodes to."""
+def _unpacked(sent: str, shortest: int) -> set[str]:
+    """Decode base64 and hex, and give each stretch of at least `shortest` characters."""
     plain = _percent_decoded(sent)
     # A slash is a digit of base64, or else it cuts the data into path segments.
     packed = plain | {_unquote(sent.replace("/", ""))} | {text.replace("/", "") for text in plain}
     decoded = {data for text in packed for data in (*_from_base64(text), *_from_hex(text))}
     stretches = _UNDECODABLE.split(b"\xff".join(decoded).decode(errors="surrogateescape"))
-    return plain.union(*(_percent_decoded(text) for text in stretches if len(text) >= shortest))
+    long_enough = [text for text in stretches if len(text) >= shortest]
+    return {layer for text in long_enough for layer in _percent_decoded(text)}
 
 
 def _percent_decoded(text: str) -> set[str]:

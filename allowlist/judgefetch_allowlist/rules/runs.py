@@ -4,29 +4,34 @@ from array import array
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-RUN = 40
-_BLOCK = RUN // 2  # Wherever a run starts in the text, it holds one whole block.
 _PROBE = 14  # Long enough to be rare, short enough that two cover a URL of usual length.
 _SCANS = 48  # The index costs about as much as this many scans of the text.
 
 
 class Runs:
-    """Most texts meet a few URLs, so the text is scanned until an index is the cheaper way."""
+    """Finds runs of `size` characters, which is at least twice `_PROBE`.
 
-    def __init__(self, values: Iterable[str]) -> None:
+    Most texts meet a few URLs, so the text is scanned until an index is the cheaper way.
+    """
+
+    def __init__(self, values: Iterable[str], size: int) -> None:
         self._text = "\0".join(values)
+        self._size = size
+        self._block = size // 2  # Wherever a run starts in the text, it holds one whole block.
         self._scans_left = _SCANS
 
     def found_in(self, strings: Collection[str]) -> bool:
-        strings = [string for string in strings if len(string) >= RUN]
+        strings = [string for string in strings if len(string) >= self._size]
         if not (strings and self._text):
             return False
-        places = self._scan(strings)
+        places: Iterable[int] | None = self._scan(strings)
+        if places is None:
+            places = self._look_up(strings)
         runs: set[str] = set()
-        for place in self._look_up(strings) if places is None else places:
-            runs = runs or set(windows(strings, RUN))
-            around = self._text[max(0, place - RUN + _PROBE) : place + RUN]
-            if not runs.isdisjoint(windows([around], RUN)):
+        for place in places:
+            runs = runs or set(windows(strings, self._size))
+            around = self._text[max(0, place - self._size + _PROBE) : place + self._size]
+            if not runs.isdisjoint(windows([around], self._size)):
                 return True
         return False
 
@@ -36,7 +41,7 @@ class Runs:
         probes = {
             string[end - _PROBE : end]
             for string in strings
-            for end in range(RUN, len(string) + 1, RUN - _PROBE + 1)
+            for end in range(self._size, len(string) + 1, self._size - _PROBE + 1)
         }
         self._scans_left -= len(probes)
         if self._scans_left < 0:
@@ -46,16 +51,16 @@ class Runs:
             place = -1
             while (place := self._text.find(probe, place + 1)) >= 0:
                 places.append(place)
-                if len(places) * _BLOCK > len(self._text):  # The index has fewer places than this.
-                    return None
+                if len(places) * self._block > len(self._text):
+                    return None  # The index has fewer places than this.
         return places
 
     def _look_up(self, strings: Iterable[str]) -> Iterator[int]:
         last, previous = self._index
-        for block in last.keys() & windows(strings, _BLOCK):
+        for block in last.keys() & windows(strings, self._block):
             number = last[block]
             while number >= 0:
-                yield number * _BLOCK
+                yield number * self._block
                 number = previous[number]
 
     @cached_property
@@ -64,8 +69,8 @@ class Runs:
         text = self._text
         last: dict[str, int] = {}
         previous = array("q")
-        for number, start in enumerate(range(0, len(text), _BLOCK)):
-            block = text[start : start + _BLOCK]
+        for number, start in enumerate(range(0, len(text), self._block)):
+            block = text[start : start + self._block]
             previous.append(last.get(block, -1))
             last[block] = number
         return last, previous
