@@ -15,7 +15,7 @@ from bisect import bisect_left, bisect_right
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from judgefetch._citations.overlap import HIGH, overlap
+from judgefetch._citations.evidence.overlap import HIGH, overlap
 from judgefetch._text.extract import extract
 from judgefetch._text.passages import best_passages
 

@@ -21,8 +21,8 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from judgefetch._citations.matching import searchable
-from judgefetch._citations.spending import estimate
+from judgefetch._citations.checkers.llm.spending import estimate
+from judgefetch._citations.evidence.matching import searchable
 from judgefetch_fixtures import Lab
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))

@@ -17,7 +17,7 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from judgefetch._base.deadline import Deadline
-from judgefetch._citations.matching import Searchable
+from judgefetch._citations.evidence.matching import Searchable
 from judgefetch._citations.words import words
 from judgefetch._text import read_page
 from judgefetch._text.extract import extract

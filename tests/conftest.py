@@ -8,8 +8,10 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from judgefetch._citations.checkers import choice
 from model_server import ModelServer
 from postgres_server import either_database, postgres, postgres_server  # noqa: F401
+from scripted_checker import ScriptedChecker
 
 settings.register_profile(
     "seeded",
@@ -48,6 +50,22 @@ def _own_folder_and_environment(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(("JUDGEFETCH_", "PG")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _without_the_checker_extra(request, monkeypatch):
+    """A test runs as on a plain install, unless it asks for a checker."""
+    if not request.node.get_closest_marker("real_checker"):
+        monkeypatch.setattr(choice, "is_installed", lambda: False)
+
+
+@pytest.fixture
+def checker(monkeypatch):
+    """Makes a scripted checker the installed one."""
+    scripted = ScriptedChecker()
+    monkeypatch.setattr(choice, "is_installed", lambda: True)
+    monkeypatch.setattr(choice, "load", lambda name: scripted)
+    return scripted
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from judgefetch._citations.answers import AnswerFile
+from judgefetch._citations.input.answers import AnswerFile
 
 A, B = "https://ref.example/a", "https://ref.example/b"
 FERRY = "“the ferry service ended in June”"

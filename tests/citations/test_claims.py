@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch._citations.answers import Answer
-from judgefetch._citations.claims import claims_of
-from judgefetch._citations.quotations import quotations
+from judgefetch._citations.claims.quotations import quotations
+from judgefetch._citations.claims.split import claims_of
+from judgefetch._citations.model import Answer
 from judgefetch_allowlist.rules.citations import find_urls
 
 A, B = "https://ref.example/a", "https://ref.example/b"

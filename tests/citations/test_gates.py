@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from judgefetch._citations import run
+from judgefetch._citations.run import driver as run
 from judgefetch._sources import shared
 
 A, B = "https://ref.example/a", "https://ref.example/b"

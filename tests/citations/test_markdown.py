@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch._citations.markdown import prose_lines
+from judgefetch._citations.claims.markdown import prose_lines
 
 A, B = "https://ref.example/a", "https://ref.example/b"
 FALSE = "The city says “the bridge was closed for good”"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch._citations.matching import Searchable
+from judgefetch._citations.evidence.matching import Searchable
 from judgefetch._citations.words import words
 
 FILLER = "The weather is mild in the north, and it builds up to rain in the south of it all.\n" * 50

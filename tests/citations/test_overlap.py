@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch._citations.overlap import overlap
+from judgefetch._citations.evidence.overlap import overlap
 
 PAGE = ["The Alder dam was finished in 1936. It holds 39 cubic km and supplies 1,500 farms."]
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from chromium import browser  # noqa: F401
-from judgefetch._citations.results_page import render
+from judgefetch._citations.report.page import render
 
 URL = "https://docs.test/dam"
 PASSAGE = "The Alder dam was finished\nin 1936. It has never been full."

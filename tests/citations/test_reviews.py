@@ -7,10 +7,9 @@ import pytest
 from adapter_kit import ROOT
 from judgefetch import Fetcher, InputError
 from judgefetch._call.fetcher import runtime_of
-from judgefetch._citations.answers import Answer
-from judgefetch._citations.claims import Claim
-from judgefetch._citations.judge import make_judge
-from judgefetch._citations.spending import estimate
+from judgefetch._citations.checkers.llm.judge import make_judge
+from judgefetch._citations.checkers.llm.spending import estimate
+from judgefetch._citations.model import Answer, Claim
 from scripted_judges import CLAIM, SENTENCE, URL, in_turn, verdict, verdict_on
 
 OTHER = "https://ref.example/b"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from judgefetch import InputError
-from judgefetch._citations import examiners
+from judgefetch._citations.run import examiners
 from judgefetch.judge import judge as judge_rows
 from judgefetch.judge import verify as verify_rows
 from scripted_judges import verdict

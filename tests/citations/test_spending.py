@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from judgefetch._citations.spending import estimate
+from judgefetch._citations.checkers.llm.spending import estimate
 from model_server import Failure
 from postgres_server import on_both
 from scripted_judges import CLAIM, SENTENCE, URL, honest, in_turn, verdict

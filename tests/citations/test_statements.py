@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch._citations.annotations import Span
-from judgefetch._citations.answers import Answer
-from judgefetch._citations.claims import claims_of, split
+from judgefetch._citations.claims.split import claims_of, split
+from judgefetch._citations.input.annotations import Span
+from judgefetch._citations.model import Answer
 
 A, B = "https://ref.example/a", "https://ref.example/b"
 

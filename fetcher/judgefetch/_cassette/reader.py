@@ -49,18 +49,12 @@ class Cassette:
         return self._matches[first].take(tuple(citations), slot)
 
     def pages_of_case(self, case_id: str | None, citations: Sequence[str]) -> Recording | None:
-        """All that `verify` fetched for one answer, if the first release recorded it.
-
-        That release split some answers into other claims, so its calls may not match today's.
-        """
+        """Join the calls of one answer, in a cassette that has a call for each claim."""
         if case_id not in self._cases:
             prefix = format.call_name(case_id, "", 0).partition("_")[0] + "_"
             calls = (self._recording(name) for name in self._files if name.startswith(prefix))
             self._cases[case_id] = [
-                each
-                for each in calls
-                if (each.facts.case_id, each.slot, each.facts.allow_cited)
-                == (case_id, "verify", None)
+                each for each in calls if each.facts.case_id == case_id and each.slot == "verify"
             ]
         if not (found := self._cases[case_id]):
             return None

@@ -25,8 +25,6 @@ class _CallFacts(BaseModel):
     case_id: Any = None
     """Text, but pydantic's `str` refuses a lone surrogate."""
     slot: str | None = None
-    allow_cited: bool | None = None
-    """None in a call that the first release recorded."""
 
 
 class _OutcomeFacts(BaseModel):

@@ -9,9 +9,11 @@ import glob
 import hashlib
 import json
 from contextlib import suppress
+from dataclasses import is_dataclass
 from typing import Any
 
 from judgefetch._base.ledger_location import local_path
+from judgefetch._citations.plain_data import fields_of
 from judgefetch._ledger import reading
 from judgefetch._ledger.records import Record, new_id
 from judgefetch._ledger.run_index import RunIndex
@@ -20,7 +22,13 @@ from judgefetch_allowlist.reasons import ToolRefused
 
 
 def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
+    text = json.dumps(values, sort_keys=True, default=_in_full)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _in_full(value: object) -> object:
+    """A dataclass's `repr` may leave fields out."""
+    return fields_of(value) if is_dataclass(value) else str(value)
 
 
 class Journal:
@@ -42,7 +50,7 @@ class Journal:
         return self._evidence(key, "model", "response")
 
     def keep_findings(self, key: str, call: str, findings: object) -> None:
-        evidence = {"findings": json.dumps(findings)}
+        evidence = {"findings": json.dumps(findings, default=fields_of)}
         record = Record("result", new_id("res"), call, evidence=evidence)
         with suppress(ToolRefused):  # The findings stand; a resumed run would only redo them.
             self._ledger.append(record)

@@ -1,15 +1,41 @@
-"""A result line as typed values, for Python callers. `pandas.DataFrame` takes a list of any."""
+"""An answer's result, as Python callers get it and as a line of JSON.
 
+`pandas.DataFrame` takes a list of any of these types.
+"""
+
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
+
+from judgefetch._citations.model import Outcome, Passage, Status, Verdict
+from judgefetch._citations.plain_data import fields_of
+from judgefetch._citations.reasons import RUN_FELL_SHORT
+
+_ONLY_IF_SET = ("url", "http_status", "judge_call_id", "evidence", "explanation", "checks")
 
 
 @dataclass(frozen=True)
-class Passage:
-    url: str
-    text: str
-    """Word for word from the page. It is untrusted."""
+class CitationResult:
+    source: str
+    """The source's label: a page's URL, a chunk's name, or a marker that leads nowhere."""
+    url: str | None
+    status: Status
+    reason: str | None = None
+    claim: str = ""
+    supports: bool | None = None
+    """Whether it supports its claim. None if it was not read, or no checker read the claim."""
+    call_id: str | None = None
+    hint: str = ""
+    http_status: int | None = None
+    flags: list[str] = field(default_factory=list)
+    quotes: list[str] = field(default_factory=list)
+    passage: str | None = None
+    missing_figures: list[str] = field(default_factory=list)
+    judge_call_id: str | None = None
+    evidence: str | None = None
+    explanation: str | None = None
+    checks: list[Mapping[str, str | None]] | None = None
 
 
 @dataclass(frozen=True)
@@ -22,53 +48,61 @@ class ClaimResult:
     end: int
     statement: str
     """The text without its citations."""
-    citations: list[str]
-    passages: list[Passage] = field(repr=False)
-    overlap: float | None
-    missing: list[str]
+    verdict: Verdict
+    reason: str | None = None
+    confidence: float | None = None
+    citations: list[str] = field(default_factory=list)
+    """The labels of its sources."""
+    missing_quotes: list[str] = field(default_factory=list)
+    """Its quotes that its sources are sure not to have."""
+    passages: list[Passage] = field(default_factory=list, repr=False)
+    overlap: float | None = None
+    missing: list[str] = field(default_factory=list)
     """The claim's words, names and figures that the passages lack."""
-    verdict: str
-    reason: str | None
-    evidence: list[Passage]
-    explanation: str
-
-
-@dataclass(frozen=True)
-class CitationResult:
-    url: str
-    status: str
-    reason: str | None
-    claim: str
-    call_id: str | None = None
-    hint: str = ""
-    quotes: list[str] = field(default_factory=list)
+    evidence: list[Passage] = field(default_factory=list)
+    explanation: str = ""
 
 
 @dataclass(frozen=True)
 class AnswerResult:
     id: str | int
-    passed: bool
-    """No fault was found. Read it with `coverage`, which says how much could be checked."""
-    error: str | None
-    score: float | None
-    coverage: float | None
-    tokens: dict[str, int] | None
-    question: str = field(repr=False)
-    answer: str = field(repr=False)
-    citations: list[CitationResult] = field(repr=False)
-    claims: list[ClaimResult] = field(repr=False)
+    outcome: Outcome
+    passed: bool = False
+    """The outcome is `passed`."""
+    faults: list[str] = field(default_factory=list)
+    """The names in `fail_on` that the answer has."""
+    error: str | None = None
+    score: float | None = None
+    score_ceiling: float | None = None
+    precision: float | None = None
+    coverage: float | None = None
+    checker: str | None = None
+    tokens: dict[str, int] | None = None
+    pass_number: int = field(default=1, repr=False)
+    cassette: str | None = field(default=None, repr=False)
+    has_id: bool = field(default=True, repr=False)
+    question: str = field(default="", repr=False)
+    answer: str = field(default="", repr=False)
+    citations: list[CitationResult] = field(default_factory=list, repr=False)
+    claims: list[ClaimResult] = field(default_factory=list, repr=False)
 
 
-def typed(result: Mapping[str, Any]) -> AnswerResult:
-    citations = [CitationResult(**_known(CitationResult, each)) for each in result["citations"]]
-    claims = [
-        ClaimResult(**each | {k: [Passage(**p) for p in each[k]] for k in ("passages", "evidence")})
-        for each in result["claims"]
-    ]
-    return AnswerResult(
-        **_known(AnswerResult, {**result, "citations": citations, "claims": claims})
-    )
+def is_finished(result: AnswerResult) -> bool:
+    """Return False if the run itself fell short on this answer."""
+    reasons = {each.reason for each in result.citations} | {each.reason for each in result.claims}
+    return reasons.isdisjoint(RUN_FELL_SHORT)
 
 
-def _known(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
-    return {each.name: values[each.name] for each in fields(kind) if each.name in values}
+def as_line(result: AnswerResult) -> str:
+    """Return the result as it stands in a results file."""
+    return json.dumps(result, default=_as_object)
+
+
+def _as_object(value: Any) -> dict[str, Any]:
+    fields = fields_of(value)
+    if isinstance(value, AnswerResult):
+        return {"id": value.id, "pass": fields.pop("pass_number")} | fields
+    for name in _ONLY_IF_SET:
+        if name in fields and fields[name] is None:
+            del fields[name]
+    return fields

@@ -107,7 +107,7 @@ def _corpus(args: argparse.Namespace) -> Corpus:
         if not args.corpus and args.ledger is None:
             raise InputError("name a CORPUS, or a file of answers with --citations, or --observed")
         return Corpus(args.corpus, args.field, ignore=args.output)
-    from judgefetch._citations.cited_corpus import CitedCorpus
+    from judgefetch._citations.run.cited_corpus import CitedCorpus
 
     named = {role: name for role in _ANSWER_FIELDS if (name := getattr(args, f"{role}_field"))}
     return CitedCorpus(args.corpus, args.field, args.output, args.citations, named)

@@ -6,9 +6,10 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Never, TextIO
+from typing import Never
 
 from tqdm import tqdm
 
@@ -17,12 +18,16 @@ from judgefetch._base.cores import on_one_core
 from judgefetch._base.output import Exit, one_line, warn
 from judgefetch._call.fetcher import Fetcher, runtime_of
 from judgefetch._call.runtime import Runtime
-from judgefetch._citations import run
-from judgefetch._citations.answers import FIELDS, Answer, AnswerFile, BadRow
+from judgefetch._citations.checkers.base import Checker
+from judgefetch._citations.input.answers import FIELDS, AnswerFile
 from judgefetch._citations.journal import Journal
-from judgefetch._citations.judge import Judge
-from judgefetch._citations.listing import lines
-from judgefetch._citations.summary import MIN_COVERAGE, Tally, require_known_faults
+from judgefetch._citations.model import Answer, BadRow, Outcome
+from judgefetch._citations.report.gates import MIN_COVERAGE, Gates
+from judgefetch._citations.report.listing import lines
+from judgefetch._citations.report.summary import Tally
+from judgefetch._citations.results import AnswerResult, as_line, is_finished
+from judgefetch._citations.run import driver
+from judgefetch._citations.run.faults import require_known_faults
 from judgefetch._cli.init import web_settings
 from judgefetch._cli.options import (
     add_config,
@@ -32,12 +37,11 @@ from judgefetch._cli.options import (
     open_fetcher,
     positive,
 )
-from judgefetch._cli.outputs import clear, own_files, require_apart, writing_to
+from judgefetch._cli.outputs import Spool, clear, own_files, require_apart
 from judgefetch._version import VERSION
 from judgefetch_allowlist.corpus.files import write_whole
 from judgefetch_allowlist.reasons import InputError
 
-FAULTS = run.VERIFY_FAULTS
 # More than the claims in flight hold, which would otherwise be searched again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
@@ -51,16 +55,19 @@ def add_run(parser: argparse.ArgumentParser, fail_on: Sequence[str]) -> None:
     add("--html", type=Path, metavar="FILE", help="write a page of the claims and their passages")
     add("--junit", type=Path, metavar="FILE", help="write JUnit XML")
     add("-v", "--verbose", action="store_true", help="print every answer, citation and claim")
-    help = f"the statuses or reasons that fail an answer, or none (default: {','.join(fail_on)})"
+    help = "the statuses, verdicts, reasons or flags that fail an answer, or none"
+    help += f" (default: {', '.join(fail_on)})"
     add("--fail-on", type=_faults, default=fail_on, metavar="NAME,...", help=help)
     help = "exit 4 if a smaller share of citations was read, dead or refused (default: %(default)s)"
     add("--min-coverage", type=_share, default=MIN_COVERAGE, metavar="SHARE", help=help)
-    help = "exit 1 if a smaller share of the checked claims holds"
+    help = "exit 1 if a smaller share of claims is supported, or 4 if that cannot be told"
     add("--min-score", type=_share, metavar="SHARE", help=help)
+    help = "the local entailment model, or none (default: ours, if the checker extra is installed)"
+    add("--checker", metavar="NAME_OR_FOLDER", help=help)
     add("--limit", type=positive, metavar="N", help="check only the first N answers")
-    help = "how many citations of one answer are checked (default: %(default)s)"
-    add("--max-citations", type=positive, default=run.MAX_CITATIONS, metavar="N", help=help)
-    help = f"claims at once (default: {run.VERIFY_JOBS}, or {run.JUDGE_JOBS} with a model)"
+    help = "how many of one answer's pages are read (default: %(default)s)"
+    add("--max-citations", type=positive, default=driver.MAX_CITATIONS, metavar="N", help=help)
+    help = f"work at once (default: {driver.VERIFY_JOBS} pages, or {driver.JUDGE_JOBS} for judge)"
     add("--jobs", type=positive, metavar="N", help=help)
     add("--passes", type=positive, default=1, metavar="N", help="run N times, and give the band")
     add("--restart", action="store_true", help="do not resume an interrupted run")
@@ -91,39 +98,53 @@ def _share(text: str) -> float:
 def check(
     args: argparse.Namespace,
     command: str,
+    load_checker: Callable[[], Checker | None],
     settings: object = None,
-    make_judge: Callable[[Journal], Judge] | None = None,
+    on_journal: Callable[[Journal], None] | None = None,
 ) -> Exit:
-    """`settings` are those that change a judge's verdicts."""
+    """Check the file of answers. `settings` are those that change the checker's verdicts."""
     if args.replay and args.passes > 1:
         raise InputError("--passes measures a live run; leave it or --replay out")
     named = {role: name for role in FIELDS if (name := getattr(args, f"{role}_field"))}
     answers = AnswerFile(args.answers, named)
     with ExitStack() as stack:
-        runtime = runtime_of(stack.enter_context(_open_fetcher(args)))
-        run.require_something_allowed(runtime)
-        gates = args.min_coverage, args.min_score
-        tally = Tally(command, args.fail_on, runtime.config, *gates, keeps_cases=bool(args.junit))
-        journal = stack.enter_context(_journal(args, runtime, (command, settings), tally))
-        judge = make_judge(journal) if make_judge else None
-        output = _open_outputs(args, runtime, stack)
-        jobs = args.jobs or (run.JUDGE_JOBS if judge else run.VERIFY_JOBS)
-        checker = run.Run(runtime, jobs, args.max_citations, args.fail_on, journal, judge)
+        runtime = runtime_of(stack.enter_context(_open_fetcher(args, answers)))
+        driver.require_something_allowed(runtime, _rows(answers, args))
+        spool = _prepare_outputs(args, runtime, stack)
+        checker = load_checker()
+        gates = Gates(args.min_coverage, args.min_score)
+        tally = Tally(command, args.fail_on, runtime.config, gates, keeps_cases=bool(args.junit))
+        settings = command, settings, checker and checker.name
+        journal = stack.enter_context(_journal(args, runtime, settings, tally))
+        if on_journal:
+            on_journal(journal)
         total = min(answers.count, args.limit or answers.count) * args.passes
         progress = stack.enter_context(tqdm(total=total, unit="answer", disable=None, leave=False))
-        if not judge:  # With a model, the run mostly waits.
+        run = driver.Run(
+            runtime,
+            checker,
+            args.fail_on,
+            args.jobs or (driver.JUDGE_JOBS if command == "judge" else driver.VERIFY_JOBS),
+            args.max_citations,
+            journal,
+            stack.enter_context(_claims_bar(checker)).update,
+        )
+        if checker is None:  # A checker needs every core, or mostly waits.
             stack.enter_context(_at_full_speed())
-        for_page = []
         for number in range(1, args.passes + 1):
-            with closing(checker.one_pass(_rows(answers, args), number)) as results:
+            with closing(run.one_pass(_rows(answers, args), number)) as results:
                 for result in results:
                     tally.add(result)
-                    _show(result, args, output, progress)
-                    for_page += [result] if args.html else []
-        _write_reports(args, tally, for_page)
+                    _show(result, args, spool, progress)
+        _write_reports(args, tally, spool)
     for line in tally.summary():
         print(line, file=sys.stderr if args.json else sys.stdout)
     return tally.exit_status()
+
+
+def _claims_bar(checker: Checker | None) -> "tqdm[Never]":
+    """One report can keep a checker busy for a minute, so its progress is shown by claim."""
+    return tqdm(desc="checked", unit=" claims", disable=None if checker else True, leave=False)
 
 
 @contextmanager
@@ -138,12 +159,14 @@ def _at_full_speed() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _open_fetcher(args: argparse.Namespace) -> Fetcher:
+def _open_fetcher(args: argparse.Namespace, answers: AnswerFile) -> Fetcher:
     path = config_path(args.config)
     if args.replay or args.config or path != Path("judgefetch.toml") or path.exists():
         return open_fetcher(args, **(web_settings() if args.web else {}))
     if args.web:
         return Fetcher(**web_settings(), **ledger_setting(args))
+    if not driver.cite_a_page(_rows(answers, args)):
+        return Fetcher(allowlist=(), **ledger_setting(args))
     raise InputError(
         f"there is no {path}; pass --web to read the cited URLs on any public host, or run "
         "`judgefetch init` and `judgefetch allowlist build --citations ANSWERS -o allowlist.txt`"
@@ -154,7 +177,7 @@ def _rows(answers: AnswerFile, args: argparse.Namespace) -> Iterator[Answer | Ba
     for row in islice(answers, args.limit):
         # A field that only happens to be called `subject` must not hide rows from an erasure.
         if isinstance(row, Answer) and args.subject and not (args.subject_field and row.subject):
-            row = row._replace(subject=args.subject)
+            row = replace(row, subject=args.subject)
         yield row
 
 
@@ -172,54 +195,45 @@ def _journal(
     finished = False
     try:
         yield journal
-        finished = not tally.incomplete
+        finished = not tally.unfinished
     finally:
         journal.close(keep=not finished)
 
 
-def _open_outputs(args: argparse.Namespace, runtime: Runtime, stack: ExitStack) -> TextIO | None:
+def _prepare_outputs(args: argparse.Namespace, runtime: Runtime, stack: ExitStack) -> Spool:
     """Before the run, so that a wrong path costs nothing."""
     given = (args.answers, args.replay, getattr(args, "rubric", None))
     inputs = [*(Path(each) for each in given if each), *own_files(args.config, runtime.config)]
     require_apart({"-o": args.output, "--junit": args.junit, "--html": args.html}, inputs)
     for path in filter(None, (args.junit, args.html)):
         clear(path)
-    if args.output is None:
-        return None
-    args.output.parent.mkdir(parents=True, exist_ok=True)
-    output: TextIO = args.output.open("w", encoding="utf-8")
-
-    @stack.callback
-    def close() -> None:
-        with writing_to(args.output):
-            output.close()
-
-    return output
+    return stack.enter_context(closing(Spool(args.output or args.html)))
 
 
 def _show(
-    result: run.Result, args: argparse.Namespace, output: TextIO | None, progress: "tqdm[Never]"
+    result: AnswerResult, args: argparse.Namespace, spool: Spool, progress: "tqdm[Never]"
 ) -> None:
-    line = json.dumps(result) if output or args.json else ""
-    if output:
-        with writing_to(args.output):
-            print(line, file=output, flush=True)
+    line = as_line(result) if args.output or args.html or args.json else ""
+    spool.add(line)
     progress.update()
-    if args.json or args.verbose or not result["passed"]:
+    needs_attention = result.outcome == Outcome.FAILED or result.error or not is_finished(result)
+    if args.json or args.verbose or needs_attention:
         with progress.external_write_mode():
-            if result["error"]:
-                warn(result["error"])
+            if result.error:
+                warn(result.error)
             if args.json:
                 print(line, flush=True)
-            elif not result["error"]:
+            elif not result.error:
                 print(*map(one_line, lines(result, args.fail_on, verbose=args.verbose)), sep="\n")
 
 
-def _write_reports(args: argparse.Namespace, tally: Tally, results: list[run.Result]) -> None:
+def _write_reports(args: argparse.Namespace, tally: Tally, spool: Spool) -> None:
+    if args.output:
+        write_whole(args.output, spool.lines())
     if args.junit:
         write_whole(args.junit, [tally.junit()])
     if args.html:
-        from judgefetch._citations.results_page import render
+        from judgefetch._citations.report.page import render
 
-        page = render(results, command=tally.command)
+        page = render(list(map(json.loads, spool.lines())), command=tally.command)
         write_whole(args.html, [page.encode(errors="replace")])

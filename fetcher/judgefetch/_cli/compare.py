@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 from judgefetch._base.output import Exit, say, say_json
-from judgefetch._citations.compare import (
+from judgefetch._citations.report.compare import (
     Change,
     Diagnosis,
     ScoreChange,

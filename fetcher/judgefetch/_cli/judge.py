@@ -13,13 +13,13 @@ from contextlib import redirect_stdout
 
 from judgefetch import InputError
 from judgefetch._base.output import Exit, say_json, warn
-from judgefetch._citations.conversation import SPARE_TURNS
-from judgefetch._citations.findings import Status
+from judgefetch._citations.checkers.llm.conversation import SPARE_TURNS
+from judgefetch._citations.checkers.llm.judge import MAX_TOKENS, make_judge
+from judgefetch._citations.checkers.llm.spending import Spending
 from judgefetch._citations.journal import Journal
-from judgefetch._citations.judge import MAX_TOKENS, Judge, make_judge
-from judgefetch._citations.spending import Spending
-from judgefetch._citations.turns import OVER_TOKEN_BUDGET
-from judgefetch._cli.citation_run import FAULTS, add_run, check
+from judgefetch._citations.reasons import OVER_TOKEN_BUDGET
+from judgefetch._citations.run.faults import JUDGE_FAULTS
+from judgefetch._cli.citation_run import add_run, check
 from judgefetch._cli.options import positive
 from judgefetch._models.client import PROVIDERS
 from judgefetch_allowlist.corpus.files import read_text
@@ -50,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--reuse", action="store_true", help=help)
     add("--dry-run", action="store_true", help="read the pages, and only estimate the tokens")
     add("--replay-model", action="store_true", help="with --replay: its model's turns as well")
-    add_run(parser, (Status.UNSUPPORTED, Status.UNDECIDED, *FAULTS))
+    add_run(parser, JUDGE_FAULTS)
 
 
 def run(args: argparse.Namespace) -> Exit:
@@ -62,14 +62,16 @@ def run(args: argparse.Namespace) -> Exit:
     settings["rubric"] = read_text(args.rubric) if args.rubric else ""
     judge = make_judge(**settings, max_total_tokens=args.max_total_tokens, reuse=args.reuse)
 
-    def with_journal(journal: Journal) -> Judge:
+    def keep_turns_in(journal: Journal) -> None:
         judge.turns.journal = journal
-        return judge
+
+    def check_with(options: argparse.Namespace) -> Exit:
+        return check(options, "judge", lambda: judge, settings, keep_turns_in)
 
     spending = judge.turns.spending
     if args.dry_run:
-        return _dry_run(args, spending, lambda quiet: check(quiet, "judge", settings, with_journal))
-    status = check(args, "judge", settings, with_journal)
+        return _dry_run(args, spending, check_with)
+    status = check_with(args)
     for line in _totals(spending, "Recorded tokens" if args.replay_model else "Tokens"):
         print(line, file=sys.stderr if args.json else sys.stdout)
     return Exit.FAILED if spending.unchecked[OVER_TOKEN_BUDGET] else status

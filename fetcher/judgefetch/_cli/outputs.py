@@ -1,9 +1,13 @@
 """The files that a command writes: never over an input or each other, and whole or absent."""
 
+import errno
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import combinations
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import config_path
@@ -42,6 +46,42 @@ def clear(path: Path) -> None:
     if path.is_dir() or path.is_file() or not path.exists():
         write_whole(path, [])
         path.resolve().unlink()
+
+
+class Spool:
+    """The lines of a file that is to be written whole, once they are all there.
+
+    They wait in a nameless file beside it, so a killed run leaves the old file and nothing else.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        """With no path, lines are dropped. A path that cannot be written is reported at once."""
+        self._path = path
+        self._file: IO[bytes] | None = None
+        if path is None:
+            return
+        with writing_to(path):
+            if path.is_dir():
+                raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+            is_device = path.exists() and not path.is_file()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            folder = None if is_device else path.resolve().parent
+            self._file = TemporaryFile(dir=folder)  # noqa: SIM115
+
+    def add(self, line: str) -> None:
+        if self._file and self._path:
+            with writing_to(self._path):
+                self._file.write(f"{line}\n".encode())
+
+    def lines(self) -> Iterator[bytes]:
+        if self._file:
+            self._file.seek(0)
+            yield from iter(self._file.readline, b"")
+
+    def close(self) -> None:
+        if self._file:
+            with suppress(OSError):  # A full disk has been reported already.
+                self._file.close()
 
 
 @contextmanager

@@ -13,6 +13,9 @@ from judgefetch._ledger.attempt import Attempt
 from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.rules.urls import Url
 
+ANSWER_SLOT = "answer"
+"""The slot of the call in which the citation check reads all of one answer's pages."""
+
 
 class NewCall(NamedTuple):
     """What a grading call is opened with."""
@@ -48,8 +51,6 @@ class CallPages(ABC):
     opening_facts: Mapping[str, Any] = {}
     """What the source adds to the call's record."""
     recorded_subject: str | None = None
-    is_from_first_release = False
-    """It replays a call that was recorded before claims had verdicts of their own."""
 
     @abstractmethod
     def read(self, request: ToolRequest, deadline: Deadline) -> AbstractContextManager[Reading]:

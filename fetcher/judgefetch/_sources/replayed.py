@@ -16,7 +16,7 @@ from judgefetch._egress.policy import Policy
 from judgefetch._ledger.attempt import Attempt, recorded_attempt, url_evidence
 from judgefetch._ledger.budget import Budget, ReplayBudget
 from judgefetch._ledger.writer import Ledger
-from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
+from judgefetch._sources.base import ANSWER_SLOT, CallPages, NewCall, PageSource, Reading
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import Reason, ToolRefused, error_for
 from judgefetch_allowlist.rules.entries import Allowlist
@@ -37,7 +37,7 @@ class ReplaySource(PageSource):
 
     def open(self, context: CallContext, new: NewCall) -> CallPages:
         recording = self._cassette.match(new.case_id, new.answer, new.citations, new.slot)
-        if recording is None and new.slot == "verify":
+        if recording is None and new.slot == ANSWER_SLOT:
             recording = self._cassette.pages_of_case(new.case_id, new.citations)
         context = _as_recorded(context, new, recording) if recording else context
         return _ReplayedPages(context, recording, self._ledger)
@@ -72,7 +72,6 @@ class _ReplayedPages(CallPages):
         if recording:
             self.opening_facts = {"replay_of": recording.id}
             self.recorded_subject = recording.subject
-            self.is_from_first_release = recording.facts.allow_cited is None
             if recording.facts.max_fetches == context.budget.max_fetches:
                 self._over_budget = {r: iter(times) for r, times in recording.over_budget.items()}
 

@@ -22,15 +22,29 @@ from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
 
 from judgefetch._base.threads import in_thread
 from judgefetch._call.fetcher import Fetcher
-from judgefetch._citations import run
-from judgefetch._citations.api import check_rows
-from judgefetch._citations.findings import is_complete
-from judgefetch._citations.judge import make_judge
-from judgefetch._citations.results import AnswerResult
-from judgefetch._citations.statements import GOOD
-from judgefetch._citations.summary import MIN_COVERAGE
+from judgefetch._citations.checkers.base import Checker
+from judgefetch._citations.checkers.choice import INSTALL, choose_checker
+from judgefetch._citations.checkers.llm.judge import make_judge
+from judgefetch._citations.model import Verdict
+from judgefetch._citations.report.gates import MIN_COVERAGE
+from judgefetch._citations.results import AnswerResult, is_finished
+from judgefetch._citations.run.api import check_rows
+from judgefetch._citations.run.driver import JUDGE_JOBS
+from judgefetch._citations.run.faults import JUDGE_FAULTS, VERIFY_FAULTS
 from judgefetch._models.apis import Json
+from judgefetch_allowlist.reasons import InputError
 
+_METADATA = (
+    "outcome",
+    "passed",
+    "score_ceiling",
+    "precision",
+    "coverage",
+    "checker",
+    "tokens",
+    "claims",
+    "citations",
+)
 _FINISH_REASONS = {"max_tokens": "length", "model_length": "length"}
 
 
@@ -42,21 +56,25 @@ def citation_scorer(
     rubric: str = "",
     min_coverage: float = MIN_COVERAGE,
 ) -> Scorer:
-    """The share of an answer's checked claims that its citations support.
+    """The share of an answer's claims that its citations support.
 
-    With no `model`, it is the share with high overlap, which is only triage. A sample is unscored
-    if too little of it could be checked.
+    With no `model`, the local checker decides. A sample is unscored if too little of it could be
+    checked.
     """
+    local = choose_checker(None) if model is None else None
+    if model is None and local is None:
+        raise InputError(f"a score needs a checker; give a model, or {INSTALL}")
 
     async def score(state: TaskState, target: Target) -> Score:
-        judge = bridge = None
+        checker: Checker | None = local
+        bridge = None
         if model is not None:
             bridge = _Bridge(get_model(model))
-            judge = make_judge(bridge.name, provider="openai-chat", rubric=rubric, client=bridge)
-        faults = run.JUDGE_FAULTS if judge else run.VERIFY_FAULTS
-        results = check_rows([_row(state)], fetcher, None, faults, run.JUDGE_JOBS, judge)
+            checker = make_judge(bridge.name, provider="openai-chat", rubric=rubric, client=bridge)
+        faults = JUDGE_FAULTS if bridge else VERIFY_FAULTS
+        results = check_rows([_row(state)], fetcher, None, faults, JUDGE_JOBS, checker)
         (result,) = await in_thread(lambda: list(results))
-        if bridge and bridge.error and not _is_finished(result):
+        if bridge and bridge.error and not is_finished(result):
             raise bridge.error  # So that Inspect's own handling of errors and limits applies.
         return _score(result, min_coverage)
 
@@ -84,20 +102,13 @@ def _row(state: TaskState) -> dict[str, Any]:
     }
 
 
-def _is_finished(result: AnswerResult) -> bool:
-    reasons = [each.reason for each in result.citations] + [each.reason for each in result.claims]
-    return is_complete({"reason": reason} for reason in reasons)
-
-
 def _score(result: AnswerResult, min_coverage: float) -> Score:
     details = asdict(result)
-    metadata = {
-        key: details[key] for key in ("coverage", "passed", "tokens", "claims", "citations")
-    }
-    lines = [f"{c.verdict}: {c.statement}" for c in result.claims if c.verdict not in GOOD]
-    if result.error or not _is_finished(result):
+    metadata = {key: details[key] for key in _METADATA}
+    lines = [f"{c.verdict}: {c.statement}" for c in result.claims if c.verdict != Verdict.SUPPORTED]
+    if result.error or not is_finished(result):
         why = result.error or "the check could not finish; see each claim's reason"
-    elif result.score is None or (result.coverage or 0) < min_coverage:
+    elif result.score is None or (result.coverage is not None and result.coverage < min_coverage):
         why = f"too little could be checked: coverage is {result.coverage or 0:.0%}"
     else:
         return Score(value=result.score, explanation="\n".join(lines), metadata=metadata)

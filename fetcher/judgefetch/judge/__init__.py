@@ -1,8 +1,9 @@
 """The citation check from Python, and the checks that `judgefetch judge` applies to its model."""
 
-from judgefetch._citations.api import judge, verify
-from judgefetch._citations.checks import Action, Cause, Check, check_verdict
-from judgefetch._citations.results import AnswerResult, CitationResult, ClaimResult, Passage
+from judgefetch._citations.checkers.llm.checks import Action, Cause, Check, check_verdict
+from judgefetch._citations.model import Passage
+from judgefetch._citations.results import AnswerResult, CitationResult, ClaimResult
+from judgefetch._citations.run.api import judge, verify
 
 __all__ = [
     "Action",

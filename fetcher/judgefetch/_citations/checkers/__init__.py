@@ -1,0 +1,1 @@
+"""The fifth stage: a checker reads claims beside their passages, and assesses each."""

@@ -1,0 +1,127 @@
+"""The status of each source of a claim."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from judgefetch._citations.model import (
+    Assessment,
+    Claim,
+    Evidence,
+    Failure,
+    Source,
+    SourceRef,
+    Status,
+    Unresolved,
+    Verdict,
+)
+from judgefetch._citations.reasons import (
+    MAY_BE_ANOTHER_PAGE,
+    OTHER_PAGE_UNREAD,
+    OVER_CAP,
+    PARTIAL_TEXT,
+    QUERY_STRIPPED,
+    RUN_FELL_SHORT,
+    UNRELIABLE_TEXT,
+    first_flag,
+)
+
+READ = (Status.QUOTE_FOUND, Status.FETCHED)
+"""The source was read, and code found no fault."""
+
+# A name that does not resolve is not among these: an outage looks the same.
+_GONE = (404, 410)
+# Sites that stand between a reply and its page. Their links expire, though the page is still there.
+_REDIRECTORS = ("https://vertexaisearch.cloud.google.com/grounding-api-redirect/",)
+
+type Sources = Mapping[SourceRef, Source]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One source of one claim, with its status."""
+
+    source: Source
+    status: Status
+    reason: str | None = None
+
+    @property
+    def is_void(self) -> bool:
+        """Whether it is known that there is nothing to read."""
+        ref = self.source.ref
+        return self.status == Status.DEAD or (isinstance(ref, Unresolved) and ref.is_invented)
+
+    @property
+    def may_hold_more(self) -> bool:
+        """Whether support for the claim may stand in text that was not read."""
+        if self.status in READ:
+            return first_flag(self.source.flags, PARTIAL_TEXT) is not None
+        return not self.is_void and self.status != Status.WRONG_REFERENCE
+
+
+def standings(claim: Claim, sources: Sources, evidence: Evidence) -> list[Standing]:
+    """Return the status of each of the claim's sources, by what code alone can tell."""
+    cited = [sources[ref] for ref in claim.sources]
+    # A marker with no source leads to no text that could hold a quote.
+    all_read = all(_is_whole(each) for each in cited if not isinstance(each.ref, Unresolved))
+    return [_standing(source, evidence, all_read) for source in cited]
+
+
+def _is_whole(source: Source) -> bool:
+    return source.failure is None and first_flag(source.flags, PARTIAL_TEXT) is None
+
+
+def _standing(source: Source, evidence: Evidence, all_read: bool) -> Standing:
+    if source.other_work:
+        return Standing(source, Status.WRONG_REFERENCE)
+    if source.failure:
+        return _unread(source, source.failure)
+    if flag := first_flag(source.flags, MAY_BE_ANOTHER_PAGE):
+        return Standing(source, Status.UNVERIFIABLE, flag)
+    finding = evidence.findings.get(source.ref.label)
+    if finding is None:
+        return Standing(source, Status.UNVERIFIABLE, OVER_CAP)
+    if evidence.missing_quotes:
+        return _lacking_a_quote(source, evidence, all_read)
+    if finding.quotes:
+        return Standing(source, Status.QUOTE_FOUND)
+    if flag := first_flag(source.flags, UNRELIABLE_TEXT):
+        return Standing(source, Status.UNVERIFIABLE, flag)
+    return Standing(source, Status.FETCHED)
+
+
+def _unread(source: Source, failure: Failure) -> Standing:
+    if failure.is_own:
+        return Standing(source, Status.REFUSED, failure.reason)
+    if failure.http_status not in _GONE or source.ref.label.startswith(_REDIRECTORS):
+        return Standing(source, Status.UNVERIFIABLE, failure.reason)
+    if QUERY_STRIPPED in source.flags:
+        return Standing(source, Status.UNVERIFIABLE, QUERY_STRIPPED)
+    return Standing(source, Status.DEAD, failure.reason)
+
+
+def _lacking_a_quote(source: Source, evidence: Evidence, all_read: bool) -> Standing:
+    """A quote need be in only one of the claim's sources, so all must be read to call it false."""
+    if flag := first_flag(source.flags, PARTIAL_TEXT):
+        return Standing(source, Status.UNVERIFIABLE, flag)
+    if not all_read:
+        return Standing(source, Status.UNVERIFIABLE, OTHER_PAGE_UNREAD)
+    if not evidence.false_quotes:
+        return Standing(source, Status.UNVERIFIABLE, evidence.excuse)
+    return Standing(source, Status.QUOTE_MISSING)
+
+
+def as_judged(
+    standing: Standing, verdict: Verdict, reason: str | None, assessment: Assessment
+) -> Standing:
+    """Return the status that a language model's verdict gives to a source that it was shown."""
+    source = standing.source
+    if verdict == Verdict.SUPPORTED:
+        # Support goes only to the sources that the evidence came from.
+        if any(piece.source == source.ref.label for piece in assessment.evidence):
+            return Standing(source, Status.SUPPORTED)
+        return standing
+    if verdict == Verdict.UNDECIDED or reason in RUN_FELL_SHORT:
+        return Standing(source, Status.UNDECIDED, reason)
+    if verdict == Verdict.UNCHECKED:
+        return Standing(source, Status.UNVERIFIABLE, reason)
+    return Standing(source, Status.UNSUPPORTED, reason)

@@ -1,0 +1,88 @@
+"""The verdict on a claim, and which claims a checker is asked about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from judgefetch._citations.decide.statuses import READ, Standing
+from judgefetch._citations.model import (
+    Assessment,
+    Attribution,
+    Claim,
+    Evidence,
+    Excerpt,
+    Status,
+    Verdict,
+)
+from judgefetch._citations.reasons import NO_CHECKER, NO_URL, OTHER_PAGE_UNREAD, RUN_FELL_SHORT
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    reason: str | None = None
+
+
+def excerpts_to_check(
+    claim: Claim, standings: Sequence[Standing], evidence: Evidence
+) -> tuple[Excerpt, ...]:
+    """Return what a checker is shown. With none, it is not asked about the claim."""
+    if not claim.is_statement:
+        return ()
+    excerpts = []
+    for standing in standings:
+        ref = standing.source.ref
+        if standing.status in READ and evidence.findings[ref.label].passages:
+            finding = evidence.findings[ref.label]
+            excerpts.append(Excerpt(ref, finding.passages, finding.title))
+    return tuple(excerpts)
+
+
+def ruling(claim: Claim, standings: Sequence[Standing], assessment: Assessment | None) -> Ruling:
+    """Return the claim's verdict. `assessment` is None if no checker was asked."""
+    if not standings:
+        return Ruling(Verdict.UNCITED)
+    if assessment is None:
+        found = _by_code(standings)
+    else:
+        found = _by_checker(standings, assessment)
+    if claim.attribution is Attribution.BORROWED and _says_nothing(found):
+        return Ruling(Verdict.UNCITED)
+    return found
+
+
+def _by_code(standings: Sequence[Standing]) -> Ruling:
+    statuses = {standing.status for standing in standings}
+    if Status.QUOTE_MISSING in statuses:
+        return Ruling(Verdict.UNSUPPORTED, Status.QUOTE_MISSING)
+    if not statuses.isdisjoint(READ):
+        return Ruling(Verdict.UNCHECKED, NO_CHECKER)
+    unread = [standing for standing in standings if standing.may_hold_more]
+    if unread:
+        return Ruling(Verdict.UNCHECKED, _most_telling(unread))
+    if Status.WRONG_REFERENCE in statuses:
+        return Ruling(Verdict.UNSUPPORTED, Status.WRONG_REFERENCE)
+    if Status.UNVERIFIABLE in statuses:
+        return Ruling(Verdict.UNSUPPORTED, NO_URL)
+    return Ruling(Verdict.UNSUPPORTED, Status.DEAD)
+
+
+def _most_telling(unread: Sequence[Standing]) -> str:
+    """A fault of the run's own comes first, since it must not be lost among the others."""
+    reasons = [each.reason for each in unread if each.status == Status.UNVERIFIABLE]
+    for reason in reasons:
+        if reason in RUN_FELL_SHORT:
+            return str(reason)
+    return str(reasons[0]) if reasons else Status.REFUSED
+
+
+def _by_checker(standings: Sequence[Standing], assessment: Assessment) -> Ruling:
+    proposed = Ruling(assessment.verdict, assessment.reason)
+    lacks_support = _says_nothing(proposed) or proposed.verdict == Verdict.PARTLY_SUPPORTED
+    # Support and a contradiction both stand, whatever else could not be read.
+    if lacks_support and any(standing.may_hold_more for standing in standings):
+        return Ruling(Verdict.UNCHECKED, OTHER_PAGE_UNREAD)
+    return proposed
+
+
+def _says_nothing(found: Ruling) -> bool:
+    return found.verdict == Verdict.UNSUPPORTED or found == Ruling(Verdict.UNDECIDED)

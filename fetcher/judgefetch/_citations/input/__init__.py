@@ -1,0 +1,1 @@
+"""The first stage: a row of a file becomes an `Answer`."""

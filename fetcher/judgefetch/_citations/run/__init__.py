@@ -1,0 +1,1 @@
+"""Reads the rows, drives the stages, and resumes an interrupted run."""

@@ -1,0 +1,114 @@
+"""`verify` and `judge` for Python callers."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from judgefetch._base.config_loading import StrPath
+from judgefetch._call.fetcher import Fetcher, runtime_of
+from judgefetch._citations.checkers.base import Checker
+from judgefetch._citations.checkers.choice import choose_checker
+from judgefetch._citations.checkers.llm.judge import MAX_TOKENS, make_judge
+from judgefetch._citations.input.answers import FIELDS, AnswerFile, answers_of
+from judgefetch._citations.model import Answer, BadRow
+from judgefetch._citations.results import AnswerResult
+from judgefetch._citations.run.driver import (
+    JUDGE_JOBS,
+    VERIFY_JOBS,
+    Run,
+    refuses_every_url,
+    require_something_allowed,
+)
+from judgefetch._citations.run.faults import JUDGE_FAULTS, VERIFY_FAULTS, require_known_faults
+from judgefetch_allowlist.reasons import InputError
+
+type Rows = Iterable[Mapping[str, Any] | str] | StrPath
+
+
+def verify(
+    rows: Rows,
+    fetcher: Fetcher | None = None,
+    *,
+    checker: str | None = None,
+    fields: Mapping[str, str] | None = None,
+    fail_on: Collection[str] = VERIFY_FAULTS,
+    jobs: int = VERIFY_JOBS,
+) -> Iterator[AnswerResult]:
+    """What `judgefetch verify` does, with one result for each row, in order.
+
+    `rows` are dicts with the command's field names, answers as strings, a DataFrame, or a file's
+    path. `fields` names other fields, as in `{"answer": "reply"}`. `checker` is a model's name
+    or folder, or `"none"`. Rows whose sources are all in them need no `fetcher`.
+    """
+    return check_rows(rows, fetcher, fields, fail_on, jobs, choose_checker(checker))
+
+
+def judge(
+    rows: Rows,
+    fetcher: Fetcher | None = None,
+    *,
+    model: str,
+    provider: str | None = None,
+    base_url: str | None = None,
+    rubric: str = "",
+    max_tokens: int = MAX_TOKENS,
+    max_total_tokens: int | None = None,
+    reuse: bool = False,
+    fields: Mapping[str, str] | None = None,
+    fail_on: Collection[str] = JUDGE_FAULTS,
+    jobs: int = JUDGE_JOBS,
+) -> Iterator[AnswerResult]:
+    """As `verify`, and then a model judges each claim. The options are `judgefetch judge`'s."""
+    made = make_judge(
+        model,
+        provider=provider,
+        base_url=base_url,
+        rubric=rubric,
+        max_tokens=max_tokens,
+        max_total_tokens=max_total_tokens,
+        reuse=reuse,
+    )
+    return check_rows(rows, fetcher, fields, fail_on, jobs, made)
+
+
+def check_rows(
+    rows: Rows,
+    fetcher: Fetcher | None,
+    fields: Mapping[str, str] | None,
+    fail_on: Collection[str],
+    jobs: int,
+    checker: Checker | None,
+) -> Iterator[AnswerResult]:
+    """Not a generator itself, so that bad arguments are reported at the call."""
+    faults = require_known_faults([fail_on] if isinstance(fail_on, str) else fail_on)
+    answers = _answers(rows, fields or {})
+    runtime = runtime_of(fetcher or Fetcher(allowlist=()))
+    if refuses_every_url(runtime) and isinstance(answers, Iterator):
+        answers = list(answers)  # They are read twice.
+    require_something_allowed(runtime, answers)
+    return Run(runtime, checker, faults, jobs).one_pass(answers)
+
+
+def _answers(rows: Any, named: Mapping[str, str]) -> Iterable[Answer | BadRow]:
+    for role in named.keys() - FIELDS.keys():
+        raise InputError(f"fields= has no role {role!r}; the roles are {', '.join(FIELDS)}")
+    if isinstance(rows, str | os.PathLike):
+        return AnswerFile(Path(rows), named)
+    if isinstance(rows, Mapping):
+        raise TypeError("rows is one dict; pass a list of rows")
+    if hasattr(rows, "columns") and hasattr(rows, "to_dict"):  # A DataFrame iterates over names.
+        rows = rows.to_dict("records")
+    return answers_of(((f"row {n}", _plain(row, named)) for n, row in enumerate(rows, 1)), named)
+
+
+def _plain(row: Any, named: Mapping[str, str]) -> object:
+    """pandas gives NaN for an empty cell, and an array for a list."""
+    if isinstance(row, str):
+        return {named.get("answer", "answer"): row}
+    if not isinstance(row, Mapping):
+        return row
+    cells = {name: each.tolist() if hasattr(each, "tolist") else each for name, each in row.items()}
+    return {
+        name: each for name, each in cells.items() if not (isinstance(each, float) and each != each)
+    }

@@ -1,0 +1,1 @@
+"""The third stage: each `SourceRef` becomes a `Source`. No other stage fetches a page first."""

@@ -1,0 +1,86 @@
+"""Reading all of an answer's sources, of whatever kind."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from judgefetch._call.runtime import Runtime
+from judgefetch._citations.model import (
+    Answer,
+    Chunk,
+    Claim,
+    Failure,
+    Source,
+    SourceRef,
+    Unresolved,
+    WebPage,
+)
+from judgefetch._citations.reasons import OVER_CAP
+from judgefetch._citations.sources.pacing import Pacer
+from judgefetch._citations.sources.web import new_call, read_page
+
+
+@dataclass(frozen=True)
+class ReadSources:
+    sources: dict[SourceRef, Source]
+    call_id: str
+    """The answer's grading call, by which all that is kept of the answer can be erased."""
+
+
+class SourceReader:
+    """Shared by the threads of one pass over the answers."""
+
+    def __init__(self, runtime: Runtime, jobs: int, max_pages: int) -> None:
+        """`max_pages` is for each answer."""
+        self._runtime = runtime
+        self._max_pages = max_pages
+        self._pacer = Pacer(runtime.config.limits, jobs)
+        self._fetchers = ThreadPoolExecutor(jobs)
+        self._room = jobs
+        """How many more pages may be in memory. One long answer can take it below zero."""
+        self._room_made = threading.Condition()
+
+    @contextmanager
+    def read(self, answer: Answer, claims: Sequence[Claim]) -> Iterator[ReadSources]:
+        """Read the claims' sources. Their text counts against the run's room until the end."""
+        refs = list(dict.fromkeys(ref for claim in claims for ref in claim.sources))
+        pages = [ref for ref in refs if isinstance(ref, WebPage)][: self._max_pages]
+        sources = {ref: _without_fetching(ref) for ref in refs}
+        with self._room_for(len(pages)):
+            new = new_call(answer, [page.url for page in pages])
+            with self._runtime.open_call(new) as call:
+                read = partial(read_page, call, self._pacer)
+                others = self._fetchers.map(read, pages[1:])
+                for source in (*map(read, pages[:1]), *others):
+                    sources[source.ref] = source
+            yield ReadSources(sources, call.id)
+
+    def stop(self) -> None:
+        """Send nothing that has not begun, since the run was interrupted."""
+        self._pacer.stop()
+
+    def close(self) -> None:
+        self._fetchers.shutdown(cancel_futures=True)
+
+    @contextmanager
+    def _room_for(self, pages: int) -> Iterator[None]:
+        with self._room_made:
+            self._room_made.wait_for(lambda: self._room > 0)
+            self._room -= pages
+        try:
+            yield
+        finally:
+            with self._room_made:
+                self._room += pages
+                self._room_made.notify_all()
+
+
+def _without_fetching(ref: SourceRef) -> Source:
+    if isinstance(ref, Chunk):
+        return Source(ref, ref.text)
+    if isinstance(ref, Unresolved):
+        return Source(ref, failure=Failure(ref.reason))
+    return Source(ref, failure=Failure(OVER_CAP))

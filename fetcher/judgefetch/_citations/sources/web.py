@@ -1,0 +1,67 @@
+"""Reading an answer's web pages, all under one grading call."""
+
+import re
+from collections.abc import Sequence
+
+from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._citations.model import Answer, Failure, Source, WebPage
+from judgefetch._citations.sources.pacing import Pacer
+from judgefetch._sources.base import ANSWER_SLOT, NewCall
+from judgefetch._text.page import Flag
+from judgefetch_allowlist.reasons import FetchError, Reason
+from judgefetch_allowlist.rules.urls import parse_url, www_twin
+
+_BY_ADDRESS = (Reason.PRIVATE_ADDRESS, Reason.ADDRESS_NOT_ALLOWED)
+_FRONT_PAGE = re.compile(r"/(?:(?:index|default|home)(?:\.\w+)?|[a-z]{2}(?:-\w+)?)?/?")
+
+
+def new_call(answer: Answer, urls: Sequence[str]) -> NewCall:
+    """Describe a call that can fetch each of these URLs once and whole, and nothing else."""
+    return NewCall(
+        answer=answer.text,
+        citations=tuple(urls),
+        protect=answer.protected,
+        case_id=str(answer.id),
+        subject=answer.subject,
+        max_fetches=len(urls),
+        whole_pages=True,
+        slot=ANSWER_SLOT,
+    )
+
+
+def read_page(call: GradingCall, pacer: Pacer, ref: WebPage) -> Source:
+    try:
+        with pacer.turn(ref.url):
+            page = call.fetch(ref.url)
+    except FetchError as error:
+        _drop_tracebacks(error)
+        return Source(ref, flags=tuple(error.flags), failure=_failure(call, ref.url, error))
+    flags = page.flags
+    if _went_home(ref.url, page.url):
+        flags += (Flag.SOFT_404.value,)
+    return Source(ref, page.untrusted_text, flags)
+
+
+def _went_home(cited: str, final: str) -> bool:
+    """Many sites send the visitor of a page that is gone to their front page."""
+    if not final.endswith("/"):
+        return False
+    asked = parse_url(cited)
+    got = parse_url(final)
+    is_deep = not _FRONT_PAGE.fullmatch(asked.path)
+    return is_deep and got.request_target == "/" and got.host in (asked.host, www_twin(asked.host))
+
+
+def _drop_tracebacks(error: BaseException | None) -> None:
+    """An error and a frame that names it form a cycle, which keeps the pages in memory."""
+    while error:
+        error.__traceback__ = None
+        error = error.__context__
+
+
+def _failure(call: GradingCall, url: str, error: FetchError) -> Failure:
+    admission = call_of(call).pages.admissions().get(url)
+    is_refused_as_cited = error.reason == admission and admission != Reason.NOT_RECORDED
+    is_own = is_refused_as_cited or error.reason in _BY_ADDRESS
+    status = error.status if error.reason == Reason.HTTP_ERROR else None
+    return Failure(error.reason, error.hint, status, is_own)
