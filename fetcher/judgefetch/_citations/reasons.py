@@ -11,6 +11,8 @@ OVER_CAP = "over_cap"
 OTHER_PAGE_UNREAD = "other_page_unread"
 TYPESETTING = "typesetting"
 NO_CHECKER = "no_checker"
+TOO_LONG = "too_long"
+UNKNOWN_LANGUAGE = "unknown_language"
 JUDGE_DID_NOT_READ = "judge_did_not_read"
 JUDGE_UNDECIDED = "judge_undecided"
 MODEL_ERROR = "model_error"
@@ -38,6 +40,8 @@ REASONS = (
     OVER_CAP,
     OTHER_PAGE_UNREAD,
     TYPESETTING,
+    TOO_LONG,
+    UNKNOWN_LANGUAGE,
     JUDGE_DID_NOT_READ,
     JUDGE_UNDECIDED,
     MODEL_ERROR,
