@@ -187,7 +187,7 @@ def test_a_bug_of_ours_refuses(lab):
     lab.page(PAGE, "words")
     with lab.fetcher(_dial=broken).grading_call(answer=PAGE) as call:
         assert call.run_tool(ASK).reason == "internal_error"
-        assert call.summary() == [(PAGE, "refused", "internal_error")]
+        assert call.summary() == [(PAGE, "failed", "internal_error")]
 
 
 def test_the_fence_has_a_fresh_nonce_that_the_instructions_name(fetcher):
@@ -251,6 +251,24 @@ def test_the_summary_tells_an_outage_and_a_fourth_citation_from_a_bad_one(fetche
         ("not_tried", "budget_exhausted"),
         ("not_tried", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "settings", "reason"),
+    [
+        ({"status": 301, "headers": {"Location": f"{PAGE}x/"}}, {}, "redirect_refused"),
+        ({"body": "GIF89a", "content_type": "image/gif"}, {}, "non_text"),
+        ({"body": "Word. " * 400}, {"max_text_bytes": 1_000}, "body_too_large"),
+        ({"body": "Text."}, {"approve": lambda url: False}, "not_approved"),
+    ],
+)
+def test_the_summary_does_not_blame_a_citation_for_our_limits(
+    judgefetch_lab, reply, settings, reason
+):
+    judgefetch_lab.page(f"{PAGE}x", **reply)
+    with judgefetch_lab.fetcher(**settings).grading_call(answer=f"{PAGE}x") as call:
+        call.run_tool({"url": f"{PAGE}x"})
+        assert call.summary() == [(f"{PAGE}x", "failed", reason)]
 
 
 @pytest.mark.parametrize("wrong", [{}, {"answer": None}, {"answer": "", "protect": [b"bytes"]}])

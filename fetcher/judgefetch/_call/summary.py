@@ -4,11 +4,15 @@ from judgefetch._call.call import Call
 from judgefetch._call.results import CitationOutcome
 from judgefetch._ledger import calls, reading
 from judgefetch._ledger.free_attempts import is_free
-from judgefetch_allowlist.reasons import FAILURES, Reason
+from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.rules.urls import Url
+
+_BY_ADDRESS = (Reason.PRIVATE_ADDRESS, Reason.ADDRESS_NOT_ALLOWED)
+_OUR_FAULTS = (Reason.INTERNAL_ERROR, Reason.AUDIT_FAILED, Reason.NOT_RECORDED)
 
 
 def summarise(call: Call) -> list[CitationOutcome]:
+    """Return an outcome for each citation. Only `refused` says something against the answer."""
     identity = call.pages.identity
     tried: dict[Url | str, list[Reason | None]] = {}
     with call.ledger.reading() as db:
@@ -29,9 +33,13 @@ def summarise(call: Call) -> list[CitationOutcome]:
 def _outcome(url: str, admission: Url | Reason, reasons: list[Reason | None]) -> CitationOutcome:
     if None in reasons:
         return CitationOutcome(url, "fetched", None)
-    # A spent budget says nothing about the citation.
-    if found := [reason for reason in reasons if reason != Reason.BUDGET_EXHAUSTED]:
-        return CitationOutcome(url, "failed" if found[-1] in FAILURES else "refused", found[-1])
-    if isinstance(admission, Reason):
+    if isinstance(admission, Reason) and admission not in _OUR_FAULTS:
         return CitationOutcome(url, "refused", admission)
+    # A spent budget says nothing about the citation.
+    found = [reason for reason in reasons if reason != Reason.BUDGET_EXHAUSTED]
+    if found:
+        # The URL itself is allowed. A redirect, a type or a size is then a limit of ours.
+        return CitationOutcome(url, "refused" if found[-1] in _BY_ADDRESS else "failed", found[-1])
+    if isinstance(admission, Reason):
+        return CitationOutcome(url, "failed", admission)
     return CitationOutcome(url, "not_tried", reasons[0] if reasons else None)
