@@ -83,3 +83,10 @@ def test_any_bytes_give_valid_unicode_or_a_refusal(body, media_type, charset):
         assert refusal.reason == "non_text"
     else:
         assert not any("\ud800" <= character <= "\udfff" for character in text)
+
+
+@pytest.mark.parametrize(
+    "subtype", ["yaml", "x-yaml", "javascript", "x-sh", "x-tex", "toml", "x-ndjson", "sql"]
+)
+def test_text_that_is_served_as_an_application_type_is_read(fetch, subtype):
+    assert fetch("opened: May", f"application/{subtype}").untrusted_text == "opened: May"

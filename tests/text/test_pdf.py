@@ -2,7 +2,14 @@ import io
 
 import pytest
 from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from pypdf.generic import (
+    ArrayObject,
+    DecodedStreamObject,
+    DictionaryObject,
+    NameObject,
+    NumberObject,
+    TextStringObject,
+)
 
 from judgefetch import FetchFailed, ToolRefused
 
@@ -19,14 +26,20 @@ def stream(data):
     return content.flate_encode()
 
 
-def pdf(*pages, password=None, mapping=None):
+def pdf(*pages, password=None, mapping=None, font=None, fields=()):
     writer = PdfWriter()
-    font = names(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    picture = stream(b"\0")
+    picture.update(names(Subtype=NameObject("/Image")))
+    drawing = stream(b"600 0 0 800 0 0 cm /Picture Do")
+    drawing.update(names(Subtype=NameObject("/Form")))
+    drawn = names(Picture=writer._add_object(picture), Drawing=writer._add_object(drawing))
+    font = font or names(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
     if mapping:
         font[NameObject("/ToUnicode")] = writer._add_object(stream(mapping))
     for operators in pages:
         page = writer.add_blank_page(600, 800)
-        page[NameObject("/Resources")] = names(Font=names(F=font))
+        page[NameObject("/Resources")] = names(Font=names(F=font), XObject=drawn)
+        page[NameObject("/Annots")] = ArrayObject(map(writer._add_object, fields))
         page.replace_contents(stream(b"BT /F 12 Tf 50 700 Td " + operators + b" ET"))
     if password is not None:
         writer.encrypt(password, "owner")
@@ -99,3 +112,66 @@ def test_a_pdf_is_known_by_its_first_bytes(fetch, served_as):
 def test_other_bytes_of_no_known_type_are_still_not_text(fetch):
     with pytest.raises(ToolRefused, match="non_text"):
         fetch(b"PK\x03\x04 an archive", "application/octet-stream", pdf=True)
+
+
+SENTENCE = "The bridge opened to traffic in May, and the ferry service ended that summer."
+TYPED = b"(%s) Tj " % SENTENCE.encode()
+SCAN = b"ET q 600 0 0 800 0 0 cm /Picture Do Q BT "
+
+
+def shifted(text, by):
+    return "".join(chr((ord(c) - 97 + by) % 26 + 97) if c.islower() else c for c in text)
+
+
+def test_glyph_numbers_of_a_font_with_no_mapping_are_flagged(fetch):
+    font = names(
+        Subtype=NameObject("/Type0"),
+        Encoding=NameObject("/Identity-H"),
+        DescendantFonts=ArrayObject([names(Subtype=NameObject("/CIDFontType2"))]),
+    )
+    glyphs = "".join(f"{ord(letter) - 29:04x}" for letter in SENTENCE)
+    page = fetch(pdf(b"<%s> Tj" % glyphs.encode(), font=font), PDF, pdf=True)
+    assert page.flags == ("garbled_text",)
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        *((shifted(SENTENCE, by), ("garbled_text",)) for by in (1, 3, 7, 21)),
+        ("!#$ %&'*+$ ,-$.$* /, /&0112 '. 30! #$% &'*+", ("garbled_text",)),
+        ("Die Rechtsprechung zum Selbstschutz ist durchschnittlich streng geblieben.", ()),
+        ("Szczebrzeszyn to miasto, w ktorym chrzaszcz brzmi w trzcinie przez caly rok.", ()),
+        ("Contents . . . . . . . . . . . . . . . . . . 3 Methods .................... 12", ()),
+        ("GDP CPI PMT BBC NHS 12.5 13.1 14.9 2031 2032 2033", ()),
+    ],
+)
+def test_text_that_is_not_language_is_flagged(fetch, text, flags):
+    assert fetch(pdf(TYPED, b"(%s) Tj" % text.encode()), PDF, pdf=True).flags == flags
+
+
+PAGES = {
+    "scan": (SCAN, ("partial_text",)),
+    "stamped scan": (SCAN + b"(Case 1:31-cv-12 Filed 05/02/31 Page 2 of 9) Tj", ("partial_text",)),
+    "scan in a drawing": (b"ET /Drawing Do BT", ("partial_text",)),
+    "scan with a text layer": (SCAN + TYPED, ()),
+    "blank": (b"", ()),
+    "logo": (b"ET q 60 0 0 40 0 0 cm /Picture Do Q BT", ()),
+}
+
+
+@pytest.mark.parametrize(("second_page", "flags"), PAGES.values(), ids=PAGES)
+def test_a_scanned_page_that_was_not_read_is_flagged(fetch, second_page, flags):
+    assert fetch(pdf(TYPED, second_page), PDF, pdf=True).flags == flags
+
+
+def test_the_values_of_fields_are_in_the_text(fetch):
+    text_field = NameObject("/Tx")
+    fields = [
+        names(FT=text_field, V=TextStringObject("Mended.")),
+        names(Parent=names(FT=NameObject("/Ch"), V=ArrayObject([TextStringObject("May")]))),
+        names(Subtype=NameObject("/FreeText"), Contents=TextStringObject("A note")),
+        names(FT=text_field, V=TextStringObject("Unseen"), F=NumberObject(2)),
+        names(FT=text_field, V=TextStringObject("hunter2"), Ff=NumberObject(1 << 13)),
+    ]
+    page = fetch(pdf(b"(What was done:) Tj", fields=fields), PDF, pdf=True)
+    assert page.untrusted_text == "What was done:\nMended.\nMay\nA note\n⟦hidden: Unseen⟧"

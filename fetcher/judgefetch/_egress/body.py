@@ -9,7 +9,12 @@ from judgefetch._base.deadline import Deadline
 from judgefetch._egress.connection import Response
 from judgefetch_allowlist.reasons import FetchFailed, Reason, ToolRefused
 
-_TEXT = re.compile(r"text/[\w.+-]+|application/([\w.+-]+\+)?(xml|json)", re.ASCII)
+_TEXT = re.compile(
+    r"text/[\w.+-]+|application/([\w.+-]+\+)?(xml|json|yaml)"
+    r"|application/(x-)?(yaml|toml|(java|ecma|type)script|(ba|c|z)?sh|shellscript|(la|bib)?tex"
+    r"|sql|graphql|(nd)?json(l|lines|-seq)?|csv|markdown|python|perl|ruby|php|subrip|xml-dtd)",
+    re.ASCII,
+)
 _PDF = "application/pdf"
 # What servers call a PDF when they do not know what it is, or want it saved.
 _MAYBE_PDF = re.compile(

@@ -5,6 +5,7 @@ import re
 from w3lib.encoding import html_encoding, to_unicode
 
 from judgefetch._text.flags import flags_for
+from judgefetch._text.hidden import without_forged_marks
 from judgefetch._text.page import Kind, PageText, kind_of
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 
@@ -22,8 +23,8 @@ def extract(body: bytes, content_type: str) -> PageText:
     if kind is Kind.PDF:
         from judgefetch._text.pdf import pdf_text
 
-        text = pdf_text(body)
-        return PageText(text, flags_for(text))
+        text, unread = pdf_text(body)
+        return PageText(text, flags_for(text) + unread)
 
     # In Markdown or JSON, a <meta charset> is the subject matter and declares nothing.
     declares = kind is not Kind.PLAIN or body.startswith(b"<?xml")
@@ -31,7 +32,7 @@ def extract(body: bytes, content_type: str) -> PageText:
     if not encoding.startswith("utf-16") and _is_binary(body[:1024]):
         raise ToolRefused(Reason.NON_TEXT, "the reply is labelled as text but holds binary data")
     if kind is Kind.PLAIN:
-        text = to_unicode(body, encoding).removeprefix("\ufeff")
+        text = without_forged_marks(to_unicode(body, encoding).removeprefix("\ufeff"))
         return PageText(text, flags_for(text))
 
     from judgefetch._text.html import html_text
@@ -39,8 +40,7 @@ def extract(body: bytes, content_type: str) -> PageText:
     # The parser reads UTF-8. Decoding it only to encode it again would add a third to its time.
     markup = body if encoding == "utf-8" else to_unicode(body, encoding).encode()
     page = html_text(markup.removeprefix(b"\xef\xbb\xbf"), xhtml=kind is Kind.XHTML)
-    flags = flags_for(page.text, page.title, page.heading, page.scripted, markup, page.article)
-    return PageText(page.text, flags)
+    return PageText(page.text, flags_for(page.text, page.outline, markup))
 
 
 def _is_binary(start: bytes) -> bool:

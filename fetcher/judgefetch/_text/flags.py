@@ -3,10 +3,12 @@
 import logging
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
+from judgefetch._text.hidden import unmarked_text, visible_text
 from judgefetch._text.injection import addresses_the_judge
-from judgefetch._text.page import Flag
-from judgefetch._text.stand_ins import Prose
+from judgefetch._text.page import STAND_IN_FLAGS, Flag
+from judgefetch._text.stand_ins import NEEDS_A_BROWSER, PLACEHOLDER, Prose
 
 _log = logging.getLogger("judgefetch")
 
@@ -15,19 +17,6 @@ _SHELL_CHARS = 1_200
 _NOTICE_CHARS = 500
 _ARTICLE_CHARS = 2_500
 
-_NEEDS_A_BROWSER = re.compile(
-    r"(?:enable|activate|turn on|allow) (?:javascript|js|cookies)\b"
-    r"|(?:requires?|needs?|without|not support) javascript"
-    r"|javascript (?:is |must be |seems to be )?(?:required|disabled|enabled|not (?:ava|enab|supp))"
-    r"|(?:aktivieren sie|activer|activez|habilita|activa|ative|включите|启用) ?"
-    r"(?:el |o )?javascript"
-    r"|javascript ?(?:aktivieren|を有効)"
-    r"|checking (?:your browser|if the site connection)|unusual traffic from your"
-    r"|(?:verify|verifying|confirm|prove) (?:that )?you(?: are|['’]re) "
-    r"(?:a human|human|not a r?o?bot)"
-    r"|(?:complete|solve) the (?:captcha|security check)|you have been blocked"
-    r"|incapsula incident|press (?:&|and) hold|make sure you['’]re not a robot"
-)
 _WALL_TITLE = re.compile(
     r"(?:just a moment|one moment, please|attention required|access denied"
     r"|are you a (?:robot|human)|request rejected"
@@ -36,11 +25,6 @@ _WALL_TITLE = re.compile(
     r"|(?:checking|verifying) your (?:browser|connection)(?: before [\w .]{1,60})?|one more step"
     r"|(?:please )?(?:verify|verifying|confirm) (?:that )?you(?: are|['’]re) (?:a )?human"
     r"|(?:bot|browser|security) verification|(?:bot|browser) check|verification required)\W*"
-)
-# The lines that a shell has around its empty root.
-_PLACEHOLDER = re.compile(
-    r"\W*(?:(?:loading|please wait|redirecting|skip to|wird geladen|chargement|cargando|carregando"
-    r"|загрузка|(?:正在)?加载中?|読み込み中)\b[\w ]{0,20}\W*)?|(?:©|copyright\b).{0,80}"
 )
 
 _THING = r"(?:web ?page|page|file|article|document|content|post|product|resource|url|story)"
@@ -72,34 +56,57 @@ _TITLE_PARTS = re.compile(
 _SENTENCES = re.compile(r"[\n.!。]")
 
 
-def flags_for(
-    text: str,
-    title: str = "",
-    heading: str = "",
-    scripted: bool = False,
-    markup: bytes = b"",
-    article: Callable[[], str] = str,
-) -> tuple[str, ...]:
-    """`heading` is the first <h1>. `scripted` says that the page has a script or a frame."""
-    prose, titles = Prose(text), _parts(title) + _parts(heading)
+class Outline(NamedTuple):
+    """What an HTML page's markup says of it, beside its text."""
+
+    title: str = ""
+    heading: str = ""
+    """The first <h1>."""
+    scripted: bool = False
+    """It has a script or a frame."""
+    article: Callable[[], str] = str
+    """Gives the text of the page's own <article>, if it has one. Few pages need it."""
+    is_only_menus: bool = False
+    """It has only a title and menus, around a player, a picture or what a script will write."""
+    continues: bool = False
+    """It links to another page of the same article."""
+
+
+_NO_OUTLINE = Outline()
+
+
+def flags_for(marked: str, outline: Outline = _NO_OUTLINE, markup: bytes = b"") -> tuple[str, ...]:
+    """Return the flags that a page's text and outline raise."""
+    text = unmarked_text(marked)
+    prose = Prose(text)
+    titles = _parts(outline.title) + _parts(outline.heading)
+    flags: list[str] = []
+
+    def is_empty() -> bool:
+        if _is_empty(text, outline.title, outline.scripted) or prose.is_denial():
+            return True
+        if prose.is_bot_check(titled=any(map(_WALL_TITLE.fullmatch, titles))):
+            return True
+        is_explained = any(flag in STAND_IN_FLAGS for flag in flags)
+        return outline.is_only_menus and not is_explained and Prose(visible_text(marked)).is_scant()
+
     checks: dict[Flag, Callable[[], bool]] = {
         Flag.INJECTION: lambda: addresses_the_judge(text),
-        Flag.EMPTY_PAGE: lambda: (
-            _is_empty(text, title, scripted)
-            or prose.is_bot_check(titled=any(map(_WALL_TITLE.fullmatch, titles)))
+        Flag.SOFT_404: lambda: _is_missing(text, outline.title, outline.heading),
+        Flag.PAYWALL: lambda: (
+            prose.is_teaser(markup, outline.article) or prose.is_login_page(titles)
         ),
-        Flag.SOFT_404: lambda: _is_missing(text, title, heading),
-        Flag.PAYWALL: lambda: prose.is_teaser(markup, article) or prose.is_login_page(titles),
         Flag.CONSENT_PAGE: lambda: prose.is_consent_page(titles),
+        Flag.EMPTY_PAGE: is_empty,
+        Flag.PARTIAL_TEXT: lambda: outline.continues,
     }
-    flags = []
     for flag, check in checks.items():
         try:
             if check():
                 flags.append(flag.value)
         except Exception:
             _log.exception("the %s flag could not be worked out", flag)
-    return tuple(flags)
+    return tuple(flag.value for flag in Flag if flag in flags)
 
 
 def _parts(title: str) -> list[str]:
@@ -116,11 +123,11 @@ def _is_empty(text: str, title: str, scripted: bool) -> bool:
         return False
     # Many short, whole pages carry a line that asks for JavaScript. A shell has little else.
     lines = rest.splitlines()
-    others = [line for line in lines if "comments" in line or not _NEEDS_A_BROWSER.search(line)]
+    others = [line for line in lines if "comments" in line or not NEEDS_A_BROWSER.search(line)]
     if len(others) < len(lines):
         return sum(map(len, others)) < _NOTICE_CHARS
     names = [part.strip() for part in _parts(title)]
-    return all(line in names or _PLACEHOLDER.fullmatch(line) for line in lines)
+    return all(line in names or PLACEHOLDER.fullmatch(line) for line in lines)
 
 
 def _is_missing(text: str, title: str, heading: str) -> bool:

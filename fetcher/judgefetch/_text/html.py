@@ -13,12 +13,16 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
+from judgefetch._text import visibility
+from judgefetch._text.flags import Outline
+from judgefetch._text.hidden import HIDDEN, unmarked_text
 from judgefetch._text.inline import LINKED, LOWERED, RAISED, STRUCK
 from judgefetch._text.layout import align_cells, number_items
 from judgefetch._text.lines import BREAK, CELL, tidy, verbatim
 from judgefetch._text.mathml import formula
+from judgefetch._text.pagination import PAGE_MARKS, leads_to_more, page_mark
 
-_BLOCKS = """address article aside blockquote body caption center dd desc details dialog dir div dl
+_BLOCKS = """address article aside blockquote body caption center dd desc details dir div dl
     dt fieldset figcaption figure footer form h2 h3 h4 h5 h6 header hgroup hr legend li main
     marquee menu nav optgroup option p search section summary table tr ul"""
 _APART = ("audio", "button", "canvas", "input", "object", "select", "video")
@@ -28,7 +32,11 @@ _FALLBACKS = ("noscript", "noframes", "noembed", "iframe")
 _PREFORMATTED = ("textarea", "xmp", "plaintext", "listing", "pre")
 _HANDLED = (*_NOT_TEXT, *_FALLBACKS, *_PREFORMATTED, "br", "td", "th", "rt", "template")
 _STRUCK = ("s", "strike", "del")
-_NOTED = ("title", "h1", "frame", "svg", "math", "ol", "sup", "sub")
+_NOTED = ("title", "h1", "frame", "svg", "math", "ol", "sup", "sub", "datalist", "dialog")
+# A browser shows the text inside these only if it lacks some feature.
+_UNSHOWN = (*_FALLBACKS, "audio", "video", "canvas", "datalist")
+_STYLED = "[style], [hidden]"
+_LABELLED = f'[rel~=next], [rel~=prev], [role^=doc-], a[href^="#footnote"], {PAGE_MARKS}'
 
 
 def _by_id(*tags: str) -> dict[int, str]:
@@ -62,28 +70,68 @@ _Found = defaultdict[str, list[LexborNode]]
 
 class HtmlText(NamedTuple):
     text: str
-    title: str
-    heading: str
-    scripted: bool
-    article: Callable[[], str]
-    """Gives the text of the page's own <article>, if it has one. Few pages need it."""
+    outline: Outline
 
 
 def html_text(markup: bytes, xhtml: bool) -> HtmlText:
     root = _parse(_XML_ONLY.sub(_as_html, markup) if xhtml else markup)
     found = _mark(root)
-    _mark_styled(root)
     scripted = any(found[tag] for tag in ("script", "iframe", "frame"))
-    text = tidy(_marked_text(root, found))
-    title, heading = (tidy(found[tag][0].text()) if found[tag] else "" for tag in ("title", "h1"))
-    return HtmlText(text, title, heading, scripted, lambda: _article_text(root))
+    hidden = _hidden_elements(root, found)
+    content = visibility.content(root, hidden)
+    if not content.is_substantial and (scripted or any(found[tag] for tag in _FALLBACKS)):
+        hidden = visibility.without_revealed(root, hidden)
+        content = visibility.content(root, hidden)
+    is_only_menus = _is_only_menus(root, content, scripted)
+    continues = any(leads_to_more(node) for node in found[_LABELLED] if _is_next_or_previous(node))
+    text = tidy(_marked_text(root, found, hidden))
+    outline = Outline(
+        title=_first_text(found["title"]),
+        heading=_first_text(found["h1"]),
+        scripted=scripted,
+        article=lambda: _article_text(root),
+        is_only_menus=is_only_menus,
+        continues=continues,
+    )
+    return HtmlText(text, outline)
+
+
+def _first_text(nodes: list[LexborNode]) -> str:
+    return unmarked_text(tidy(nodes[0].text())) if nodes else ""
+
+
+def _is_next_or_previous(node: LexborNode) -> bool:
+    relations = (node.attrs.get("rel") or "").lower().split()
+    return "next" in relations or "prev" in relations
+
+
+def _is_only_menus(root: LexborNode, content: visibility.Content, scripted: bool) -> bool:
+    if content.is_substantial:
+        return False
+    declared = root.css_first('meta[property="og:type"]:is([content^=video], [content^=music])')
+    if content.has_media or declared is not None:
+        return True  # A player has labels beside it, such as a count of views.
+    return not content.text_size and (scripted or content.has_picture)
+
+
+def _hidden_elements(root: LexborNode, found: _Found) -> visibility.Elements:
+    hidden = visibility.styled_out(root, found[_STYLED], [node.text() for node in found["style"]])
+    unshown = [node for tag in _UNSHOWN for node in found[tag] if _has_only_fallback(node)]
+    unshown += [node for node in found["dialog"] if "open" not in node.attrs]
+    # Only the first title is shown. A drawing's is a tooltip.
+    unshown += [node for node in found["title"][1:] if node.parent and node.parent.tag != "svg"]
+    return hidden | {node.mem_id: node for node in unshown}
+
+
+def _has_only_fallback(node: LexborNode) -> bool:
+    return node.first_child is not None and "srcdoc" not in node.attrs
 
 
 def _article_text(root: LexborNode) -> str:
     """Of several, it has the headline: comments and links to other stories are articles too."""
     articles = root.css("article")
     own = articles[0] if len(articles) == 1 else root.css_first("article:has(h1)")
-    return tidy(own.text()) if own else ""
+    return unmarked_text(tidy(own.text())) if own else ""
 
 
 def _as_html(match: re.Match[bytes]) -> bytes:
@@ -101,7 +149,7 @@ def _parse(markup: bytes | str) -> LexborNode:
 
 
 def _mark(root: LexborNode) -> _Found:
-    """Set blocks apart, and return the elements that need more than that, by tag."""
+    """Set blocks apart, and return the elements that need more than that, by tag or selector."""
     found = _Found(list)
     mark = BREAK.encode()
     for node in root.traverse():
@@ -111,14 +159,18 @@ def _mark(root: LexborNode) -> _Found:
             _insert_after(node, mark)
         elif tag in _OTHER_IDS:
             found[_OTHER_IDS[tag]].append(node)
+    for selector in (_STYLED, _LABELLED):
+        found[selector] = root.css(selector)
     return found
 
 
-def _marked_text(root: LexborNode, found: _Found) -> str:
+def _marked_text(root: LexborNode, found: _Found, hidden: visibility.Elements) -> str:
+    _mark_hidden(root, found, hidden)
+    _mark_styled(found)
     for tag in _NOT_TEXT:
         for node in found[tag]:
             node.decompose(recursive=False)
-    for node in found["title"] + found["h1"] + found["ol"]:
+    for node in found["title"] + found["h1"] + found["ol"] + found["dialog"]:
         _surround(node, BREAK)
     for tag in _APART:
         for node in found[tag]:
@@ -146,13 +198,30 @@ def _marked_text(root: LexborNode, found: _Found) -> str:
             for content in node.template_fragments():
                 node.insert_before(BREAK + _inner_text(content) + BREAK)
     # Ruby readings stand between the characters of a word, so they move to the last line.
-    readings = " ".join(node.text() for node in found["rt"])
+    readings = " ".join(_reading(node, hidden) for node in found["rt"])
     for node in found["rt"]:
         node.decompose(recursive=False)
     for tag in _PREFORMATTED:
         for node in reversed(found[tag]):
             node.replace_with(verbatim(node.text()))
     return root.text() + BREAK + readings
+
+
+def _reading(node: LexborNode, hidden: visibility.Elements) -> str:
+    is_hidden = node.mem_id in hidden or visibility.is_inside(node, hidden)
+    return node.text().join(HIDDEN) if is_hidden else node.text()
+
+
+def _mark_hidden(root: LexborNode, found: _Found, hidden: visibility.Elements) -> None:
+    formulas = {node.mem_id for node in found["math"]}
+    for node in hidden.values():
+        if formulas and visibility.is_inside(node, formulas):
+            node.decompose(recursive=False)  # A formula is rewritten, and would lose the marks.
+        elif node.mem_id == root.mem_id:  # Nothing can stand outside the root.
+            for child in list(root.iter()):
+                _surround(child, *HIDDEN)
+        else:
+            _surround(node, *HIDDEN)
 
 
 def _write_formulas(root: LexborNode, found: _Found) -> None:
@@ -177,13 +246,21 @@ def _mark_inline(found: _Found) -> None:
             _surround(node, *STRUCK)
 
 
-def _mark_styled(root: LexborNode) -> None:
-    """The same, where a style does the tag's work."""
-    for node in root.css('[style*="line-through"], a[role="doc-noteref"], a[href^="#footnote"]'):
-        if "line-through" in (node.attributes.get("style") or ""):
+def _mark_styled(found: _Found) -> None:
+    """The same, where a style, a role or a class does the tag's work."""
+    for node in found[_STYLED]:
+        if "line-through" in (node.attrs.get("style") or ""):
             _surround(node, *STRUCK)
-        elif node.text().strip().isdigit() and not node.css_first("sup"):
-            _surround(node, RAISED[0] + LINKED, RAISED[1])
+    for node in found[_LABELLED]:
+        attributes = node.attributes
+        is_note = attributes.get("role") == "doc-noteref"
+        if is_note or (attributes.get("href") or "").startswith("#footnote"):
+            if node.text().strip().isdigit() and not node.css_first("sup"):
+                _surround(node, RAISED[0] + LINKED, RAISED[1])
+        elif mark := page_mark(node):
+            for child in list(node.iter(include_text=True)):
+                child.decompose(recursive=False)
+            node.insert_child(mark)
 
 
 def _surround(node: LexborNode, mark: str, closing: str = "") -> None:
@@ -192,7 +269,8 @@ def _surround(node: LexborNode, mark: str, closing: str = "") -> None:
 
 
 def _inner_text(root: LexborNode) -> str:
-    return _marked_text(root, _mark(root))
+    found = _mark(root)
+    return _marked_text(root, found, _hidden_elements(root, found))
 
 
 def _fallback_text(node: LexborNode) -> str:

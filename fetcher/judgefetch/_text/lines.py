@@ -2,6 +2,7 @@
 
 import re
 
+from judgefetch._text.hidden import settle, write_marks
 from judgefetch._text.inline import write_out
 from judgefetch._text.normal_forms import normalize
 
@@ -30,7 +31,7 @@ def tidy(text: str) -> str:
     for character in _INVISIBLE:
         if character in text:  # far faster than a `replace` that finds nothing
             text = text.replace(character, "")
-    text = write_out(text)
+    text = write_out(settle(text))
     # Pieces alternate between flowing text and preformatted text.
     first, *rest = text.split(BREAK + _VERBATIM)
     pieces = [_flow(first)]
@@ -38,7 +39,7 @@ def tidy(text: str) -> str:
         kept, _, after = piece.partition(BREAK)
         pieces += kept.rstrip(), _flow(after)
     # Composed, as people and models write: "é" is one character, however the page stored it.
-    return normalize("NFC", "\n".join(filter(None, pieces)))
+    return write_marks(normalize("NFC", "\n".join(filter(None, pieces))))
 
 
 def _flow(text: str) -> str:

@@ -17,12 +17,20 @@ class Flag(StrEnum):
     SOFT_404 = "soft_404"
     PAYWALL = "paywall"
     CONSENT_PAGE = "consent_page"
+    GARBLED_TEXT = "garbled_text"
+    PARTIAL_TEXT = "partial_text"
 
 
 STAND_IN_FLAGS = tuple(
     flag.value for flag in (Flag.SOFT_404, Flag.PAYWALL, Flag.CONSENT_PAGE, Flag.EMPTY_PAGE)
 )
 """The flags that say that the text may not be the cited page's. The most specific come first."""
+
+INCOMPLETE_FLAGS = (Flag.GARBLED_TEXT.value, Flag.PARTIAL_TEXT.value)
+"""The flags that say that the text is the cited page's, but that some of the page was not read."""
+
+HIDDEN_TEXT = "hidden_text"
+"""The flag of a citation whose evidence stands only in text that a reader cannot see."""
 
 STRUCK_OUT = "[struck out: "
 """Opens text that the page shows with a line through it. The next `]` closes it."""

@@ -1,6 +1,5 @@
 """The sentences of a page that bear most on a claim or a query, word for word."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,6 +7,7 @@ from functools import lru_cache
 from math import log, sqrt
 from typing import NamedTuple
 
+from judgefetch._text.sentences import sentence_ends
 from judgefetch._text.terms import Kind, Term, distinct, lowered, places, terms
 
 _MAX_SENTENCE = 400  # characters; a longer one is taken in pieces
@@ -20,15 +20,6 @@ _TERMS_NEARBY = 1.4  # its neighbours often hold the subject or the date
 _BEST_FOR_A_TERM = 1.6  # so that every part of the claim is covered
 _LATENESS = 1.7
 _LENGTH = 0.6
-
-_SENTENCE_END = re.compile(
-    r"""[\n.!?。！？।؟]
-    (?: (?<=\n) | (?<=[。！？।؟])[」』”）]?
-      | (?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:Mrs|Gov|Sen|Rep|Gen|Col|Rev|Inc|Ltd)\.)
-        ["'”’)]?[ \t]++(?![a-z\d])
-    )\s*+""",
-    re.VERBOSE,
-)
 
 
 class Span(NamedTuple):
@@ -127,7 +118,7 @@ def _sentence_edges(text: str, longest: int) -> list[int]:
     """Where each sentence starts, and then the end of the text."""
     start = len(text) - len(text.lstrip())
     edges = [start]
-    for end in (*map(re.Match.end, _SENTENCE_END.finditer(text, start)), len(text)):
+    for end in sentence_ends(text, start):
         while end - start > longest:
             # At a space if there is one: cut anywhere, "illegal" can become "legal".
             space = text.rfind(" ", start + longest // 2, start + longest)

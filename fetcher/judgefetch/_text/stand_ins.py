@@ -17,6 +17,9 @@ _MAX_DECLARED_TEASER = 3_000
 _MAX_NOTICE = 8_000
 _LONG_NOTICE = 700
 _MAX_MENUS = 1_200
+_MAX_DENIAL = 1_500  # characters in all
+_MAX_BESIDE_DENIAL = 60
+_MAX_FILLER = 300
 _MAX_LEAD = 2  # paragraphs
 _MAX_OPENING = 5
 _MIN_ARTICLE = 1_000  # characters. With no <article>, other text counts too, so more is needed.
@@ -113,6 +116,53 @@ _OF_BOTS = re.compile(
     r"|challenge|scrap(?:e|ing)|crawler|proof.of.work|\bip address|\bray id|\bvpn\b|blocked"
     r"|\brequests?\b|\bcheck|\bnetwork"
 )
+# A filter's refusal is a line or a sentence of its own, or speaks to the visitor.
+_DENIAL = re.compile(
+    r"(?m)(?:^|[.!:|-] )\W*(?:(?:sorry|error|oops)\W+)?(?:40[36]|429)?\W*"
+    r"(?:(?:your |this |the )?(?:access|request(?:ed url)?|connection|ip(?: address)?)"
+    r"(?: to (?:this|the) [a-z]+)? (?:(?:is|was|has been|have been) )?(?:temporarily )?"
+    r"(?:denied|blocked|rejected|refused|forbidden|restricted|unsuccessful|flagged|banned)"
+    r"|forbidden|too many requests|rate limit exceeded|(?:bot|automated \w+) detected"
+    r"|zugriff verweigert|accès refusé|acceso denegado|доступ запрещ[её]н|访问被拒绝)"
+    r"(?: *$|[.!:,]| [-–|(]| (?:by|due to|because|for security|as)\b)"
+    r"|you(?: do not| don['’]t) have permission to (?:access|view)|you(?: have|['’]ve) been blocked"
+    r"|you are (?:not authori[sz]ed to (?:access|view)|being rate.limited|unable to access)"
+    r"|your (?:support id is|request (?:originates from|looks|appears|was identified))"
+    r"|incapsula incident|(?:automated (?:access|requests|traffic)|bots) (?:to [\w ]{1,20} )?"
+    r"(?:is|are) (?:not (?:allowed|permitted)|blocked|prohibited)"
+    r"|(?:we(?: have|['’]ve)?|our systems? ha(?:s|ve)) detected (?:unusual|suspicious|automated)"
+)
+_OF_DENIAL = re.compile(
+    r"access|denied|reference|incident|\bid\b|error|administrator|support|firewall|protected|owner"
+)
+NEEDS_A_BROWSER = re.compile(
+    r"(?:enable|activate|turn on|allow) (?:javascript|js|cookies)\b"
+    r"|(?:requires?|needs?|without|not support) javascript"
+    r"|javascript (?:is |must be |seems to be )?(?:required|disabled|enabled|not (?:ava|enab|supp))"
+    r"|(?:aktivieren sie|activer|activez|habilita|activa|ative|включите|启用) ?"
+    r"(?:el |o )?javascript"
+    r"|javascript ?(?:aktivieren|を有効)"
+    r"|checking (?:your browser|if the site connection)|unusual traffic from your"
+    r"|(?:verify|verifying|confirm|prove) (?:that )?you(?: are|['’]re) "
+    r"(?:a human|human|not a r?o?bot)"
+    r"|(?:complete|solve) the (?:captcha|security check)|you have been blocked"
+    r"|incapsula incident|press (?:&|and) hold|make sure you['’]re not a robot"
+)
+# The lines that a shell has around its empty root.
+PLACEHOLDER = re.compile(
+    r"\W*(?:(?:loading|please wait|redirecting|skip to|wird geladen|chargement|cargando|carregando"
+    r"|загрузка|(?:正在)?加载中?|読み込み中)\b[\w ]{0,20}\W*)?|(?:©|copyright\b).{0,80}"
+)
+
+
+def is_filler(line: str) -> bool:
+    """Whether a line could stand on any page: a placeholder, a copyright or a notice."""
+    lower = line.lower()
+    if len(lower) > _MAX_FILLER:
+        return False
+    if PLACEHOLDER.fullmatch(lower) or "all rights reserved" in lower or _is_small_print(lower):
+        return True
+    return "script" in lower and bool(NEEDS_A_BROWSER.search(lower))
 
 
 class Prose:
@@ -166,6 +216,22 @@ class Prose:
         if not self._is_only_notice(_OF_BOTS, titled):
             return False
         return titled or bool(_ASKS_FOR_PROOF.search(self._lower))
+
+    def is_denial(self) -> bool:
+        """Whether it is a filter's short refusal, with no prose on another subject."""
+        if len(self._text) > _MAX_DENIAL or not _DENIAL.search(self._lower):
+            return False
+        subjects = (_DENIAL, _OF_DENIAL, _OF_BOTS, _ADDRESSES_THE_READER)
+        others = [
+            line
+            for line in map(str.lower, self._sentences)
+            if not any(subject.search(line) for subject in subjects)
+        ]
+        return sum(map(len, others)) <= _MAX_BESIDE_DENIAL
+
+    def is_scant(self) -> bool:
+        """Whether it has no more prose than a footer does."""
+        return bool(self._text) and sum(map(len, self.paragraphs())) < _MAX_FILLER
 
     @cached_property
     def _lower(self) -> str:
