@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -74,15 +75,47 @@ class Server:
         command += [f"--{name}={value}" for name, value in self._settings.items()]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **self._as)
-        is_ready = [programs() / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port)]
-        while subprocess.run(is_ready).returncode:
-            assert self.process.poll() is None, (self.folder / "log").read_text()
-            time.sleep(0.02)
+        self._wait_for(self.process, self.port)
 
     def crash(self):
         """An immediate shutdown: nothing is written out, and the next start is a recovery."""
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait()
+
+    @contextmanager
+    def pooler(self, mode):
+        """PgBouncer in front of this server, with that `pool_mode`. It gives its URL."""
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        if program is None:
+            pytest.skip("needs PgBouncer")
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        (self.folder / "users").write_text(f'"admin" "{PASSWORD}"\n')
+        (self.folder / "pooler.ini").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"pool_mode = {mode}\nauth_type = scram-sha-256\nauth_file = {self.folder}/users\n"
+        )
+        with subprocess.Popen([program, "-q", self.folder / "pooler.ini"], **self._as) as process:
+            try:
+                self._wait_for(process, port)
+                yield self.url(port=port)
+            finally:
+                process.kill()
+
+    def _wait_for(self, process, port):
+        is_ready = [programs() / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
+        while subprocess.run(is_ready).returncode:
+            assert process.poll() is None, (self.folder / "log").read_text()
+            time.sleep(0.02)
+
+    def table_files(self):
+        """Every byte of the database's tables and indexes, deleted rows included."""
+        with self.connect() as db:
+            db.execute("CHECKPOINT")
+            query = "SELECT oid FROM pg_database WHERE datname = current_database()"
+            (oid,) = db.execute(query).fetchone()
+        return b"".join(map(Path.read_bytes, (self.folder / f"data/base/{oid}").iterdir()))
 
     def clear(self):
         with self.connect() as db:

@@ -1,5 +1,5 @@
--- Run this once, as a superuser, in the database that will hold the ledger. Then give each role a
--- password, and run `judgefetch ledger init` as the owner.
+-- Run this once, in the database that will hold the ledger, as its owner with CREATEROLE or as a
+-- superuser. Then give each role a password, and run `judgefetch ledger init` as the owner.
 
 -- It makes and migrates the tables, and it alone can erase.
 CREATE ROLE judgefetch_owner LOGIN;
@@ -7,6 +7,9 @@ CREATE ROLE judgefetch_owner LOGIN;
 CREATE ROLE judgefetch_writer LOGIN;
 -- For log, show, alerts, report and check.
 CREATE ROLE judgefetch_reader LOGIN;
+
+-- An admin who is no superuser, as on a managed server, can act for the owner only as its member.
+GRANT judgefetch_owner TO CURRENT_USER;
 
 CREATE SCHEMA judgefetch AUTHORIZATION judgefetch_owner;
 GRANT USAGE ON SCHEMA judgefetch TO judgefetch_writer, judgefetch_reader;

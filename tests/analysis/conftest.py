@@ -4,8 +4,9 @@ from contextlib import contextmanager, nullcontext
 
 import pytest
 
+from judgefetch._ledger.chain import Row
 from judgefetch._ledger.database import connect
-from judgefetch._ledger.records import Row, insert_row, new_id
+from judgefetch._ledger.records import insert_row, new_id
 from record_tools import here, location
 
 

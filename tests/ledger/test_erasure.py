@@ -13,7 +13,8 @@ from judgefetch import Fetcher
 from judgefetch._ledger import sqlite
 from judgefetch._ledger.attempt import recorded_attempt
 from judgefetch._ledger.budget import Budget
-from judgefetch._ledger.records import Record, sealed_host
+from judgefetch._ledger.chain import Row, SealedRow
+from judgefetch._ledger.records import Record
 from judgefetch._ledger.writer import Ledger
 from postgres_server import on_both
 from record_tools import bytes_on_disk, cli, here, location, on_server, rows, sql
@@ -53,17 +54,17 @@ def test_erased_text_is_in_no_byte_and_the_rest_stays(lab, by):
     (receipt,) = cli("ledger", "erase", *by)
     assert b"lovelace" not in bytes_on_disk()
     assert "lovelace" not in json.dumps(receipt)
-    assert (receipt["calls"], receipt["finished"]) == (1, True)
+    assert (receipt["calls"], receipt["finished"]) == (1, not on_server())
     assert receipt["evidence_removed"] > 0 < receipt["evidence_shared"]
     assert (counts(), cli("show", other.id)) == (before, story)
     assert {text for shown in cli("show", call.id) for text in shown["evidence"].values()} == {None}
-    assert [(e["host"], e["url"]) for e in cli("log", "--case", 8)[:2]] == [
-        ("docs.test", None),
-        ("(erased)", None),
+    assert [(e["case_id"], e["host"], e["url"]) for e in cli("log")[:2]] == [
+        (None, "docs.test", None),
+        (None, "(erased)", None),
     ]
     cli("ledger", "check", "--head", head)
     assert cli("show", receipt["id"])[0]["kind"] == "erasure"
-    assert cli("ledger", "erase", *by)[0]["already_erased"] == 1
+    assert "erased already" in cli("ledger", "erase", *by, exits=2).errors
     cli("ledger", "erase", "--case", 6)
     assert b"for everyone" not in bytes_on_disk()
 
@@ -111,7 +112,7 @@ def test_the_receipt_names_the_cassettes_and_later_ones_leave_the_case_out(lab):
     cli("ledger", "export", "-o", "other", "--case", 6)
     (receipt,) = cli("ledger", "erase", "--case", 8)
     assert receipt["cassettes"] == [{"path": str(Path("both").resolve()), "hash": tape["hash"]}]
-    assert tape["path"] in cli("ledger", "erase", "--case", 8, as_json=False)[-1]
+    assert tape["path"] in "".join(cli("ledger", "erase", "--case", 8, as_json=False))
     assert cli("ledger", "export", "-o", "both")[0]["erased"] == 1
     assert not any(b"lovelace" in path.read_bytes() for path in Path().rglob("*.json"))
 
@@ -240,7 +241,11 @@ def test_check_finds_bytes_where_sqlite_should_have_text(small, column):
 
 @on_both
 def test_check_finds_a_hidden_host_and_evidence_put_back(small):
-    sql("UPDATE records SET host = ? WHERE seq = 3", sealed_host("evil.test"))
+    row = sql("SELECT * FROM records WHERE seq = 3")[0]
+    whole = SealedRow(Row(*(row[name] for name in Row._fields)), row["salt"], None)
+    left = whole.erased(keeps_host=False)
+    hide = "UPDATE records SET host = ?, evidence = ?, salt = ?, seal = ? WHERE seq = 3"
+    sql(hide, left.row.host, left.row.evidence, left.salt, left.seal)
     assert "hidden" in cli("ledger", "check", exits=1)[0]["detail"]
     kept = sql("SELECT * FROM evidence")[0]
     cli("ledger", "erase", "--older-than", "0s")

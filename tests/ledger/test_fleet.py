@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from judgefetch import Fetcher, ToolRefused
 from judgefetch._call.fetcher import runtime_of
 from judgefetch._call.tokens import Tokens, issue_token
-from judgefetch._ledger import erasure, reading
+from judgefetch._ledger import reading, sweeping
 from judgefetch._ledger.attempt import recorded_attempt
 from judgefetch._ledger.budget import Budget, end_call
 from judgefetch._ledger.records import Record, insert, new_id
@@ -239,12 +239,12 @@ def test_an_erasure_reaches_a_write_that_was_under_way(postgres):
 def test_an_erasure_spares_evidence_that_another_case_begins_to_use(
     postgres, monkeypatch, is_committed
 ):
-    ledger, read = Ledger(location()), erasure._LaterUses.read_up_to
+    ledger, read = Ledger(location()), sweeping._LaterUses.read_up_to
     ledger.append(call_record("hers", answer="for everyone"))
 
     def interrupt(later, seq):
         """This is after the sweep has chosen what to delete, and before it shuts the gate."""
-        monkeypatch.setattr(erasure._LaterUses, "read_up_to", read)
+        monkeypatch.setattr(sweeping._LaterUses, "read_up_to", read)
         read(later, seq)
         writing = ExitStack()
         db = writing.enter_context(ledger.writing())
@@ -259,7 +259,7 @@ def test_an_erasure_spares_evidence_that_another_case_begins_to_use(
         commits[0].join(None if is_committed else 0)
 
     commits = []
-    monkeypatch.setattr(erasure._LaterUses, "read_up_to", interrupt)
+    monkeypatch.setattr(sweeping._LaterUses, "read_up_to", interrupt)
     (receipt,) = cli("ledger", "erase", "--case", "hers")
     commits[0].join()
     assert (receipt["evidence_removed"], receipt["evidence_shared"]) == (0, 1)

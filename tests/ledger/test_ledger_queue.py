@@ -7,6 +7,7 @@ import pytest
 
 from judgefetch import ToolRefused
 from judgefetch._ledger import sqlite_handle, writer
+from judgefetch._ledger.records import Record
 
 
 def test_a_queue_that_moves_refuses_nobody(tmp_path, monkeypatch):
@@ -26,4 +27,4 @@ def test_a_queue_that_is_stuck_refuses(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite_handle, "LOCK_WAIT_S", 0.05)
     ledger = writer.Ledger(tmp_path / "ledger.db")
     with ledger.writing(), pytest.raises(ToolRefused, match="audit_failed"):
-        ledger.append()
+        ledger.append(Record("end", "c"))

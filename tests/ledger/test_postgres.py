@@ -1,5 +1,6 @@
 """What only a server has: outages, roles, TLS and a password."""
 
+import hashlib
 import os
 import pickle
 import select
@@ -24,7 +25,7 @@ from judgefetch._call.fetcher import runtime_of
 from judgefetch._cli import main
 from judgefetch._ledger import postgres_pool
 from judgefetch.adapters.mcp import stdio_parameters
-from postgres_server import PASSWORD
+from postgres_server import PASSWORD, Server
 from proxy_process import Proxy, eventually
 from record_tools import bytes_on_disk, cli, here, sql
 from sandbox_support import each, needs_bubblewrap, sandbox
@@ -117,7 +118,8 @@ def test_a_timeout_is_still_recorded_as_one(postgres, lab):
     assert cli("log")[0]["reason"] == "timeout"
 
 
-def test_a_crash_loses_nothing_and_the_fetcher_recovers(postgres, lab, page):
+def test_a_crash_loses_nothing_and_the_fetcher_recovers(postgres, lab, page, monkeypatch):
+    monkeypatch.setattr(postgres_pool, "OUTAGE_S", 0.5)
     # Even where the server is told not to wait for its log.
     url = postgres.url(query="options=-csynchronous_commit%3Doff")
     calls = [lab.fetcher(ledger=url, timeout_s=60).grading_call(answer=PAGE) for _ in range(2)]
@@ -125,12 +127,45 @@ def test_a_crash_loses_nothing_and_the_fetcher_recovers(postgres, lab, page):
     postgres.crash()
     try:
         assert fetch(calls[0]) == "audit_failed"
+        with monkeypatch.context() as later:  # The wait is for the outage, not for each fetch.
+            later.setattr(postgres_pool, "_RETRY_EVERY_S", None)
+            assert fetch(calls[0]) == "audit_failed"
         with pytest.raises(InputError, match="cannot open the ledger"):
             Fetcher([])
     finally:
         postgres.start()
     assert [fetch(call) for call in calls] == [None, None]
     assert [entry["outcome"] for entry in cli("log")] == ["fetched"] * len(lab.requests)
+    cli("ledger", "check")
+
+
+def test_a_restart_under_load_fails_nothing(postgres, lab, page):
+    fetcher, is_back = lab.fetcher(ledger=here(), timeout_s=3), threading.Event()
+
+    def grade_until_it_is_back(_):
+        reasons = []
+        while not is_back.is_set():
+            with fetcher.grading_call(answer=PAGE) as call:
+                reasons.append(fetch(call))
+                call.summary()
+        return reasons
+
+    with ThreadPoolExecutor(8) as pool:
+        results = pool.map(grade_until_it_is_back, range(8))
+        try:
+            eventually(lambda: len(lab.requests) > 20)
+            postgres.crash()
+            time.sleep(1)
+            sent = len(lab.requests)
+            time.sleep(2.5)
+            assert len(lab.requests) == sent
+        finally:
+            postgres.start()
+            is_back.set()
+        reasons = [reason for each in results for reason in each]
+    assert set(reasons) == {None}
+    assert [entry["outcome"] for entry in cli("log")] == ["fetched"] * len(reasons)
+    assert len(sql("SELECT 1 FROM records WHERE kind = 'end'")) == len(reasons)
     cli("ledger", "check")
 
 
@@ -142,15 +177,17 @@ def test_a_dropped_ledger_is_not_made_again_under_an_open_call(postgres, lab, pa
 
 def test_a_newer_version_or_another_programs_schema_is_left_alone(postgres):
     cli("ledger", "init")
-    sql("UPDATE format SET version = 3")
-    assert "version 3 is newer" in cli("log", exits=2).errors
+    sql("UPDATE format SET version = 4")
+    assert "version 4 is newer" in cli("log", exits=2).errors
     sql("DROP TABLE format")
     assert "is not a ledger" in cli("ledger", "init", exits=2).errors
 
 
 def test_the_documented_roles(postgres, lab, page):
     owner, writer, reader = (postgres.url(f"judgefetch_{n}") for n in ("owner", "writer", "reader"))
-    sql(ROLES.read_text())
+    sql(f"CREATE ROLE manager LOGIN CREATEROLE PASSWORD '{PASSWORD}'")
+    sql("GRANT CREATE ON DATABASE postgres TO manager")
+    sql(ROLES.read_text(), ledger=postgres.url("manager"))
     for name in ("owner", "writer", "reader"):
         sql(f"ALTER ROLE judgefetch_{name} PASSWORD '{PASSWORD}'")
     with pytest.raises(InputError, match="ledger init"):
@@ -168,10 +205,11 @@ def test_the_documented_roles(postgres, lab, page):
         "UPDATE records SET host = NULL",
         "TRUNCATE records",
         f"{mark} VALUES (0, 1, 99, '{call.id}', 'erased', '{{}}', '{{}}', '')",
+        f"{mark} VALUES (0, 1, 99, 'cut', 'checkpoint', '{{}}', '{{}}', '')",
     ):
         with pytest.raises(Exception, match=r"permission denied|may not erase"):
             sql(statement, ledger=writer)
-    assert cli(*erase, owner)[0]["finished"]
+    assert [each["kind"] for each in cli(*erase, owner)[0]["remaining"]] == ["wal"]
 
 
 def test_verified_tls(postgres, lab, page):
@@ -183,6 +221,60 @@ def test_verified_tls(postgres, lab, page):
     )
     trustme.CA().cert_pem.write_to_path("other.pem")
     assert "certificate verify failed" in cli("log", "--ledger", f"{url}other.pem", exits=2).errors
+
+
+def test_a_server_that_is_not_on_loopback_must_prove_its_name(postgres, monkeypatch):
+    """`hostaddr` is what is dialled, so the name is never looked up."""
+    far = postgres.url(query="hostaddr=127.0.0.1").replace("@127.0.0.1", "@db.test")
+    init = ("ledger", "init", "--ledger")
+    assert "sslrootcert=" in cli(*init, far, exits=2).errors
+    trusted = f"{far}&sslrootcert={postgres.ca_file}"
+    assert "does not match host name" in cli(*init, trusted, exits=2).errors
+    cli(*init, f"{far}&sslmode=require")
+    cli(*init, postgres.url(query=""))
+    monkeypatch.setenv("PGHOST", "db.test")
+    cli(*init, far.replace(f"@db.test:{postgres.port}", "@") + f"&port={postgres.port}", exits=2)
+
+
+def test_of_two_hosts_the_one_that_can_be_written_is_used(postgres):
+    with Server(fsync="off", default_transaction_read_only="on") as standby:
+        both = postgres.url().replace("@", f"@127.0.0.1:{standby.port},")
+        Fetcher([], ledger=both).grading_call(answer="", case_id="c").close()
+    assert cli("show", "c")
+
+
+@pytest.mark.parametrize("mode", ["session", "transaction"])
+def test_a_pooler_works_in_session_mode_and_is_named_in_another(postgres, mode):
+    cli("ledger", "init")
+    with postgres.pooler(mode) as url:
+        if mode == "session":
+            Fetcher([], ledger=url).grading_call(answer="").close()
+            cli("ledger", "check", "--ledger", url)
+        else:
+            with pytest.raises(InputError, match="PgBouncer") as raised:
+                [Fetcher([], ledger=url) for _ in range(2)]
+            assert "ledger init" not in str(raised.value)
+
+
+@pytest.mark.parametrize("variable", ["JUDGEFETCH_LEDGER", "DATABASE_URL"])
+@pytest.mark.parametrize("is_a_parameter", [True, False])
+def test_a_password_from_the_environment_is_not_pickled(
+    postgres, monkeypatch, variable, is_a_parameter
+):
+    url = here()
+    if is_a_parameter:
+        url = url.replace(f":{PASSWORD}", "") + f"&password={PASSWORD}"
+    monkeypatch.delenv("JUDGEFETCH_LEDGER")
+    monkeypatch.setenv(variable, url)
+    pickled = pickle.dumps(Fetcher([], ledger=url))
+    assert PASSWORD.encode() not in pickled
+    assert hashlib.sha256(url.encode()).hexdigest().encode() not in pickled
+    pickle.loads(pickled).close()
+    monkeypatch.delenv(variable)
+    with pytest.raises(InputError, match="password"):
+        pickle.loads(pickled)
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    pickle.loads(pickled).close()
 
 
 @pytest.mark.parametrize(

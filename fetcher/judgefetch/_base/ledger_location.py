@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -44,6 +44,19 @@ class PostgresUrl:
 
     __repr__ = __str__
 
+    def __reduce__(self) -> tuple[Callable[..., "PostgresUrl"], tuple[str, ...]]:
+        """Pickle a URL that a variable holds with that variable's name in place of its password."""
+        if self.has_password:
+            for variable in os.environ:
+                if _url_in(variable) == self:
+                    return _from_variable, (variable, self.without_password().secret)
+        return PostgresUrl, (self.secret,)
+
+    def without_password(self) -> "PostgresUrl":
+        pairs = self._part("query").split("&")
+        kept = [pair for pair in pairs if "password" not in unquote(pair.partition("=")[0])]
+        return PostgresUrl(f"{self}?{'&'.join(kept)}".removesuffix("?"))
+
     @property
     def has_password(self) -> bool:
         return bool(self._part("password")) or any("password" in key for key in self._parameters())
@@ -72,10 +85,34 @@ class PostgresUrl:
 type Location = Path | PostgresUrl
 
 
+def _parsed(text: str) -> PostgresUrl | None:
+    match = _URL.fullmatch(text.strip())
+    if match and text.strip().isprintable():
+        return PostgresUrl(f"postgresql://{match['rest']}")
+    return None
+
+
+def _url_in(variable: str) -> PostgresUrl | None:
+    return _parsed(os.getenv(variable, ""))
+
+
+def _from_variable(variable: str, without_password: str) -> PostgresUrl:
+    """Unpickle a URL. If the variable is not set here, libpq looks for a password as usual."""
+    own = _url_in(variable)
+    if own and own.without_password().secret == without_password:
+        return own
+    return PostgresUrl(without_password)
+
+
+def ledger_variable_without_password() -> str:
+    url = _url_in("JUDGEFETCH_LEDGER")
+    return url.without_password().secret if url else os.getenv("JUDGEFETCH_LEDGER", "")
+
+
 def as_url(text: str, place: str) -> PostgresUrl | None:
     """None for a file's path. What is neither is refused, and not repeated in the message."""
-    if (match := _URL.fullmatch(text.strip())) and text.strip().isprintable():
-        return PostgresUrl(f"postgresql://{match['rest']}")
+    if url := _parsed(text):
+        return url
     if _NOT_A_FILE.search(text):
         raise InputError(
             f"{place}: write a file's path, or postgresql://USER:PASSWORD@HOST:PORT/DATABASE as a "

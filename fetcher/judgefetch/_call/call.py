@@ -15,6 +15,7 @@ from judgefetch._call.telemetry import CallSpan
 from judgefetch._cassette.recording import admissions_evidence
 from judgefetch._ledger import reading
 from judgefetch._ledger.attempt import budget_exhausted, internal_error, url_evidence
+from judgefetch._ledger.backend import Database
 from judgefetch._ledger.budget import end_call
 from judgefetch._ledger.records import Record, insert, new_id
 from judgefetch._ledger.writer import Ledger
@@ -96,18 +97,20 @@ class Call:
     def record_opening(self, deadline: Deadline | None = None) -> None:
         if not self.is_recorded:
             records = self._opening_records()
-            with self.ledger.writing(deadline) as db:
+
+            def open_once(db: Database) -> None:
                 if reading.find(db, self.id, "call") is None:
                     for record in records:
                         insert(db, record)
+
+            self.ledger.write(open_once, deadline)
             self.is_recorded = True
 
     def close(self) -> None:
         self.ended = True
         with suppress(ToolRefused):
             self.record_opening()
-            with self.ledger.writing() as db:
-                end_call(db, self.id)
+            self.ledger.write(lambda db: end_call(db, self.id))
             self._end_is_recorded = True
         if self.span:
             self.span.end()

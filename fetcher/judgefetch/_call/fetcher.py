@@ -9,6 +9,7 @@ from typing import Any, Self
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import StrPath, config_path, load_config
 from judgefetch._base.extras import needs_extra
+from judgefetch._base.ledger_location import ledger_variable_without_password
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.joined import JoinedSource
 from judgefetch._call.runtime import Runtime
@@ -168,8 +169,8 @@ def cited_urls(answer: str, citations: Iterable[object]) -> tuple[str, ...]:
 
 
 def _hash_of_ledger_variable() -> str:
-    """The variable itself may hold the password of a ledger that this fetcher does not use."""
-    return content_hash(os.fsencode(os.environ.get("JUDGEFETCH_LEDGER", "")))
+    """Hash the variable, without its password, which a guess could be checked against."""
+    return content_hash(os.fsencode(ledger_variable_without_password()))
 
 
 def _config(path: Path | None, settings: dict[str, Any], replay: StrPath | None) -> Config:

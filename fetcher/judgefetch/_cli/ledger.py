@@ -9,14 +9,15 @@ from contextlib import closing
 from pathlib import Path
 
 from judgefetch._base.extras import needs_extra
-from judgefetch._base.ledger_location import location_of
+from judgefetch._base.ledger_location import Location, location_of
 from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._cli import options
 from judgefetch._cli.outputs import require_apart
-from judgefetch._ledger import erasure, integrity
-from judgefetch._ledger.backend import FORMAT_VERSION
+from judgefetch._ledger import copies, erasure, integrity
+from judgefetch._ledger.backend import FORMAT_VERSION, Database, Remainder, Scrubbed
+from judgefetch._ledger.calls import calls_with_live_attempts
 from judgefetch._ledger.database import connect, ledger_files
-from judgefetch._ledger.merging import merge
+from judgefetch._ledger.merging import Merged, merge
 from judgefetch_allowlist.corpus.files import write_whole
 from judgefetch_allowlist.reasons import InputError
 
@@ -74,12 +75,21 @@ def _check(args: argparse.Namespace) -> Exit:
             found += 1
             line = ": ".join(filter(None, problem))
             _tell(args, {"type": "problem", **problem._asdict()}, line)
-    head, count = check.head, check.records
-    summary = {"type": "summary", "ok": not found, "problems": found, "records": count}
+    count = check.records
+    summary = {
+        "type": "summary",
+        "ok": not found,
+        "problems": found,
+        "records": count,
+        "removed_until": check.removed_until,
+    }
     if found:
         _tell(args, summary, f"NOT intact: problems {found:,}, records {count:,}")
         return Exit.FOUND
-    _tell(args, summary | {"head": head}, f"intact: records {count:,}, head {head or '(none)'}")
+    if check.removed_until and not args.json:
+        say(f"retention has removed the records up to {check.removed_until}")
+    line = f"intact: records {count:,}, head {check.head or '(none)'}"
+    _tell(args, summary | {"head": check.head}, line)
     return Exit.DONE
 
 
@@ -140,68 +150,120 @@ def _flows(args: argparse.Namespace) -> Exit:
         from judgefetch._analysis.flows import Flows
 
     require_apart({"-o": args.output}, ledger_files(options.ledger_location(args)))
-    with options.open_ledger(args) as db, db.snapshot():
-        flows = Flows(db)
-        write_whole(args.output, flows, private=True)
+    with options.open_ledger(args) as db:
+        with db.snapshot():
+            flows = Flows(db)
+            write_whole(args.output, flows, private=True)
+            calls = calls_with_live_attempts(db)
+        copies.add_if_writable(db, copies.file_note(args.output, calls))
     result = {"path": str(args.output), "flows": flows.count}
     _tell(args, result, f"wrote {args.output}: flows {flows.count:,}")
     return Exit.DONE
 
 
 def _erase(args: argparse.Namespace) -> Exit:
-    """Remove the evidence of a case, a subject or an age, and print a receipt."""
+    """Erase a case, a subject or everything old, and print a receipt."""
     if args.older_than is not None:
         scope = erasure.before(time.time() - args.older_than)
+    elif args.case is not None:
+        scope = erasure.of_case(args.case)
     else:
-        by_case = args.case is not None
-        scope = erasure.of_case(args.case) if by_case else erasure.of_subject(args.subject)
+        scope = erasure.of_subject(args.subject)
     with options.open_ledger(args) as db:
         receipt = erasure.erase(db, scope)
-        if receipt is None and scope.by != "age":
-            raise InputError(f"no call has that {scope.by}; it must match exactly. Nothing erased")
-        if receipt is None:
-            _tell(args, {"id": None, "calls": 0, "finished": True}, "nothing is that old")
-            return Exit.DONE
-        unfinished = db.scrub()
+    no_match = f"no call has that {scope.by}: it is spelt otherwise, or has been erased already"
+    if receipt is None:
+        raise InputError(f"{no_match}. Nothing erased")
+    if receipt.is_continued and scope.by != "age":
+        warn(f"{no_match}. This run went on with the last erasure, which had left something")
     if args.json:
-        say_json(receipt | {"finished": not unfinished})
+        say_json(_receipt_as_json(receipt))
     else:
-        say(f"erasure {receipt['id']}, by {scope.by}: {'NOT ' if unfinished else ''}finished")
-        for name, count in receipt.items():
-            if isinstance(count, int):
-                say(f"    {name.replace('_', ' ')}: {count:,}")
-        for cassette in receipt["cassettes"]:
-            say(f"    cassette to delete or export again: {cassette['path']} ({cassette['hash']})")
-    return _scrub_status(unfinished)
+        _print_receipt(receipt)
+    if receipt.remaining:
+        warn(f"copies remain, and the receipt names them: {len(receipt.remaining):,}")
+    return _scrub_status(receipt.failure)
+
+
+def _receipt_as_json(receipt: erasure.Receipt) -> dict[str, object]:
+    return {
+        "id": receipt.id,
+        "by": receipt.by,
+        **receipt.counts,
+        "cassettes": receipt.cassettes,
+        "remaining": [remainder._asdict() for remainder in receipt.remaining],
+        "finished": receipt.is_finished,
+    }
+
+
+def _print_receipt(receipt: erasure.Receipt) -> None:
+    if receipt.id is None:
+        say(f"nothing in the ledger has that {receipt.by}")
+    else:
+        state = "finished" if receipt.is_finished else "NOT finished"
+        say(f"erasure {receipt.id}, by {receipt.by}: {state}")
+        for name, count in receipt.counts.items():
+            say(f"    {name.replace('_', ' ')}: {count:,}")
+    for remainder in receipt.remaining:
+        say(f"    {_still_in(remainder)}")
+
+
+def _still_in(remainder: Remainder) -> str:
+    return f"still in {remainder.place}: {remainder.advice}"
 
 
 def _merge(args: argparse.Namespace) -> Exit:
     """Add other ledgers' records and erasures to this one. Twice is the same as once."""
     must_scrub = False
     sources = [location_of(text, "LEDGER") for text in args.sources]
-    for path in sources:  # So that a mistyped name merges nothing.
-        connect(path).close()
+    for location in sources:  # So that a mistyped name merges nothing.
+        connect(location).close()
     with options.open_ledger(args, create=True) as db:
         try:
-            for path in sources:
-                with closing(connect(path)) as source, integrity.checking(source) as check:
-                    # Its records get new links here, which would hide that they were edited.
-                    if problem := next(check.problems(), None):
-                        fix = f"see `judgefetch ledger check --ledger {path}`"
-                        raise InputError(f"{path}: not merged ({problem.problem}); {fix}")
-                    merged = merge(db, source)
+            for location in sources:
+                merged = _merge_one(db, location)
                 must_scrub |= merged.has_erasures
-                line = f"{path}: added {merged.added:,}, already there {merged.already_there:,}"
-                _tell(args, {"source": str(path), **merged._asdict()}, line)
+                _tell_merged(args, location, merged)
         finally:
-            status = _scrub_status(db.scrub() if must_scrub else None)
+            scrubbed = db.scrub() if must_scrub else Scrubbed()
+            for remainder in scrubbed.remaining:
+                warn(f"what was erased may be {_still_in(remainder)}")
+            status = _scrub_status(scrubbed.failure)
     return status
 
 
-def _scrub_status(unfinished: str | None) -> Exit:
-    if unfinished:
-        warn(f"erasure has not finished ({unfinished}): erased bytes may be on disk; run it again")
-    return Exit.FAILED if unfinished else Exit.DONE
+def _merge_one(db: Database, location: Location) -> Merged:
+    with closing(connect(location)) as source:
+        with integrity.checking(source) as check:
+            # Its records get new links here, which would hide that they were edited.
+            if problem := next(check.problems(), None):
+                fix = f"see `judgefetch ledger check --ledger {location}`"
+                raise InputError(f"{location}: not merged ({problem.problem}); {fix}")
+            merged = merge(db, source)
+        if merged.new_calls:
+            copies.add_if_writable(source, copies.ledger_note(db.location, merged.new_calls))
+    return merged
+
+
+def _tell_merged(args: argparse.Namespace, location: Location, merged: Merged) -> None:
+    result = {
+        "source": str(location),
+        "added": merged.added,
+        "already_there": merged.already_there,
+        "too_old": merged.too_old,
+        "has_erasures": merged.has_erasures,
+    }
+    line = f"{location}: added {merged.added:,}, already there {merged.already_there:,}"
+    if merged.too_old:
+        line += f", left out {merged.too_old:,} from a time that retention has removed here"
+    _tell(args, result, line)
+
+
+def _scrub_status(failure: str | None) -> Exit:
+    if failure is None:
+        return Exit.DONE
+    warn(f"erasure has not finished ({failure}): erased bytes may be on disk; run it again")
+    return Exit.FAILED
 
 
 def _tell(args: argparse.Namespace, record: Mapping[str, object], line: str) -> None:

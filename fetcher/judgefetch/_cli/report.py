@@ -8,6 +8,7 @@ from judgefetch._analysis.report.page import render
 from judgefetch._base.output import Exit, say, say_json
 from judgefetch._cli import options
 from judgefetch._cli.alerts import add_window, window_of
+from judgefetch._ledger import copies
 from judgefetch._ledger.window import analysis_snapshot
 from judgefetch_allowlist.reasons import InputError
 
@@ -23,14 +24,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    window, ledger = window_of(args, default_s=math.inf), options.ledger_location(args)
+    window = window_of(args, default_s=math.inf)
+    ledger = options.ledger_location(args)
     is_file = isinstance(ledger, Path) and ledger.exists()
     if is_file and args.output.exists() and args.output.samefile(str(ledger)):
         raise InputError(f"{args.output}: that is the ledger; give -o another name")
-    with options.open_ledger(args) as db, analysis_snapshot(db):
-        page = render(db, window, min(args.calls, 2**31)).encode()
-    args.output.parent.mkdir(parents=True, exist_ok=True)
-    args.output.write_bytes(page)
+    with options.open_ledger(args) as db:
+        with analysis_snapshot(db):
+            report = render(db, window, min(args.calls, 2**31))
+        page = report.html.encode()
+        args.output.parent.mkdir(parents=True, exist_ok=True)
+        args.output.write_bytes(page)
+        copies.add_if_writable(db, copies.file_note(args.output, report.calls))
     if args.json:
         say_json({"path": str(args.output), "bytes": len(page)})
     else:

@@ -33,7 +33,8 @@ _REFUSALS = f"""
         CASE WHEN {_STANDS_ALONE} THEN coalesce({fact("attempt", "found.facts")}, found.id)
             ELSE found.call END AS unit,
         coalesce(CASE found.reason WHEN 'budget_exhausted' THEN found.call
-            ELSE {fact("url", "coalesce(tried.evidence, found.evidence)")} END, found.id) AS target
+            ELSE nullif({fact("url", "coalesce(tried.evidence, found.evidence)")}, '') END,
+            found.id) AS target
     FROM records AS found
     LEFT JOIN records AS opened ON opened.id = found.call AND opened.kind = 'call'
     LEFT JOIN records AS tried ON tried.id = found.id AND tried.kind = 'attempt'

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from judgefetch._base.deadline import Deadline
+from judgefetch._ledger.backend import Database
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.evidence import Packer
 from judgefetch._ledger.records import Record, insert, new_id, to_bytes
@@ -35,25 +36,35 @@ class Attempt:
 
     def note(self, kind: str, url: str, reason: str | None = None) -> None:
         """Record at once a further URL that this attempt met: a `redirect` or an `edit`."""
-        facts, evidence = {"attempt": self.id}, {"url": url_evidence(url)}
+        facts = {"attempt": self.id}
+        evidence = {"url": url_evidence(url)}
         # The outcome names only the last hop's attempt in the sidecar.
         if kind == "redirect" and "sidecar_attempt" in self.facts:
             facts["sidecar_attempt"] = self.facts["sidecar_attempt"]
         record = Record(kind, new_id("url"), self._call, host_of(url), reason, facts, evidence)
         self._ledger.append(record, deadline=self._deadline)
+        if reason is None:  # That URL is about to be requested.
+            self._ledger.flush()
 
     def begin(
         self, budget: Budget | None, facts: dict[str, Any], evidence: Mapping[str, bytes | str]
     ) -> bool:
         """Spend and record in one transaction. True if the budget had room."""
         record = Record("attempt", self.id, self._call, self.host, None, facts, evidence)
-        has_ended = False
-        with self._ledger.writing(self._deadline) as db:
+
+        def spend(db: Database) -> None:
+            has_ended = False
             if budget is not None:
                 made, has_ended = budget.standing(db)
-                facts |= {"n": made + 1, "over_budget": has_ended or budget.is_used_up(db, made)}
+                facts["n"] = made + 1
+                facts["over_budget"] = has_ended or budget.is_used_up(db, made)
             insert(db, record, may_be_erased=has_ended)  # An erasure ends the call first.
-        return not facts.get("over_budget")
+
+        self._ledger.write_once(record, spend, self._deadline)
+        has_room = not facts.get("over_budget")
+        if has_room and not facts.get("replayed"):  # Packets may leave next.
+            self._ledger.flush()
+        return has_room
 
     def pack_evidence(self) -> None:
         """Hash and compress what there is so far, so that `finish` need not. It writes nothing."""
@@ -85,7 +96,7 @@ def recorded_attempt(
     evidence: Mapping[str, bytes | str] | None = None,
     deadline: Deadline | None = None,
 ) -> Iterator[Attempt]:
-    """Run the block only once the attempt is committed, then commit how it ended.
+    """Run the block only once the attempt is on the disk, then commit how it ended.
 
     Only `FetchError` comes out. If the outcome cannot be written, that is `audit_failed`, and the
     page is withheld. `deadline` bounds the waits for a database server.

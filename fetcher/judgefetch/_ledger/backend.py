@@ -2,14 +2,16 @@
 
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
+from judgefetch._base.ledger_location import Location
+from judgefetch._ledger.chain import SealedRow
 from judgefetch._ledger.evidence import Packed
 from judgefetch_allowlist.reasons import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 type Values = Sequence[object] | Mapping[str, object]
 
 
@@ -17,7 +19,29 @@ class LedgerError(Exception):
     """The database cannot be used. The message holds no password and no evidence."""
 
 
+class ConnectionLost(LedgerError):
+    """The server hung up, or would not take a connection. It may be restarting."""
+
+
+class PoolerError(LedgerError):
+    """A pooler does not keep a connection's session. The message says what to change."""
+
+
 DATABASE_ERRORS = (sqlite3.Error, LedgerError)
+
+
+class Remainder(NamedTuple):
+    """A place that still holds erased data."""
+
+    kind: str
+    place: str
+    advice: str
+
+
+class Scrubbed(NamedTuple):
+    failure: str | None = None
+    remaining: Sequence[Remainder] = ()
+    """Where the database keeps deleted rows that are beyond our reach."""
 
 
 class Rows(Protocol):
@@ -32,6 +56,15 @@ class Database(ABC):
     HAS_ONE_CHAIN: ClassVar[bool]
     PLACE: ClassVar[str]
     """SQL for two columns: a record's chain, and its position there, counted from 1."""
+
+    location: Location
+    version: int
+    """The format's version. Reading leaves an old one as it is, and the first write migrates it."""
+
+    @property
+    def seal_columns(self) -> str:
+        """SQL for the columns `salt` and `seal`, which came with version 3."""
+        return "salt, seal" if self.version >= 3 else "NULL, NULL"
 
     @abstractmethod
     def execute(self, query: str, values: Values = ()) -> Rows: ...
@@ -49,8 +82,8 @@ class Database(ABC):
         """Until `writing` ends, other writers that lock this id wait. Elsewhere it does nothing."""
 
     @abstractmethod
-    def append(self, fields: Sequence[object], link: Callable[[str], str]) -> None:
-        """Add a record to this connection's chain. `link` is given the previous record's link."""
+    def append(self, sealed: SealedRow) -> None:
+        """Add a record to this connection's chain."""
 
     @abstractmethod
     def store(self, evidence: Collection[Packed]) -> None:
@@ -81,8 +114,12 @@ class Database(ABC):
         """Wait for writes under way, and give a `seq` up to which every record is visible."""
 
     @abstractmethod
-    def scrub(self) -> str | None:
-        """Clear deleted rows from storage, as far as possible. If that fails, return the cause."""
+    def scrub(self) -> Scrubbed:
+        """Clear deleted rows from storage, as far as possible."""
+
+    @abstractmethod
+    def takes_notes(self) -> bool:
+        """Say whether this connection may write, and would not have to migrate first."""
 
     @abstractmethod
     def damage(self) -> list[str]:

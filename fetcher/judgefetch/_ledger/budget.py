@@ -8,7 +8,10 @@ from judgefetch._ledger.backend import Database
 from judgefetch._ledger.records import Record, insert
 
 _ATTEMPTS = "FROM records WHERE call = :call AND kind = 'attempt'"
-_HAS_ENDED = "EXISTS (SELECT 1 FROM records WHERE id = :call AND kind = 'end')"
+_HAS_ENDED = (
+    "(EXISTS (SELECT 1 FROM records WHERE id = :call AND kind = 'end')"
+    f" OR {sql.is_removed(':call')})"
+)
 _STANDING = f"SELECT (SELECT {sql.number('n')} {_ATTEMPTS} ORDER BY seq DESC LIMIT 1), {_HAS_ENDED}"
 
 

@@ -14,3 +14,12 @@ def outcomes(db: Database, call: str) -> list[Stored]:
 def live_attempts(db: Database) -> Iterator[Stored]:
     """Every attempt that was not replayed."""
     return scan(db, f"kind = 'attempt' AND NOT {sql.is_true('replayed')}")
+
+
+def calls_with_live_attempts(db: Database) -> list[str]:
+    """List the calls, other than erased ones, that `live_attempts` belong to."""
+    query = (
+        "SELECT DISTINCT call FROM records WHERE kind = 'attempt' AND call IS NOT NULL"
+        f" AND NOT {sql.is_true('replayed')} AND NOT {sql.IS_ERASED}"
+    )
+    return [call for (call,) in db.execute(query)]

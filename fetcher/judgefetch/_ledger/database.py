@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from judgefetch._base.ledger_location import Location
-from judgefetch._ledger.backend import DATABASE_ERRORS, Database
+from judgefetch._ledger.backend import DATABASE_ERRORS, Database, PoolerError
 from judgefetch._ledger.sqlite import SqliteDatabase, beside
 from judgefetch_allowlist.reasons import InputError
 
@@ -28,12 +28,12 @@ def opening(location: Location) -> Iterator[None]:
     """A failure to connect inside the block becomes an `InputError`."""
     try:
         yield
+    except PoolerError as error:
+        raise InputError(f"{location}: cannot open the ledger ({error})") from error
     except (*DATABASE_ERRORS, OSError) as error:
-        fix = (
-            "set `ledger` to a ledger, or a new file in a writable folder"
-            if isinstance(location, Path)
-            else "check the URL and the server, and that the owner has run `judgefetch ledger init`"
-        )
+        fix = "check the URL and the server, and that the owner has run `judgefetch ledger init`"
+        if isinstance(location, Path):
+            fix = "set `ledger` to a ledger, or a new file in a writable folder"
         raise InputError(f"{location}: cannot open the ledger ({error}); {fix}") from error
 
 

@@ -1,56 +1,32 @@
-"""Erasing evidence. Records stay, so counts, reasons and the chain do.
+"""Erasing a case, a subject or everything old, and saying what is left.
 
 An erasure appends an `erased` mark for each call that it covers, or for each record where there is
-no call. `sweep` then makes the tables agree with the marks, which is also how a merge carries them.
+no call, and a sweep then makes the tables agree with the marks. Its `erasure` record comes next,
+and a `closed` record once nothing is left for a second run to do. Nothing remains by which a second
+run could find the subject, so one that finds nothing goes on with an erasure that is not closed.
 """
 
 import json
+import re
+from dataclasses import dataclass, field
 from itertools import batched
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
-from judgefetch._ledger import reading, sql
+from judgefetch._base.ledger_location import local_path
+from judgefetch._ledger import copies, reading, retention, run_index, sql
+from judgefetch._ledger.backend import Database, Remainder
 from judgefetch._ledger.budget import end_call
-from judgefetch._ledger.database import Database
-from judgefetch._ledger.integrity import IN_USE, UNUSED
-from judgefetch._ledger.records import (
-    ERASED_HOST,
-    Record,
-    content_hash,
-    insert,
-    new_id,
-    sealed_host,
-    to_bytes,
-)
-from judgefetch._ledger.sql import IS_ERASED, fact, is_true
-from judgefetch_allowlist.reasons import Reason
+from judgefetch._ledger.database import opened
+from judgefetch._ledger.integrity import CUT_SHORT
+from judgefetch._ledger.records import Record, content_hash, insert, new_id, to_bytes
+from judgefetch._ledger.sql import IS_ERASED, fact
+from judgefetch._ledger.sweeping import BATCH, IS_UNSWEPT, sweep
+from judgefetch_allowlist.reasons import InputError
 
-BATCH = 100
-"""Rows to a transaction, so that in PostgreSQL no fetch waits long for one."""
-
-_STEPS = list(Reason)
-_PAST_THE_ALLOWLIST = ", ".join(
-    f"'{reason}'"
-    for reason in _STEPS[_STEPS.index(Reason.PORT_NOT_ALLOWED) : _STEPS.index(Reason.TIMEOUT) + 1]
-)
-
-# Only a host that was on the call's allowlist stays. Any other is outside text, and may be the
-# very data that someone tried to leak. With `allow_cited` the answer chose its hosts, and the call
-# with no harness (`any_url`) outlives the settings that it was opened under.
-_HOSTS_TO_SEAL = f"""
-    SELECT seq, host FROM records
-    WHERE host NOT LIKE '{ERASED_HOST}%' AND {IS_ERASED} AND NOT EXISTS (
-        SELECT 1 FROM records AS opened, records AS decision
-        WHERE opened.id = records.call AND opened.kind = 'call'
-            AND {fact("open_web", "opened.facts")} IS NOT NULL
-            AND NOT {is_true("open_web", "opened.facts")}
-            AND NOT {is_true("allow_cited", "opened.facts")}
-            AND NOT {is_true("any_url", "opened.facts")}
-            AND records.kind IN ('attempt', 'outcome', 'citation', 'redirect')
-            AND decision.id = records.id
-            AND decision.kind =
-                CASE records.kind WHEN 'attempt' THEN 'outcome' ELSE records.kind END
-            AND (decision.reason IS NULL OR decision.reason IN ({_PAST_THE_ALLOWLIST})))
-"""
+_GIVEN_QUERY = "SELECT value FROM json_each(CAST(? AS TEXT))"
+_GIVEN = f"({_GIVEN_QUERY})"
+"""The items of a list that is given as JSON."""
 
 # A fetch through the sidecar is recorded by the proxy too, under no call. These are its records of
 # the URLs that the given calls met, and that no call which stays did.
@@ -58,10 +34,10 @@ _PROXY_COPIES = f"""
     WITH urls AS (
         SELECT used.value AS hash, call, {IS_ERASED} AS erased,
             coalesce({fact("attempt")}, records.id) AS attempt
-        FROM records, json_each(records.evidence) AS used WHERE used.key IN ('url', 'final_url')
-            AND json_extract(facts, '$.model') IS NULL
+        FROM records, json_each(records.evidence) AS used
+        WHERE used.key IN ('url', 'final_url') AND used.value != '' AND {fact("model")} IS NULL
     ), theirs AS (
-        SELECT hash FROM urls WHERE call IN (SELECT value FROM json_each(CAST(? AS TEXT)))
+        SELECT hash FROM urls WHERE call IN {_GIVEN}
         EXCEPT SELECT hash FROM urls WHERE call IS NOT NULL AND NOT erased
     )
     SELECT DISTINCT id, call FROM records
@@ -69,14 +45,41 @@ _PROXY_COPIES = f"""
         IN (SELECT attempt FROM urls WHERE call IS NULL AND hash IN (SELECT hash FROM theirs))
 """
 
-_SHARED_EVIDENCE = f"""
-    WITH marks AS (SELECT id FROM records WHERE kind = 'erased' AND {fact("erasure")} = ?),
-    covered AS (
-        SELECT evidence FROM records WHERE id IN (SELECT id FROM marks)
-        UNION ALL SELECT evidence FROM records WHERE call IN (SELECT id FROM marks)
+# A call that was opened with another's token, as in the sandbox, is part of that one.
+_JOINED_CALLS = f"""
+    WITH joined AS (
+        SELECT call AS inner_call, {fact("sidecar_call")} AS outer_call FROM records
+        WHERE kind IN ('call', 'attempt') AND facts LIKE '%"sidecar_call"%'
+    ), outer_calls AS (
+        SELECT outer_call FROM joined WHERE inner_call IN {_GIVEN} UNION {_GIVEN_QUERY}
+    ), related AS (
+        SELECT outer_call AS id FROM outer_calls
+        UNION SELECT inner_call FROM joined WHERE outer_call IN (SELECT * FROM outer_calls)
     )
-    SELECT count(*) FROM evidence
-    WHERE hash IN (SELECT used.value FROM covered, json_each(covered.evidence) AS used)
+    SELECT id, call FROM records WHERE kind = 'call' AND id IN (SELECT id FROM related)
+"""
+
+_RELEASED = f"""
+    CREATE TEMP TABLE released AS
+    WITH covered AS (
+        SELECT evidence FROM records WHERE id IN {_GIVEN}
+        UNION ALL SELECT evidence FROM records WHERE call IN {_GIVEN}
+    )
+    SELECT DISTINCT used.value AS hash FROM covered, json_each(covered.evidence) AS used
+"""
+
+_WITHOUT_SUBJECT = f"""
+    SELECT count(*) FILTER (WHERE kind = 'call'), count(*) FILTER (WHERE kind = 'attempt'),
+        count(*) FILTER (WHERE kind = 'model')
+    FROM records WHERE NOT {IS_ERASED} AND (
+        kind = 'call' AND {fact("subject", "evidence")} IS NULL
+        OR call IS NULL AND kind IN ('attempt', 'model'))
+"""
+
+# The receipts of version 2 hold the paths of cassettes.
+_OLD_RECEIPTS = f"""
+    SELECT id, call FROM records
+    WHERE call IS NULL AND kind = 'erasure' AND {fact("cassettes")} != '[]'
 """
 
 
@@ -86,6 +89,38 @@ class Scope(NamedTuple):
     by: str
     query: str
     values: tuple[object, ...]
+    cutoff: float | None = None
+    outer_calls: tuple[str, ...] = ()
+    """Calls of another ledger. Those that joined one of them are in scope too."""
+
+
+@dataclass
+class Receipt:
+    """It holds nothing of what was asked for."""
+
+    id: str | None
+    by: str
+    counts: dict[str, int]
+    remaining: list[Remainder] = field(default_factory=list)
+    cassettes: list[dict[str, str]] = field(default_factory=list)
+    failure: str | None = None
+    """Why erased bytes may still be in the database's own files."""
+    is_continued: bool = False
+    """Nothing matched, and this went on with an earlier erasure."""
+
+    @property
+    def is_finished(self) -> bool:
+        return not (self.failure or self.remaining)
+
+    def add(self, other: "Receipt") -> None:
+        """Take in the receipt of the same erasure in another ledger."""
+        self.id = self.id or other.id
+        for name, count in other.counts.items():
+            self.counts[name] = self.counts.get(name, 0) + count
+        self.remaining += other.remaining
+        self.cassettes += other.cassettes
+        self.failure = self.failure or other.failure
+        self.is_continued &= other.is_continued
 
 
 class _Covered(NamedTuple):
@@ -93,21 +128,27 @@ class _Covered(NamedTuple):
     call: str | None
     was_erased: bool
 
+    @property
+    def is_call(self) -> bool:
+        return self.id == self.call
+
 
 def of_case(case_id: str) -> Scope:
-    query = f"SELECT id, id AS call FROM records WHERE {reading.OPENS_CASE}"
-    return Scope("case", query, (case_id, case_id))
+    spellings = _spellings(case_id)
+    select = f"SELECT id, id AS call FROM records WHERE {reading.OPENS_CASE}"
+    values = tuple(value for spelling in spellings for value in (spelling, spelling))
+    return Scope("case", " UNION ".join([select] * len(spellings)), values)
 
 
 def of_subject(subject: str) -> Scope:
-    """It matches by hash, so it finds the same calls after the subject has been erased."""
-    where = f"kind = 'call' AND {fact('subject', 'evidence')} = ?"
+    hashes = [content_hash(to_bytes(spelling)) for spelling in _spellings(subject)]
+    where = f"kind = 'call' AND {fact('subject', 'evidence')} IN {_GIVEN}"
     query = f"SELECT id, id AS call FROM records WHERE {where}"
-    return Scope("subject", query, (content_hash(to_bytes(subject)),))
+    return Scope("subject", query, (json.dumps(hashes),))
 
 
 def before(cutoff: float) -> Scope:
-    """Whole calls with no activity since the cutoff, and any other record older than it.
+    """Cover whole calls with no activity since the cutoff, and any other record older than it.
 
     A call whose budget renews is never over, however long it has been idle.
     """
@@ -122,39 +163,141 @@ def before(cutoff: float) -> Scope:
         WHERE at < ? AND old.call IS NULL AND id != coalesce(records.call, '')
             AND (evidence != '{{}}' OR host IS NOT NULL)
     """
-    return Scope("age", query, (cutoff, cutoff))
+    return Scope("age", query, (cutoff, cutoff), cutoff)
 
 
-def erase(db: Database, scope: Scope) -> dict[str, Any] | None:
-    """The receipt, or None if nothing is in scope. `Database.scrub` must follow."""
+def _spellings(id: str) -> list[str]:
+    """List an id's spellings: a column of numbers with a gap is often saved as 4711.0."""
+    number = re.fullmatch(r"(-?(?:0|[1-9][0-9]*))(?:\.0)?", id)
+    return [number[1], f"{number[1]}.0"] if number else [id]
+
+
+def erase(db: Database, scope: Scope) -> Receipt | None:
+    """Erase what is in scope. Return None if no call has that case or subject."""
+    sandbox_ledgers = _sandbox_ledgers(db)
+    if not sandbox_ledgers:
+        return _erase_in(db, scope)
+    # They come first, since only this ledger can tell whose their calls are.
+    calls = tuple(each.id for each in _covered(db, scope.query, *scope.values))
+    inner = [_erase_in_file(path, scope._replace(outer_calls=calls)) for path in sandbox_ledgers]
+    receipts = list(filter(None, [_erase_in(db, scope), *inner]))
+    for other in receipts[1:]:
+        receipts[0].add(other)
+    return receipts[0] if receipts else None
+
+
+def _sandbox_ledgers(db: Database) -> list[Path]:
+    """Find the second ledger that the sandbox of version 2 kept in its working folder."""
+    beside = local_path(db.location)
+    name = f"{beside.stem}-sandbox.db"
+    paths = {beside.with_name(name).absolute(), Path.cwd() / name}
+    return sorted(path for path in paths if path.is_file())
+
+
+def _erase_in_file(path: Path, scope: Scope) -> Receipt | None:
+    try:
+        with opened(path) as db:
+            return _erase_in(db, scope)
+    except InputError:
+        unread = Remainder("ledger", str(path), "it could not be erased; delete it")
+        return Receipt(None, scope.by, {"calls": 0}, [unread])
+
+
+def _erase_in(db: Database, scope: Scope) -> Receipt | None:
     with db.maintenance():
         db.require_right_to_erase()
-        covered = _covered(db, scope.query, scope.values)
-        if not covered:
-            return None
-        erasure = new_id("era")
-        new = _mark(db, erasure, covered)
-        calls = json.dumps([each.id for each in covered if each.id == each.call])
-        copies = _mark(db, erasure, _covered(db, _PROXY_COPIES, (calls,)))
-        removed = sweep(db)
-        facts = {
-            "by": scope.by,
-            "calls": sum(each.id == each.call for each in new),
-            "other_records": sum(each.id != each.call for each in new) + len(copies),
-            "already_erased": len(covered) - len(new),
-            "evidence_removed": removed,
-            "evidence_shared": db.execute(_SHARED_EVIDENCE, (erasure,)).fetchone()[0],
-            "cassettes": _cassettes_holding(db, {each.call for each in covered}),
-        }
+        receipt = _erase_from_tables(db, scope)
+    if receipt is None or receipt.id is None:
+        return receipt
+    receipt.remaining += run_index.purge_all(db)
+    scrubbed = db.scrub()
+    receipt.failure = scrubbed.failure
+    if receipt.is_finished:
         with db.writing():
-            insert(db, Record("erasure", erasure, facts=facts))
-    return {"id": erasure, **facts}
+            insert(db, Record("closed", receipt.id))
+    receipt.remaining += scrubbed.remaining
+    return receipt
 
 
-def _covered(db: Database, query: str, values: tuple[object, ...]) -> list[_Covered]:
+def _erase_from_tables(db: Database, scope: Scope) -> Receipt | None:
+    covered = _covered(db, scope.query, *scope.values)
+    is_by_age = scope.cutoff is not None
+    if not is_by_age:
+        named = json.dumps([*scope.outer_calls, *(each.id for each in covered)])
+        covered = _covered(db, _JOINED_CALLS, named, named)
+    is_continued = not covered and _is_open(db, scope.by)
+    if not (covered or is_continued or is_by_age):
+        return None
+    calls = {each.id for each in covered if each.is_call}
+    calls |= _calls_of_earlier_runs(db, is_continued)
+    found = copies.of_calls(db, calls, with_expired=is_by_age)
+    new = [each for each in covered if not each.was_erased]
+    ids = json.dumps([each.id for each in new])
+    db.execute("DROP TABLE IF EXISTS released")
+    db.execute(_RELEASED, (ids, ids))
+
+    erasure = new_id("era")
+    records_removed = 0
+    proxy_copies = []
+    if scope.cutoff is None:
+        _mark(db, erasure, new)
+        proxy_copies = _covered(db, _PROXY_COPIES, json.dumps(sorted(calls)))
+        proxy_copies = _mark(db, erasure, proxy_copies)
+    else:
+        records_removed = retention.remove_before(db, scope.cutoff)
+        if not (new or records_removed or is_continued or _has_unswept(db)):
+            return Receipt(None, scope.by, {"calls": 0}, found.remaining, found.cassettes)
+        _mark(db, erasure, _covered(db, scope.query, *scope.values))
+    stale = f"SELECT id, call FROM records WHERE id IN {_GIVEN} UNION {_OLD_RECEIPTS}"
+    _mark(db, erasure, _covered(db, stale, json.dumps(found.stale_notes)))
+
+    counts = {
+        "calls": sum(each.is_call for each in new),
+        "other_records": sum(not each.is_call for each in new) + len(proxy_copies),
+        "already_erased": len(covered) - len(new),
+        "records_removed": records_removed,
+        "evidence_removed": sweep(db),
+        "evidence_shared": _count_shared(db),
+    }
+    if not is_by_age:
+        counts |= _count_without_subject(db)
+    with db.writing():
+        insert(db, Record("erasure", erasure, facts={"by": scope.by, **counts}))
+    return Receipt(
+        erasure, scope.by, counts, found.remaining, found.cassettes, is_continued=is_continued
+    )
+
+
+def _covered(db: Database, query: str, *values: object) -> list[_Covered]:
     was_erased = sql.is_erased("scope.id", "scope.call")
     rows = db.execute(f"SELECT id, call, {was_erased} FROM ({query}) AS scope", values)
     return list(map(_Covered._make, rows))
+
+
+def _is_open(db: Database, by: str) -> bool:
+    """Say whether the last erasure was interrupted, or was of this sort and left something."""
+    if db.execute(f"{CUT_SHORT} LIMIT 1").fetchone():
+        return True
+    erasures = reading.select(db, "call IS NULL AND kind = 'erasure'", order="seq DESC", limit=1)
+    last = next(erasures, None)
+    # Versions 1 and 2 removed no records, and closed no erasures.
+    if last is None or "records_removed" not in last.facts:
+        return False
+    return last.facts["by"] == by and reading.find(db, last.id, "closed") is None
+
+
+def _calls_of_earlier_runs(db: Database, is_continued: bool) -> set[str]:
+    """Find the calls whose copies this receipt must name too, since no receipt has closed them."""
+    query = CUT_SHORT
+    if is_continued:
+        last_closed = "SELECT coalesce(max(seq), 0) FROM records WHERE kind = 'closed'"
+        query = f"SELECT id, call FROM records WHERE kind = 'erased' AND seq > ({last_closed})"
+    return {id for id, call in db.execute(query) if id == call}
+
+
+def _has_unswept(db: Database) -> bool:
+    """Say whether an erasure by an earlier release has left case ids and hashes behind."""
+    return db.execute(f"SELECT 1 FROM records WHERE {IS_UNSWEPT} LIMIT 1").fetchone() is not None
 
 
 def _mark(db: Database, erasure: str, covered: list[_Covered]) -> list[_Covered]:
@@ -162,50 +305,28 @@ def _mark(db: Database, erasure: str, covered: list[_Covered]) -> list[_Covered]
     new = [each for each in covered if not each.was_erased]
     for batch in batched(new, BATCH):
         with db.writing():
-            for id, call, _ in batch:
+            for each in batch:
                 # Otherwise the call could go on fetching with no evidence kept.
-                if id == call:
-                    end_call(db, id)
-                mark = Record("erased", id, call, facts={"erasure": erasure})
+                if each.is_call:
+                    end_call(db, each.id)
+                mark = Record("erased", each.id, each.call, facts={"erasure": erasure})
                 insert(db, mark, may_be_erased=False)
     return new
 
 
-def sweep(db: Database) -> int:
-    """Inside `maintenance`, remove the evidence that only erased records use, and count it."""
-    # A writer that looked before the marks were committed may still be storing evidence.
-    later = _LaterUses(db, db.settle())
-    for hosts in batched(db.stream(_HOSTS_TO_SEAL), BATCH):
-        with db.writing():
-            for seq, host in hosts:
-                db.execute("UPDATE records SET host = ? WHERE seq = ?", (sealed_host(host), seq))
-    removed = 0
-    for batch in batched(db.stream(UNUSED), BATCH):
-        later.read_up_to(db.settle())  # So that little is left to read while writers wait.
-        with db.writing(alone=True):
-            later.read_up_to(db.last_seq())
-            if unused := [digest for (digest,) in batch if digest not in later.hashes]:
-                marks = ", ".join("?" * len(unused))
-                db.execute(f"DELETE FROM evidence WHERE hash IN ({marks})", unused)
-        removed += len(unused)
-    return removed
+def _count_shared(db: Database) -> int:
+    """Count the evidence of the erased records that stays, since other records use it."""
+    query = "SELECT count(*) FROM released JOIN evidence ON evidence.hash = released.hash"
+    (count,) = db.execute(query).fetchone()
+    db.execute("DELETE FROM released")
+    return int(count)
 
 
-class _LaterUses:
-    """Evidence is stored once, so another case may begin to use it while a sweep is under way."""
-
-    def __init__(self, db: Database, after: int) -> None:
-        self._db, self._after = db, after
-        self.hashes: set[str] = set()
-
-    def read_up_to(self, seq: int) -> None:
-        rows = self._db.execute(f"{IN_USE} AND seq > ? AND seq <= ?", (self._after, seq))
-        self.hashes.update(digest for (digest,) in rows)
-        self._after = seq
-
-
-def _cassettes_holding(db: Database, calls: set[str | None]) -> list[dict[str, str]]:
-    exports = reading.select(db, "call IS NULL AND kind = 'export'")
-    holding = (each.facts for each in exports if calls.intersection(each.facts["calls"]))
-    named = dict.fromkeys((facts["path"], facts["hash"]) for facts in holding)
-    return [{"path": path, "hash": digest} for path, digest in named]
+def _count_without_subject(db: Database) -> dict[str, int]:
+    """Count what may be about the same person, and that no subject can find."""
+    calls, attempts, turns = db.execute(_WITHOUT_SUBJECT).fetchone()
+    return {
+        "calls_without_subject": calls,
+        "attempts_without_subject": attempts,
+        "model_turns_without_subject": turns,
+    }

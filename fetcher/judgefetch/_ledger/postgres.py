@@ -12,19 +12,30 @@ locks, which are all advisory, are taken in this order:
 import itertools
 import math
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from judgefetch._base.ledger_location import PostgresUrl
-from judgefetch._ledger import sql
-from judgefetch._ledger.backend import Database, LedgerError, Values
+from judgefetch._ledger import postgres_scrub, sql
+from judgefetch._ledger.backend import (
+    FORMAT_VERSION,
+    Database,
+    LedgerError,
+    Scrubbed,
+    Values,
+)
+from judgefetch._ledger.chain import SealedRow
+from judgefetch._ledger.checkpoint import Tip, last_checkpoint
 from judgefetch._ledger.evidence import Packed
 from judgefetch._ledger.postgres_schema import LOCKS, prepare
 from judgefetch._ledger.postgres_wire import Wire
 
 _SETTLE_S = 60.0
-_MAINTENANCE, _GATE, _CHAINS, _IDS = f"{LOCKS}, 1", f"{LOCKS}, 2", LOCKS + 1, LOCKS + 2
+_MAINTENANCE = f"{LOCKS}, 1"
+_GATE = f"{LOCKS}, 2"
+_CHAINS = LOCKS + 1
+_IDS = LOCKS + 2
 
 _SETTINGS = {
     "search_path": "judgefetch",
@@ -57,8 +68,8 @@ _WRITERS = f"""
         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 """
 _APPEND = (
-    f"INSERT INTO records (chain, place, link, {sql.COLUMNS})"
-    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    f"INSERT INTO records (chain, place, link, salt, seal, {sql.COLUMNS})"
+    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 )
 
 
@@ -76,28 +87,25 @@ class PostgresDatabase(Database):
 
     def __init__(self, url: PostgresUrl, *, create: bool, patience_s: float | None = None) -> None:
         """A connection for fetches has a `patience_s`. A command's queries may take any time."""
-        self.wire = Wire(url, patience_s or math.inf)
-        self._chain: int | None = None
-        self._tip = 0, ""
+        self.location: PostgresUrl = url
+        self.retrying: Callable[[Callable[[], list[Any]]], list[Any]] | None = None
+        """If set, a query outside a transaction goes through it when the connection is lost."""
+        self._patience_s = patience_s
+        self._tip = Tip()
         self._unstored: dict[str, Packed] = {}
-        self._is_writing = self._in_transaction = False
+        self._is_writing = False
+        self._in_transaction = False
         self._cursors = itertools.count()
-        try:
-            self.wire.until = time.monotonic() + (patience_s or _SETTLE_S)
-            for setting in (_SETTINGS | (_FOR_FETCHES if patience_s else {})).items():
-                self.wire.send("SELECT set_config(?, ?, false)", setting)
-            self.wire.ask(_WAIT_FOR_THE_DISK)
-            prepare(self.wire, url, create=create)
-            self.wire.until = None
-        except BaseException:
-            self.close()
-            raise
+        self._open(create=create)
 
     def execute(self, query: str, values: Values = ()) -> _Rows:
-        return _Rows(self.wire.ask(query, values))
+        if self.retrying is None or self._in_transaction:
+            return _Rows(self.wire.ask(query, values))
+        return _Rows(self.retrying(lambda: self._ask_afresh(query, values)))
 
     def stream(self, query: str, values: Values = (), *, batch: int = 1_000) -> Iterator[Any]:
-        name, hold = f"c{next(self._cursors)}", "" if self._in_transaction else "WITH HOLD"
+        name = f"c{next(self._cursors)}"
+        hold = "" if self._in_transaction else "WITH HOLD"
         self.wire.send(f"DECLARE {name} NO SCROLL CURSOR {hold} FOR {query}", values, once=True)
         while rows := self.wire.ask(f"FETCH {batch:d} FROM {name}", once=True):
             yield from rows
@@ -105,9 +113,11 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def writing(self, *, alone: bool = False) -> Iterator[None]:
+        self._migrate()
         if self._chain is None:
             self._lease_chain()
-        tip, self._is_writing = self._tip, True
+        tip = self._tip
+        self._is_writing = True
         try:
             # At this level, a statement sees what was committed while it waited for a lock.
             with self._transaction("READ COMMITTED"):
@@ -129,10 +139,9 @@ class PostgresDatabase(Database):
         if self._is_writing:
             self.wire.send(f"SELECT pg_advisory_xact_lock({_IDS}, hashtext(?))", (id,))
 
-    def append(self, fields: Sequence[object], link: Callable[[str], str]) -> None:
-        place, previous = self._tip
-        self._tip = place + 1, link(previous)
-        self.wire.send(_APPEND, (self._chain, *self._tip, *fields))
+    def append(self, sealed: SealedRow) -> None:
+        self._tip = Tip(self._tip.place + 1, sealed.link(self._tip.link))
+        self.wire.send(_APPEND, (self._chain, *self._tip, sealed.salt, sealed.seal, *sealed.row))
 
     def store(self, evidence: Collection[Packed]) -> None:
         self._unstored.update((packed.hash, packed) for packed in evidence)
@@ -153,6 +162,7 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def maintenance(self) -> Iterator[None]:
+        self._migrate()
         self.wire.ask(f"SELECT pg_advisory_lock({_MAINTENANCE})")
         try:
             yield
@@ -166,7 +176,8 @@ class PostgresDatabase(Database):
 
     def settle(self) -> int:
         # A writer passes the gate before it draws a `seq`, so later ones draw a higher one.
-        last, give_up = self.last_seq(), time.monotonic() + _SETTLE_S
+        last = self.last_seq()
+        give_up = time.monotonic() + _SETTLE_S
         under_way = set(self.wire.ask(_WRITERS))
         while under_way and (under_way := under_way.intersection(self.wire.ask(_WRITERS))):
             if time.monotonic() > give_up:
@@ -174,12 +185,15 @@ class PostgresDatabase(Database):
             time.sleep(0.005)
         return last
 
-    def scrub(self) -> str | None:
-        try:
-            self.wire.ask("VACUUM (TRUNCATE false) evidence, records", once=True)
-        except LedgerError as error:
-            return str(error)
-        return None
+    def scrub(self) -> Scrubbed:
+        return postgres_scrub.scrub(self.wire, self.location)
+
+    def takes_notes(self) -> bool:
+        ((may_write,),) = self.wire.ask(
+            "SELECT has_table_privilege('records', 'INSERT')"
+            " AND current_setting('transaction_read_only') = 'off'"
+        )
+        return may_write and self.version == FORMAT_VERSION
 
     def damage(self) -> list[str]:
         """The server reports a damaged page when a query reads it."""
@@ -187,6 +201,31 @@ class PostgresDatabase(Database):
 
     def close(self) -> None:
         self.wire.close()
+
+    def _open(self, *, create: bool) -> None:
+        patience_s = self._patience_s
+        self.wire = Wire(self.location, patience_s or math.inf)
+        self._chain: int | None = None
+        try:
+            self.wire.until = time.monotonic() + (patience_s or _SETTLE_S)
+            self.wire.notice_pooler()
+            for setting in (_SETTINGS | (_FOR_FETCHES if patience_s else {})).items():
+                self.wire.send("SELECT set_config(?, ?, false)", setting)
+            self.wire.ask(_WAIT_FOR_THE_DISK)
+            self.wire.until = None
+            self.version = prepare(self.wire, self.location, create=create)
+        except BaseException:
+            self.close()
+            raise
+
+    def _migrate(self) -> None:
+        if self.version < FORMAT_VERSION:
+            self.version = prepare(self.wire, self.location, create=True)
+
+    def _ask_afresh(self, query: str, values: Values) -> list[Any]:
+        if not self.wire.is_open:
+            self._open(create=False)
+        return self.wire.ask(query, values)
 
     @contextmanager
     def _transaction(self, isolation: str) -> Iterator[None]:
@@ -208,4 +247,6 @@ class PostgresDatabase(Database):
         """The first free chain, so that there are only as many as have ever written at once."""
         ((chain,),) = self.wire.ask(_LEASE)
         last = "SELECT place, link FROM records WHERE chain = ? ORDER BY place DESC LIMIT 1"
-        self._chain, self._tip = chain, self.execute(last, (chain,)).fetchone() or (0, "")
+        found = self.wire.ask(last, (chain,))
+        self._tip = Tip(*found[0]) if found else last_checkpoint(self).tip(chain)
+        self._chain = chain

@@ -66,26 +66,50 @@ _MIGRATIONS = {
         """CREATE TRIGGER erasing BEFORE INSERT ON records FOR EACH ROW
             WHEN (new.kind IN ('erased', 'erasure')) EXECUTE FUNCTION require_right_to_erase()""",
     ),
+    3: (
+        'ALTER TABLE records ADD salt text COLLATE "C", ADD seal text COLLATE "C"',
+        # The planner's statistics hold samples of case ids and hashes. A change of type, even to
+        # the same one, drops them, as it does those of the indexes that it builds again.
+        'ALTER TABLE records ALTER facts TYPE text COLLATE "C"',
+        'ALTER TABLE records ALTER evidence TYPE text COLLATE "C"',
+        'ALTER TABLE evidence ALTER hash TYPE text COLLATE "C"',
+        "ALTER TABLE records ALTER facts SET STATISTICS 0, ALTER evidence SET STATISTICS 0,"
+        " ALTER salt SET STATISTICS 0",
+        "ALTER TABLE evidence ALTER hash SET STATISTICS 0",
+        "ALTER INDEX calls_by_case ALTER 1 SET STATISTICS 0",
+        "DROP TRIGGER erasing ON records",
+        """CREATE TRIGGER erasing BEFORE INSERT ON records FOR EACH ROW
+            WHEN (new.kind IN ('erased', 'erasure', 'closed', 'checkpoint', 'restated'))
+            EXECUTE FUNCTION require_right_to_erase()""",
+    ),
 }
 
 
-def prepare(wire: Wire, url: PostgresUrl, *, create: bool) -> None:
-    """Make or migrate the tables if need be. A ledger that is up to date needs no right to."""
-    if _version(wire, url) == FORMAT_VERSION:
-        return
-    if not create:
+def prepare(wire: Wire, url: PostgresUrl, *, create: bool) -> int:
+    """Return the format's version, after making or migrating the tables if `create` says to."""
+    version = _version(wire, url)
+    if create and version < FORMAT_VERSION:
+        _migrate(wire, url)
+        return FORMAT_VERSION
+    if not version:
         raise InputError(f"{url}: there is no ledger here; `judgefetch ledger init` makes one")
+    return version
+
+
+def _migrate(wire: Wire, url: PostgresUrl) -> None:
     if wire.ask("SHOW server_encoding") != [("UTF8",)]:
         raise InputError(f"{url}: a ledger needs a database created with ENCODING 'UTF8'")
     # The lock comes before the transaction, which would not notice a schema made during the wait.
     wire.ask(f"SELECT pg_advisory_lock({_MIGRATING})")
-    if (found := _version(wire, url)) < FORMAT_VERSION:
+    found = _version(wire, url)
+    if found < FORMAT_VERSION:
         wire.send("BEGIN")
         if not wire.ask("SELECT 1 FROM pg_namespace WHERE nspname = 'judgefetch'"):
             wire.send("CREATE SCHEMA judgefetch")
         for version, statements in _MIGRATIONS.items():
-            for statement in statements if version > found else ():
-                wire.send(statement, once=True)
+            if version > found:
+                for statement in statements:
+                    wire.send(statement, once=True)
         wire.send(f"UPDATE format SET version = {FORMAT_VERSION}")
         wire.ask("COMMIT")
     wire.ask(f"SELECT pg_advisory_unlock({_MIGRATING})")

@@ -15,7 +15,8 @@ from typing import Any
 
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.ledger_location import PostgresUrl
-from judgefetch._ledger.backend import LedgerError, Values
+from judgefetch._ledger.backend import ConnectionLost, LedgerError, PoolerError, Values
+from judgefetch._ledger.postgres_settings import with_defaults
 
 with needs_extra("postgres"):
     import psycopg
@@ -24,14 +25,9 @@ with needs_extra("postgres"):
     from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus, Format
     from psycopg.pq.abc import PGresult
 
-# The URL can override these. The keepalives end a connection whose peer has vanished.
-_DEFAULTS = {
-    "connect_timeout": 5,
-    "keepalives_idle": 10,
-    "keepalives_interval": 5,
-    "keepalives_count": 3,
-    "fallback_application_name": "judgefetch",
-}
+_LOST_STATES = (b"08", b"57P")
+"""How the codes begin for a failed connection, and for a server that is stopping or starting."""
+_POOLER = "a pooler such as PgBouncer is in between, and must have pool_mode = session"
 _PLACEHOLDER = re.compile(r"'[^']*'|::|(\?)|:([a-z_]+)")
 
 
@@ -47,10 +43,17 @@ class Wire:
         self._pq.enter_pipeline_mode()
         self._adapter = Transformer()
         self._prepared: dict[object, bytes] = {}
+        self._is_pooled = False
 
     @property
     def is_open(self) -> bool:
         return self._pq.status == ConnStatus.OK
+
+    def notice_pooler(self) -> None:
+        """Find out whether a pooler is in between, so that errors can name it."""
+        # A pooler makes up the process id that it gives a client.
+        ((process,),) = self.ask("SELECT pg_backend_pid()", once=True)
+        self._is_pooled = process != self._pq.backend_pid
 
     def is_usable(self) -> bool:
         """An idle connection has nothing to read, unless the server has hung up."""
@@ -73,7 +76,7 @@ class Wire:
             self._pq.send_query_prepared(name, dumped, formats, Format.BINARY)
         except psycopg.Error as error:
             self.close()
-            raise LedgerError(_first_line(error)) from None
+            raise _translated(error) from None
 
     def ask(self, query: str, values: Values = (), *, once: bool = False) -> list[Any]:
         """Run the queued statements and then this one, and give its rows."""
@@ -83,7 +86,7 @@ class Wire:
         except BaseException as error:
             self.close()
             if isinstance(error, psycopg.Error):
-                raise LedgerError(_first_line(error)) from None
+                raise _translated(error) from None
             raise
         if not result.ntuples:
             return []
@@ -106,11 +109,21 @@ class Wire:
             if result.status == ExecStatus.PIPELINE_SYNC and last is not None:
                 return last
             if result.status == ExecStatus.FATAL_ERROR:
-                # Not the error's detail, which may quote a row.
-                message = result.error_field(DiagnosticField.MESSAGE_PRIMARY)
-                raise LedgerError(_first_line((message or result.error_message).decode()))
+                raise self._error_in(result)
             last = result
-        raise LedgerError("the connection was lost")
+        raise ConnectionLost("the connection was lost")
+
+    def _error_in(self, result: PGresult) -> LedgerError:
+        # Not the error's detail, which may quote a row.
+        message = result.error_field(DiagnosticField.MESSAGE_PRIMARY) or result.error_message
+        why = _first_line(message.decode())
+        state = result.error_field(DiagnosticField.SQLSTATE)
+        if state is None or state.startswith(_LOST_STATES):
+            return ConnectionLost(why)
+        # Another client's prepared statement, a missing one, lost settings, or a shared chain.
+        if self._is_pooled and state in (b"42P05", b"26000", b"42P01", b"23505", b"34000"):
+            return PoolerError(f"{why}; {_POOLER}")
+        return LedgerError(why)
 
     def _wait(self, events: int, until: float) -> None:
         if not self._is_ready(events, max(0.0, until - time.monotonic())):
@@ -125,15 +138,24 @@ class Wire:
 
 def _connect(url: PostgresUrl) -> psycopg.Connection[Any]:
     """The driver's errors hold the password, so ours is raised with none of them attached."""
+    failure: LedgerError
     try:
-        fixed = {"client_encoding": "UTF8", "autocommit": True}
-        settings: dict[str, Any] = {**_DEFAULTS, **conninfo_to_dict(url.secret), **fixed}
-        return psycopg.connect(**settings)
+        return psycopg.connect(autocommit=True, **with_defaults(conninfo_to_dict(url.secret)))
     except psycopg.OperationalError as error:
         why = _first_line(error)
+        if re.search("SSL|certificate", why):
+            why += "; name the server's CA with sslrootcert= in the URL, or choose an sslmode="
+        failure = ConnectionLost(why)
     except (psycopg.Error, UnicodeError):  # Its text quotes the URL.
         why = "the URL has an unknown parameter, or a space, % or & that is not percent-encoded"
-    raise LedgerError(why)
+        failure = LedgerError(why)
+    raise failure
+
+
+def _translated(error: psycopg.Error) -> LedgerError:
+    if isinstance(error, psycopg.OperationalError):
+        return ConnectionLost(_first_line(error))
+    return LedgerError(_first_line(error))
 
 
 def _first_line(error: object) -> str:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from judgefetch._ledger import sql
 from judgefetch._ledger.backend import Database, LedgerError
+from judgefetch._ledger.chain import ERASED_HOST
 from judgefetch._ledger.evidence import unpack
-from judgefetch._ledger.records import ERASED_HOST
 from judgefetch._ledger.sql import COLUMNS, fact
 from judgefetch_allowlist.reasons import outcome_of
 
@@ -28,7 +28,7 @@ class Stored(NamedTuple):
     reason: str | None
     facts: dict[str, Any]
     evidence: dict[str, str]
-    """Content hashes, by role."""
+    """Content hashes, by role. Those of an erased record are empty."""
     machine: str | None = None
 
 
@@ -78,7 +78,7 @@ def records_about(db: Database, id: str) -> list[Stored]:
         return own[:1] + notes(db, own[0]) + own[1:]
     if case := list(select(db, _OF_CASE, id, id)):
         return case
-    # A head, a provider's request id, or the hash of a policy, a cassette or erased evidence.
+    # A head, a provider's request id, or the hash of a policy or a cassette.
     mentions = "? IN (SELECT value FROM json_each(records.{}))"
     where = f"link = ? OR {mentions.format('facts')} OR {mentions.format('evidence')}"
     return list(select(db, where, id, id, id))
@@ -106,8 +106,10 @@ def evidence(db: Database, record: Stored, role: str) -> bytes | None:
     """None for an erased record, even where another case keeps the same content."""
     if role not in record.evidence:
         return None
-    query = f"SELECT content, size FROM evidence WHERE hash = ? AND NOT {sql.is_erased('?', '?')}"
-    row = db.execute(query, (record.evidence[role], record.id, record.call)).fetchone()
+    is_erased = sql.is_erased(":id", ":call")
+    query = f"SELECT content, size FROM evidence WHERE hash = :hash AND NOT {is_erased}"
+    values = {"hash": record.evidence[role], "id": record.id, "call": record.call}
+    row = db.execute(query, values).fetchone()
     return _unpacked(*row) if row else None
 
 
@@ -118,8 +120,10 @@ def _unpacked(stored: object, size: object) -> bytes:
 
 
 def has_erasure(db: Database, call: str) -> bool:
-    """Whether the call, or any part of it, has been erased."""
-    return any(select(db, "call = ? AND kind = 'erased'", call))
+    """Whether the call, or any part of it, has been erased or removed."""
+    if any(select(db, "call = ? AND kind = 'erased'", call)):
+        return True
+    return bool(db.execute(f"SELECT {sql.is_removed('?')}", (call,)).fetchone()[0])
 
 
 def text(db: Database, record: Stored | None, role: str) -> str | None:

@@ -1,4 +1,4 @@
-"""What a record is, and how it is chained to the one before it."""
+"""What a record is, and how one is added to the ledger."""
 
 import json
 import os
@@ -6,17 +6,16 @@ import platform
 import time
 from collections.abc import Mapping
 from dataclasses import InitVar, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from judgefetch._ledger import sql
 from judgefetch._ledger.backend import Database
+from judgefetch._ledger.chain import Row, SealedRow
 from judgefetch._ledger.evidence import Packed, Packer
 from judgefetch._ledger.evidence import content_hash as content_hash
 
-ERASED_HOST = "#"
-"""The prefix of a host that has been replaced by its hash."""
-_MACHINE = platform.node().encode(errors="replace").decode()
-_IS_ERASED = f"SELECT {sql.is_erased('?', '?')}"
+MACHINE = platform.node().encode(errors="replace").decode()
+_IS_ERASED = f"SELECT {sql.is_erased(':id', ':call')}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +28,7 @@ class Record:
     host: str | None = None
     reason: str | None = None
     facts: Mapping[str, Any] = field(default_factory=dict)
-    """These are never erased, so they hold no text from an answer, a URL, a page or a model."""
+    """These outlast erasure, so they hold no text from an answer, a URL, a page or a model."""
     evidence: Mapping[str, bytes | str] = field(default_factory=dict)
     """By role. Stored once by content hash, and erasable."""
     packer: InitVar[Packer | None] = None
@@ -42,34 +41,14 @@ class Record:
             self.packed[role] = packer.pack(to_bytes(evidence))
 
 
-class Row(NamedTuple):
-    """A record as it is stored, without its place in the chain. These are `sql.COLUMNS`."""
-
-    id: str
-    kind: str
-    call: str | None
-    at: float
-    host: str | None
-    reason: str | None
-    facts: str
-    evidence: str
-    machine: str | None = None
-    """None in a record that format version 1 wrote."""
-
-    def link(self, previous: str) -> str:
-        """The link covers only hashes of the evidence and the host, so it survives erasure."""
-        id, kind, call, at, host, reason, facts, evidence, machine = self
-        fields = [previous, id, kind, call, at, host and sealed_host(host), reason, facts, evidence]
-        return content_hash(json.dumps(fields if machine is None else [*fields, machine]).encode())
-
-
 def new_id(prefix: str) -> str:
     """Unique across machines, and in time order so that index writes stay on one page."""
     return f"{prefix}_{time.time_ns() // 1_000_000:011x}{os.urandom(7).hex()}"
 
 
-def sealed_host(host: str) -> str:
-    return host if host.startswith(ERASED_HOST) else ERASED_HOST + content_hash(host.encode())
+def made_at(id: str) -> float:
+    """Read the Unix time out of an id that `new_id` made."""
+    return int(id.rpartition("_")[2][:11], 16) / 1000
 
 
 def to_bytes(evidence: bytes | str) -> bytes:
@@ -78,28 +57,33 @@ def to_bytes(evidence: bytes | str) -> bytes:
 
 
 def is_erased(db: Database, id: str, call: str | None) -> bool:
-    return bool(db.execute(_IS_ERASED, (id, call)).fetchone()[0])
+    return bool(db.execute(_IS_ERASED, {"id": id, "call": call}).fetchone()[0])
 
 
 def insert(db: Database, record: Record, *, may_be_erased: bool = True) -> None:
-    """Call it inside a write transaction."""
-    # A fetch or a model turn may be under way while its call is erased.
-    erased = may_be_erased and is_erased(db, record.id, record.call)
-    if not erased:
-        db.store({packed.hash: packed for packed in record.packed.values()}.values())
+    """Add a record and its evidence. Call it inside a write transaction."""
     row = Row(
-        record.id,
-        record.kind,
-        record.call,
-        time.time(),
-        sealed_host(record.host) if erased and record.host else record.host,
-        record.reason and str(record.reason),
-        json.dumps(record.facts),
-        json.dumps({role: packed.hash for role, packed in record.packed.items()}),
-        _MACHINE,
+        id=record.id,
+        kind=record.kind,
+        call=record.call,
+        at=time.time(),
+        host=record.host,
+        reason=record.reason and str(record.reason),
+        facts=json.dumps(record.facts),
+        evidence=json.dumps({role: packed.hash for role, packed in record.packed.items()}),
+        machine=MACHINE,
     )
-    insert_row(db, row)
+    # A fetch or a model turn may be under way while its call is erased.
+    if may_be_erased and is_erased(db, record.id, record.call):
+        insert_erased_row(db, row, keeps_host=False)
+    else:
+        db.store({packed.hash: packed for packed in record.packed.values()}.values())
+        insert_row(db, row)
 
 
 def insert_row(db: Database, row: Row) -> None:
-    db.append(row, row.link)
+    db.append(SealedRow.new(row))
+
+
+def insert_erased_row(db: Database, row: Row, *, keeps_host: bool) -> None:
+    db.append(SealedRow.new(row).erased(keeps_host=keeps_host))

@@ -32,10 +32,20 @@ def of_call(call: str | None) -> tuple[str, tuple[str, ...]]:
     return ("call IS NULL", ()) if call is None else ("call = ?", (call,))
 
 
+def is_removed(call: str) -> str:
+    """Whether retention has removed a call, which some process may still hold open."""
+    return (
+        "(EXISTS (SELECT 1 FROM records AS cut WHERE cut.call IS NULL AND cut.kind = 'checkpoint')"
+        " AND NOT EXISTS (SELECT 1 FROM records AS opening"
+        f" WHERE opening.id = {call} AND opening.kind = 'call'))"
+    )
+
+
 def is_erased(id: str, call: str) -> str:
-    """Whether an `erased` mark covers a record: one with its id, or with its call's."""
+    """Whether a record or its call has an `erased` mark, or its call has been removed."""
     mark = "EXISTS (SELECT 1 FROM records AS mark WHERE mark.id = {} AND mark.kind = 'erased')"
-    return f"({mark.format(id)} OR {mark.format(call)})"
+    is_orphan = f"coalesce({call}, {id}) != {id} AND {is_removed(call)}"
+    return f"({mark.format(id)} OR {mark.format(call)} OR {is_orphan})"
 
 
 IS_ERASED = is_erased("records.id", "records.call")

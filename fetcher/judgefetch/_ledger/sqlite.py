@@ -3,14 +3,22 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from judgefetch._ledger import sql
-from judgefetch._ledger.backend import FORMAT_VERSION, Database, Values, require_known_version
+from judgefetch._ledger.backend import (
+    FORMAT_VERSION,
+    Database,
+    Scrubbed,
+    Values,
+    require_known_version,
+)
+from judgefetch._ledger.chain import SealedRow
+from judgefetch._ledger.checkpoint import Tip
 from judgefetch._ledger.evidence import Packed
 from judgefetch_allowlist.reasons import InputError
 
@@ -44,6 +52,10 @@ _MIGRATIONS = (
         "ALTER TABLE evidence ADD COLUMN size INTEGER",
         *sql.INDEXES,
     ),
+    (
+        "ALTER TABLE records ADD COLUMN salt TEXT",
+        "ALTER TABLE records ADD COLUMN seal TEXT",
+    ),
 )
 # Temporary views hide the tables of the same name, so version 1 is read without changing it.
 _VERSION_1_VIEWS = {
@@ -51,8 +63,8 @@ _VERSION_1_VIEWS = {
     "evidence": "SELECT hash, content, NULL AS size",
 }
 _APPEND = (
-    f"INSERT INTO records (seq, link, {sql.COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-    " ON CONFLICT (seq) DO NOTHING"
+    f"INSERT INTO records (seq, link, salt, seal, {sql.COLUMNS})"
+    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 )
 
 
@@ -65,10 +77,10 @@ class SqliteDatabase(Database):
             _create_private(path)
         elif not path.exists():
             raise InputError(f"{path}: there is no ledger here; the first fetch makes one")
-        self._path = path
+        self.location: Path = path
         self._db = _connect(path) if create else _connect_to_read(path)
-        self._tip: tuple[int, str] | None = None
-        """The `seq` and link of the last record that this connection saw."""
+        self._tip: Tip | None = None
+        """The last record, once this transaction has read it."""
         try:
             self._prepare(create)
         except BaseException:
@@ -86,27 +98,20 @@ class SqliteDatabase(Database):
         if self._db.in_transaction:  # It is part of `maintenance`.
             yield
             return
-        if self._is_outdated:
+        if self.version < FORMAT_VERSION:
             self._migrate()
-        try:
-            with self._db:
-                self._db.execute("BEGIN IMMEDIATE")
-                yield
-        except BaseException:
-            self._tip = None
-            raise
+        self._tip = None
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
 
     def lock(self, id: str) -> None:
         """Every writer is alone here."""
 
-    def append(self, fields: Sequence[object], link: Callable[[str], str]) -> None:
-        # The tip is read only if another connection has taken the next `seq`.
-        while True:
-            seq, previous = self._tip or self._read_tip()
-            self._tip = seq + 1, link(previous)
-            if self._db.execute(_APPEND, (*self._tip, *fields)).rowcount:
-                return
-            self._tip = None
+    def append(self, sealed: SealedRow) -> None:
+        last = self._tip or self._read_tip()
+        self._tip = Tip(last.place + 1, sealed.link(last.link))
+        self._db.execute(_APPEND, (*self._tip, sealed.salt, sealed.seal, *sealed.row))
 
     def store(self, evidence: Collection[Packed]) -> None:
         if evidence:
@@ -138,14 +143,24 @@ class SqliteDatabase(Database):
     def settle(self) -> int:
         return self.last_seq()
 
-    def scrub(self) -> str | None:
+    def scrub(self) -> Scrubbed:
         try:
+            # If someone has run ANALYZE, this holds samples of case ids and hashes.
+            self._db.execute("DROP TABLE IF EXISTS sqlite_stat4")
             # Deleting zeroes a row, but not the stale copies that earlier page splits left.
             self._db.execute("VACUUM")
             is_done = self.checkpoint()
         except sqlite3.OperationalError as error:
-            return str(error)
-        return None if is_done else "another process is in the middle of reading the ledger"
+            return Scrubbed(str(error))
+        if not is_done:
+            return Scrubbed("another process is in the middle of reading the ledger")
+        return Scrubbed()
+
+    def takes_notes(self) -> bool:
+        is_writable = all(
+            os.access(path, os.W_OK) for path in (self.location, self.location.parent)
+        )
+        return is_writable and self.version == FORMAT_VERSION
 
     def checkpoint(self) -> bool:
         """Move the -wal file's records into the main file. False if a reader was in the way."""
@@ -162,18 +177,18 @@ class SqliteDatabase(Database):
     def _prepare(self, create: bool) -> None:
         is_empty = self._db.execute("SELECT 1 FROM sqlite_master").fetchone() is None
         if not (create and is_empty) and self._pragma("application_id") != _APPLICATION_ID:
-            raise InputError(f"{self._path}: not a judgefetch ledger; set `ledger` to another file")
-        self._is_outdated = self._version() < FORMAT_VERSION
-        if self._is_outdated and create:
+            fix = "set `ledger` to another file"
+            raise InputError(f"{self.location}: not a judgefetch ledger; {fix}")
+        self.version = self._version()
+        if self.version < FORMAT_VERSION and create:
             self._migrate()
-        elif self._is_outdated:
+        elif self.version == 1:
             for table, select in _VERSION_1_VIEWS.items():
                 self._db.execute(f"CREATE TEMP VIEW {table} AS {select} FROM main.{table}")
         if create:
             _enable_wal(self._db)
             self._version()  # The -wal and -shm files exist from the first read until the close.
-        # A commit then survives a killed process; only power loss can take the last few.
-        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute("PRAGMA synchronous = FULL")
 
     def _migrate(self) -> None:
         with self._db:
@@ -184,18 +199,20 @@ class SqliteDatabase(Database):
             for statement in chain(*_MIGRATIONS[self._version() :]):
                 self._db.execute(statement)
             self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        self._is_outdated = False
+        self.version = FORMAT_VERSION
 
     def _version(self) -> int:
-        require_known_version(version := self._pragma("user_version"), self._path)
+        version = self._pragma("user_version")
+        require_known_version(version, self.location)
         return version
 
     def _pragma(self, name: str) -> int:
         return int(self._db.execute(f"PRAGMA {name}").fetchone()[0])
 
-    def _read_tip(self) -> tuple[int, str]:
+    def _read_tip(self) -> Tip:
+        """Read the last record. Retention never empties the table: its checkpoint stays."""
         last = self._db.execute("SELECT seq, link FROM records ORDER BY seq DESC LIMIT 1")
-        return last.fetchone() or (0, "")
+        return Tip(*last.fetchone() or ())
 
 
 def beside(path: Path, ending: str) -> Path:

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -20,6 +20,9 @@ class FileHandle:
         self._path = path.absolute()
         self._lock = threading.Lock()
         self._last_success_at = 0.0
+        self._flush_lock = threading.Lock()
+        self._flushes_begun = 0
+        self._last_flush_done = 0
         self._db: SqliteDatabase | None = None
         with _registry_lock, opening(path):
             self._files = str(self._path), str(beside(path, "-wal"))
@@ -39,17 +42,35 @@ class FileHandle:
         finally:
             self._lock.release()
 
+    def flush(self) -> None:
+        """Wait until all that has been committed is on the disk.
+
+        Threads that ask during one flush share the next, and others go on committing meanwhile.
+        """
+        needed = self._flushes_begun + 1
+        with self._flush_lock:
+            if self._last_flush_done < needed:
+                self._flushes_begun += 1
+                _flush_file(self._files[1])
+                self._last_flush_done = self._flushes_begun
+
+    def retrying[T](self, action: Callable[[], T], deadline: Deadline | None) -> T:
+        """Run the action once, since a file has no outage to wait for."""
+        return action()
+
     def close(self) -> None:
         with self._lock:
             self._disconnect()
 
     def pause(self) -> None:
         """Close the connection, and make every other thread wait until `resume`."""
+        self._flush_lock.acquire()
         self._lock.acquire()
         self._disconnect()
 
     def resume(self) -> None:
         self._lock.release()
+        self._flush_lock.release()
 
     def _is_in_place(self) -> bool:
         """SQLite would go on writing to files that have been deleted, and report nothing."""
@@ -57,6 +78,8 @@ class FileHandle:
 
     def _connect(self) -> SqliteDatabase:
         db = SqliteDatabase(self._path, create=True)
+        # A commit then survives a killed process, and after `flush` a power cut too.
+        db.execute("PRAGMA synchronous = NORMAL")
         self._opened = [*map(_identity, self._files)]
         self._db = db
         return db
@@ -78,6 +101,20 @@ class FileHandle:
                     db.checkpoint()
 
     __del__ = _disconnect
+
+
+def _flush_file(wal: str) -> None:
+    """Flush the -wal file. SQLite has no lock on it, which closing a descriptor would drop."""
+    try:
+        descriptor = os.open(wal, os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except FileNotFoundError:
+        pass  # SQLite flushed the ledger when the last connection closed, and removed this file.
+    except OSError as error:
+        raise LedgerError(f"it cannot be flushed to the disk: {error.strerror}") from None
 
 
 def _identity(file: str) -> tuple[int, int] | None:

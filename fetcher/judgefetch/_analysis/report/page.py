@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from importlib.resources import files
+from typing import NamedTuple
 
 from judgefetch._analysis.alerts.rules import find_alerts
 from judgefetch._analysis.report import charts, wording
@@ -10,6 +11,7 @@ from judgefetch._analysis.report.timelines import Timeline
 from judgefetch._base import templates
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import shown_host
+from judgefetch._ledger.records import is_erased
 from judgefetch._ledger.report_queries import Period
 from judgefetch._ledger.window import Window
 from judgefetch._version import VERSION
@@ -18,7 +20,13 @@ BYTES_PER_TOKEN = 4
 MAX_HOSTS = 10
 
 
-def render(db: Database, window: Window, max_calls: int) -> str:
+class Report(NamedTuple):
+    html: str
+    calls: list[str]
+    """The calls whose case ids or hosts it may show, and that have not been erased."""
+
+
+def render(db: Database, window: Window, max_calls: int) -> Report:
     """Call it inside `analysis_snapshot`. Up to `max_calls` calls get a timeline."""
     period = Period(db, window)
     tried, cited = period.attempts_by_reason, period.citations_by_reason()
@@ -29,7 +37,7 @@ def render(db: Database, window: Window, max_calls: int) -> str:
     latencies, calls = period.live_latencies_ms(), period.calls_to_show(max_calls)
     proxy = [Timeline(db, period, None)] if period.proxy_attempts else []
     style = files(__package__).joinpath("style.css").read_text("utf-8")
-    return templates.render(
+    html = templates.render(
         __package__,
         "report.html",
         period=period,
@@ -51,3 +59,4 @@ def render(db: Database, window: Window, max_calls: int) -> str:
         wording=wording,
         shown_host=shown_host,
     )
+    return Report(html, [call.id for call in calls if not is_erased(db, call.id, call.id)])
