@@ -159,7 +159,7 @@ def test_spans_reach_an_otlp_receiver_with_nothing_private(lab):
     assert {
         "gen_ai.operation.name": "execute_tool",
         "gen_ai.tool.name": "fetch",
-        "gen_ai.tool.call.id": cli("log")[0]["id"],
+        "judgefetch.attempt_id": cli("log")[0]["id"],
         "judgefetch.case_id": "c1",
         "url.full": PAGE,
     }.items() <= attributes(fetched).items()

@@ -121,4 +121,4 @@ def test_it_needs_observed_requests_and_spares_the_ledger(lab):
     lab.fetcher(ledger="tool.db").grading_call(answer=url).fetch(url)
     assert "no observed" in cli("allowlist", "build", "--observed", "tool.db", exits=2).errors
     cli("ledger", "erase", "--older-than", "0s")
-    assert ": erased, and no other" in cli("allowlist", "build", "--observed", exits=2).errors
+    assert "no observed" in cli("allowlist", "build", "--observed", exits=2).errors

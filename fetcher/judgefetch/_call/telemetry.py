@@ -8,6 +8,7 @@ import logging
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self
 
 from judgefetch._call.results import Page
@@ -19,6 +20,17 @@ if TYPE_CHECKING:
     from opentelemetry.trace import Span, Tracer
 
 _log = logging.getLogger("judgefetch")
+_tool_call_id = ContextVar[str | None]("tool_call_id", default=None)
+
+
+@contextmanager
+def answering(tool_call_id: str | None) -> Iterator[None]:
+    """Give the spans of the block's fetches the id that the model gave its tool call."""
+    token = _tool_call_id.set(tool_call_id)
+    try:
+        yield
+    finally:
+        _tool_call_id.reset(token)
 
 
 class CallSpan:
@@ -59,7 +71,8 @@ class CallSpan:
                 "gen_ai.operation.name": "execute_tool",
                 "gen_ai.tool.name": "fetch",
                 "gen_ai.tool.type": "function",
-                "gen_ai.tool.call.id": result.attempt_id,
+                "gen_ai.tool.call.id": _tool_call_id.get(),
+                "judgefetch.attempt_id": result.attempt_id,
                 "server.address": host_of(url) if url else None,
                 "judgefetch.outcome": outcome_of(reason),
                 "error.type": reason,

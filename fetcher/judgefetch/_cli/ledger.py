@@ -197,8 +197,10 @@ def _receipt_as_json(receipt: erasure.Receipt) -> dict[str, object]:
 
 
 def _print_receipt(receipt: erasure.Receipt) -> None:
-    if receipt.id is None:
-        say(f"nothing in the ledger has that {receipt.by}")
+    if receipt.id is None and receipt.by == "age":
+        say("nothing is that old")
+    elif receipt.id is None:
+        say(f"no call in the ledger has that {receipt.by}")
     else:
         state = "finished" if receipt.is_finished else "NOT finished"
         say(f"erasure {receipt.id}, by {receipt.by}: {state}")

@@ -2,10 +2,11 @@
 
 import ipaddress
 import os
-import ssl
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+import certifi
 
 # The keepalives end a connection whose peer has vanished.
 _DEFAULTS = {
@@ -38,8 +39,8 @@ def with_defaults(in_url: Mapping[str, Any]) -> dict[str, Any]:
     is_verified = "verify-full" in (settings.get("sslmode"), chosen["sslmode"])
     has_own_roots = chosen["sslrootcert"] or Path("~/.postgresql/root.crt").expanduser().exists()
     if is_verified and not (has_own_roots or chosen["service"]):
-        # A bundled libpq may not know where this system keeps its roots.
-        settings["sslrootcert"] = ssl.get_default_verify_paths().cafile or "system"
+        # These are the roots that fetches trust. The bundled libpq cannot find the system's.
+        settings["sslrootcert"] = certifi.where()
     # One host may be a replica that is meant to be read. Of several, any may be a standby.
     if max(len(hosts), len(addresses)) > 1 and not chosen["target_session_attrs"]:
         settings["target_session_attrs"] = "read-write"
