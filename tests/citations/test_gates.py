@@ -21,19 +21,16 @@ def pages(lab):
     lab.page(B, status=403)
 
 
-def test_an_outage_is_not_a_pass(verify, cli, lab):
-    assert verify(TRUE, FALSE, options=["-o", "before.jsonl"]).code == 1
+def test_an_outage_is_not_a_pass(verify, lab):
     lab.host("ref.example", certificate_for="other.example")
     ran = verify(TRUE, FALSE, options=["-o", "after.jsonl", "--junit", "j.xml"])
     assert ran.code == 4
-    assert "0 of 2 answers passed. 2 unchecked" in ran.out
+    assert "0 of 2 answers passed. 0 failed, 2 unsure" in ran.out
     assert "2 tls_failed: if your network inspects TLS, set network.ca_file" in ran.out
     rows = [json.loads(line) for line in Path("after.jsonl").read_text().splitlines()]
-    assert [(row["passed"], row["coverage"], row["score"]) for row in rows] == [(True, 0, None)] * 2
+    assert [(row["outcome"], row["coverage"]) for row in rows] == [("unsure", 0)] * 2
     suite = ElementTree.parse("j.xml").find("testsuite")
-    assert [suite.get(name) for name in ("errors", "skipped")] == ["1", "2"]
-    compared = cli("compare", "before.jsonl", "after.jsonl")
-    assert (compared.code, "coverage is 0%" in compared.err) == (2, True)
+    assert [suite.get(name) for name in ("errors", "skipped")] == ["2", "2"]
 
 
 @pytest.mark.parametrize(("least", "code"), [("0.5", 0), ("51%", 4), ("0", 0)])
@@ -53,7 +50,7 @@ def test_the_console_shows_failures_with_their_claims_and_the_rest_when_asked(ve
     brief, whole = verify(*rows, options=[]).out, verify(*rows, options=["-v"]).out
     assert "FAIL  bad\n      quote_missing" in brief and 'claim: It says "sales fell' in brief
     assert not any(text in brief for text in ("good", B))
-    assert all(text in whole for text in ("ok    good", B, "high_overlap"))
+    assert all(text in whole for text in ("ok    good", B, "quote_found"))
 
 
 def test_web_reads_redirects_and_queries_with_no_allowlist(verify, lab):
@@ -69,11 +66,10 @@ def test_web_reads_redirects_and_queries_with_no_allowlist(verify, lab):
 
 
 def test_web_needs_no_config(cli):
-    Path("answers.jsonl").write_text('{"answer": "It is so [7]."}\n')
+    Path("answers.jsonl").write_text('{"answer": "It is so (https://127.0.0.1:1/a)."}\n')
     assert "--web" in cli("verify", "answers.jsonl").err
-    assert cli("verify", "answers.jsonl", "--web", "--json").outcomes == [
-        ("unverifiable", "no_url")
-    ]
+    ran = cli("verify", "answers.jsonl", "--web", "--json")
+    assert ran.outcomes == [("refused", "private_address")]
 
 
 def test_init_writes_what_web_stands_for(cli):
@@ -117,14 +113,16 @@ def test_a_full_disk_is_named(verify, flag):
     assert (ran.code, "/dev/full: No space left" in ran.err) == (2, True)
 
 
-def test_an_interrupted_run_leaves_no_report(verify, monkeypatch):
+def test_an_interrupted_run_leaves_no_report_and_the_old_results(verify, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     Path("j.xml").write_text("the last run's")
-    monkeypatch.setattr(run.Run, "_result", interrupt)
-    assert verify(TRUE, options=["--junit", "j.xml"]).code == 130
+    Path("r.jsonl").write_text("the last run's")
+    monkeypatch.setattr(run, "result_of", interrupt)
+    assert verify(TRUE, options=["--junit", "j.xml", "-o", "r.jsonl"]).code == 130
     assert not Path("j.xml").exists()
+    assert Path("r.jsonl").read_text() == "the last run's"
 
 
 def test_a_subject_is_erased_whichever_command_named_it(verify, cli):
@@ -139,20 +137,6 @@ def test_one_slow_page_changes_no_other_result(verify, lab):
     lab.page("https://ref.example/flood", f"<p>{flood}</p>")
     rows = [f'It says "{flood} and so on" (https://ref.example/flood).', *[FALSE] * 7]
     assert verify(*rows).statuses[1:] == ["quote_missing"] * 7
-
-
-def test_runs_with_no_ids_are_compared_only_if_they_are_of_one_file(verify, cli):
-    def rows(topic, ids=False):
-        named = [{"id": f"q{n}"} if ids else {} for n in range(4)]
-        return [{"question": f"{topic} {n}?", "answer": TRUE} | id for n, id in enumerate(named)]
-
-    for name, given in {"a": rows("Sales"), "b": rows("Sales"), "c": rows("Costs")}.items():
-        verify(*given, options=["-o", name])
-    assert cli("compare", "a", "b").code == 0
-    assert "have no ids" in cli("compare", "a", "c").err
-    for name in ("Sales", "Costs"):
-        verify(*rows(name, ids=True), options=["-o", name])
-    assert cli("compare", "Sales", "Costs").code == 0
 
 
 def test_a_run_has_few_requests_on_one_host_and_its_queue_is_no_timeout(verify, lab):
@@ -172,17 +156,6 @@ def test_a_run_has_few_requests_on_one_host_and_its_queue_is_no_timeout(verify, 
     assert (set(ran.statuses), 1 < max(peaks) <= 6) == ({"fetched"}, True)
 
 
-def test_answers_that_pass_only_in_an_outage_are_no_improvement(verify, cli, lab):
-    rows = [TRUE] * 81 + [f'It says "costs fell by 9%" ({B}).'] * 19
-    for name, status in (("before", 200), ("after", 403)):
-        lab.page(B, "<p>Costs rose.</p>", status=status)
-        verify(*rows, options=["-o", name])
-    [said] = cli("compare", "before", "after", "--json").results
-    assert (said["diagnosis"], said["suites"][0]["left_out"]) == ("noise", 19)
-    verify(*["Nothing is cited."] * 100, options=["-o", "none"])
-    assert cli("compare", "before", "none").code == 2
-
-
 def test_junit_holds_no_claim_query_or_fragment(verify, lab):
     lab.page("https://ref.example/gone", status=404)
     answer = "So [x?d=SECRET](https://evil.test/x?d=SECRET), https://ref.example/gone#t=SECRET"
@@ -198,7 +171,7 @@ def test_a_false_quote_counts_where_sources_are_only_listed(verify):
     [result] = verify(
         {"answer": 'Sales rose. It says "sales rose by 9%".', "citations": [A]}
     ).results
-    assert [claim["verdict"] for claim in result["claims"]] == ["high_overlap", "unsupported"]
+    assert [claim["verdict"] for claim in result["claims"]] == ["unchecked", "unsupported"]
 
 
 def test_a_deep_link_that_leads_to_the_front_page_accuses_nobody(verify, lab):

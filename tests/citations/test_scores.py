@@ -1,7 +1,4 @@
-"""Claims, their verdicts with no model, and the score."""
-
-import json
-from pathlib import Path
+"""Claims, their verdicts with a scripted checker, and the score."""
 
 import pytest
 
@@ -19,7 +16,7 @@ WRONG = "The Aalborg tunnel flooded in 2006"
 
 
 @pytest.fixture(autouse=True)
-def pages(lab):
+def pages(lab, checker):
     lab.page(A, PAGE)
     lab.page(B, "<p>The ferry service ended in June.</p>")
     lab.page(DOWN, status=500)
@@ -38,10 +35,10 @@ def test_every_statement_is_a_claim_with_a_verdict(verify):
     )
     [result] = verify({"answer": answer, "question": "When?"}).results
     assert verdicts(result) == [
-        *("high_overlap", "uncited", "high_overlap", "low_overlap", "uncited"),
+        *("supported", "uncited", "supported", "undecided", "uncited"),
         *("unchecked", "unsupported"),
     ]
-    assert (result["score"], result["question"]) == (0.5, "When?")
+    assert (result["score"], result["score_ceiling"], result["question"]) == (2 / 7, 3 / 7, "When?")
     borrowed, uncited, _, wrong, _, unchecked, _ = claims = result["claims"]
     assert all(answer[c["start"] : c["end"]] == c["text"] for c in claims)
     assert (borrowed["citations"], uncited["citations"], uncited["passages"]) == ([A], [], [])
@@ -57,23 +54,25 @@ def test_an_id_follows_the_claim_and_not_its_place(verify):
     assert (ids[1], len(set(ids))) == (one["claims"][0]["id"], 3)
 
 
-def test_an_outage_does_not_lower_the_score(verify):
+def test_an_outage_lowers_the_score_and_not_its_ceiling(verify):
     [result] = verify(f"{WRONG} ({A}, {DOWN}). {OPENED} ({A}, {DOWN}).").results
-    assert (verdicts(result), result["score"]) == (["unchecked", "high_overlap"], 1)
+    assert (verdicts(result), result["score"]) == (["unchecked", "supported"], 0.5)
+    assert (result["score_ceiling"], result["outcome"], result["passed"]) == (1, "unsure", False)
 
 
 @pytest.mark.parametrize(
     ("answer", "expected"),
-    [(f"{OPENED}. {WRONG}.", ["high_overlap", "low_overlap"]), (f"{WRONG}.", ["low_overlap"])],
+    [(f"{OPENED}. {WRONG}.", ["supported", "undecided"]), (f"{WRONG}.", ["undecided"])],
 )
 def test_where_sources_are_only_listed_each_sentence_rests_on_all(verify, answer, expected):
     assert verdicts(verify({"answer": answer, "citations": [B, A]}).results[0]) == expected
 
 
-@pytest.mark.parametrize(("least", "code"), [("0.5", 0), ("0.51", 1)])
+@pytest.mark.parametrize(("least", "code"), [("0.5", 0), ("0.51", 4), ("0.75", 4), ("0.76", 1)])
 def test_min_score(verify, least, code):
-    ran = verify(f"{OPENED} ({A}). {WRONG} ({A}). So.", options=["--min-score", least])
-    assert (ran.code, "Score: 50.0% of 2 claims" in ran.out) == (code, True)
+    answer = f"{OPENED} ({A}). {COST} ({A}). {WRONG} ({A}). Tolls were dropped ({DOWN})."
+    ran = verify(answer, options=["--min-score", least])
+    assert (ran.code, "Score: 50.0% of 4 claims" in ran.out) == (code, True)
 
 
 def test_no_score_does_not_meet_min_score(verify):
@@ -84,35 +83,6 @@ def test_limit(verify):
     assert len(verify(*[f"{OPENED} ({A})."] * 5, options=["--json", "--limit", "2"]).results) == 2
 
 
-def test_compare_sees_a_fall_in_score_when_the_claims_are_new(verify, cli):
-    for name, claim in (("before", OPENED), ("after", WRONG)):
-        verify(*({"id": n, "answer": f"{claim} ({A})."} for n in range(10)), options=["-o", name])
-    [said] = (ran := cli("compare", "before", "after", "--json")).results
-    assert (ran.code, said["suites"][0]["change"], said["suites"][0]["score"]["change"]) == (
-        1,
-        0,
-        -1,
-    )
-    assert cli("compare", "before", "before").code == 0
-
-
-def test_compare_lists_and_counts_the_unchanged_claims_that_flipped(cli):
-    for name, supported in (("before", 91), ("after", 23)):
-        claims = [
-            {
-                "id": str(n),
-                "statement": f"Fact {n}.",
-                "verdict": "supported" if n < supported else "unsupported",
-            }
-            for n in range(91)
-        ]
-        row = {"id": "report", "passed": False, "score": supported / 91, "claims": claims}
-        Path(name).write_text(json.dumps(row))
-    ran = cli("compare", "before", "after")
-    assert (ran.code, "verdict changed: 68" in ran.out) == (1, True)
-    assert "report: supported -> unsupported: Fact 23." in ran.out
-
-
 def test_results_from_python_are_typed_and_load_into_pandas(lab):
     pandas = pytest.importorskip("pandas")
     rows = [{"id": "q", "reply": f"{OPENED} [1].", "citations": [A]}, {"id": "r", "reply": "So."}]
@@ -120,35 +90,27 @@ def test_results_from_python_are_typed_and_load_into_pandas(lab):
     results = list(verify_rows(pandas.DataFrame(rows), fetcher, fields={"answer": "reply"}))
     assert results[0].claims[0].passages[0].url == A
     table = pandas.DataFrame(results).set_index("id")
-    assert (table.score["q"], list(table.passed)) == (1, [True, True])
-    assert list(pandas.DataFrame(results[0].claims).verdict) == ["high_overlap"]
+    assert (table.score["q"], list(table.passed)) == (1, [True, False])
+    assert list(pandas.DataFrame(results[0].claims).verdict) == ["supported"]
 
 
 def test_bad_arguments_from_python_are_reported_at_the_call(lab):
     with pytest.raises(InputError, match="neither a status"):
         verify_rows([], lab.fetcher(), fail_on=["ded"])
     with pytest.raises(InputError, match="allowlist is empty"):
-        verify_rows([], lab.fetcher([]))
+        verify_rows(iter([f"{OPENED} ({A})."]), lab.fetcher([]))
     [bad] = verify_rows([{"question": "What?"}], lab.fetcher())
     assert (bad.passed, bad.error.startswith("row 1: no field answer")) == (False, True)
 
 
-def test_the_page_has_every_claim_of_a_real_run(verify):
-    verify(
-        f"{OPENED} ({A}). {WRONG} ({A}). <b>So.", {"question": "?"}, options=["--html", "r.html"]
-    )
-    page = Path("r.html").read_text()
-    assert all(text in page for text in ("50%", "Aalborg", "Low overlap", "negation", "&lt;b"))
-
-
 def test_workers_give_the_same_results_as_this_process(verify, monkeypatch):
     examined, here = [], examiners.examine
-    monkeypatch.setattr(examiners, "examine", lambda asked: (examined.append(1), here(asked))[1])
+    monkeypatch.setattr(examiners, "examine", lambda *given: (examined.append(1), here(*given))[1])
     answer = f'{COST}. {OPENED} ({A}, {DOWN}). It says "the bridge was closed for good" ({A}).'
     results = verify(answer).results
-    assert len(examined) == 2
+    assert len(examined) == 1
     results += verify(*[answer] * 40).results
-    assert len(examined) <= 2 + 50
+    assert len(examined) <= 1 + 50 // 3
     kept = [(r["claims"], [c | {"call_id": ""} for c in r["citations"]]) for r in results]
     assert kept == kept[:1] * 41
 

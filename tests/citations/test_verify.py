@@ -102,8 +102,10 @@ def test_citations_past_the_cap_are_reported_and_not_fetched(verify, lab):
     lab.page("https://ref.example/*", "Nothing much happened.")
     answer = " ".join(f"Fact {n} holds ({A}{n})." for n in range(5)) + " So does this [9]."
     ran = verify(answer, options=["--json", "--max-citations", "4"])
-    assert ran.outcomes == [("fetched", None)] * 4 + [("unverifiable", "over_cap")] * 2
-    assert (len(lab.requests), "2 over_cap: they are past the cap" in ran.err) == (4, True)
+    assert ran.outcomes == [("fetched", None)] * 4 + [
+        ("unverifiable", r) for r in ("over_cap", "no_url")
+    ]
+    assert (len(lab.requests), "1 over_cap: they are past the cap" in ran.err) == (4, True)
 
 
 def test_a_url_is_downloaded_once_a_pass_and_results_keep_their_order(verify, cli, lab):
@@ -139,10 +141,10 @@ def test_outside_text_is_inert_in_the_terminal_and_in_junit(verify, lab):
     hostile = {"id": "a\x1b[31m\nok <b>\ud800", "answer": f'It says "sales \x07 rose]]>" ({A}).'}
     ran = verify(hostile, "No citation.", options=["--junit", "j.xml", "-o", "r.jsonl"])
     assert not set(ran.out) & set("\x1b\x07") and "\nok" not in ran.out
-    assert "1 of 2 answers passed" in ran.out
+    assert "0 of 2 answers passed. 1 failed, 1 unsure" in ran.out
     suite = ElementTree.parse("j.xml").find("testsuite")
     assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["2", "1", "0"]
-    assert suite.find("testcase/failure").get("message") == "1 quote_missing"
+    assert suite.find("testcase/failure").get("message") == "quote_missing, unsupported"
     assert json.loads(Path("r.jsonl").read_text().splitlines()[0])["id"] == hostile["id"]
 
 

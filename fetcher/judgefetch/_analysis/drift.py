@@ -36,6 +36,8 @@ def drift(cassette: Cassette, runtime: Runtime) -> Iterator[Drift]:
     pages: dict[str, tuple[Recording, Fetch]] = {}
     for recording in cassette.recordings():
         for fetch in recording.fetches:
+            if fetch.accept:  # A paper's record is no page.
+                continue
             if fetch.admitted and (fetch.admitted not in pages or fetch.has_text):
                 pages[fetch.admitted] = recording, fetch
     with ThreadPoolExecutor(_AT_ONCE) as pool:

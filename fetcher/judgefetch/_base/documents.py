@@ -9,10 +9,12 @@ class ToolRequest(NamedTuple):
     find: str | None = None
     malformed: str | None = None
     """The arguments as they came, where they were unusable."""
+    accept: str | None = None
+    """A media type to ask for in place of a page. Only our own code sets it, never a model."""
 
     @property
     def evidence(self) -> dict[str, str]:
-        given = {"find": self.find, "arguments": self.malformed}
+        given = {"find": self.find, "arguments": self.malformed, "accept": self.accept}
         return {role: value for role, value in given.items() if value is not None}
 
 
@@ -22,3 +24,5 @@ class Document(NamedTuple):
     url: str
     text: str
     flags: tuple[str, ...]
+    paper_record: str = ""
+    """What its `citation_*` tags say, as CSL JSON."""

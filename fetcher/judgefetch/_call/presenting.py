@@ -17,9 +17,12 @@ def present(
     read: Reading, find: str | None, context: CallContext, choose: Choose = passages
 ) -> Page:
     """Inside the attempt: it records what the judge is given, and may still refuse."""
-    attempt, (url, text, flags) = read.attempt, read.document
+    attempt = read.attempt
+    url, text, flags, paper_record = read.document
     limit, encoded = context.max_text_bytes, text.encode()
     attempt.evidence |= {"final_url": url, "text": encoded}
+    if paper_record:
+        attempt.evidence["paper_record"] = paper_record
     attempt.facts["flags"] = flags
     if find is not None:
         text = choose(text, find, limit) if read.passages is None else read.passages
@@ -30,4 +33,4 @@ def present(
     attempt.facts["given_bytes"] = len(encoded)
     more = {"flags": " ".join(flags)} if flags else None
     fenced = fence(text, context.nonce, url=url, more=more)
-    return Page(url, fenced, text, flags, attempt.id)
+    return Page(url, fenced, text, flags, attempt.id, paper_record)

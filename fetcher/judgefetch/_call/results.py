@@ -17,6 +17,8 @@ class Page:
     """The text with no fence, for code. With `find`, the passages."""
     flags: tuple[str, ...]
     attempt_id: str
+    paper_record: str = field(default="", repr=False)
+    """What the page's `citation_*` tags say, as CSL JSON. It is untrusted."""
 
     def __str__(self) -> str:
         return self.fenced

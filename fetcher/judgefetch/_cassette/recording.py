@@ -43,6 +43,8 @@ class Fetch(NamedTuple):
     flags: tuple[str, ...]
     status: int | None
     outcome: Entry
+    accept: str | None = None
+    """The media type that it asked for, if that was no page."""
 
     @property
     def has_text(self) -> bool:
@@ -72,7 +74,7 @@ class Recording:
         """For each time that a request was made."""
         for attempt in (entry for entry in entries if entry.kind == "attempt"):
             request = ToolRequest(
-                *(self.text(attempt, role) for role in ("url", "find", "arguments"))
+                *(self.text(attempt, role) for role in ("url", "find", "arguments", "accept"))
             )
             self.over_budget[request].append(bool(attempt.facts.get("over_budget")))
 
@@ -83,7 +85,9 @@ class Recording:
         if not fetch.has_text:
             return None
         url, text = self.text(fetch.outcome, "final_url"), self.text(fetch.outcome, "text")
-        return None if url is None or text is None else Document(url, text, fetch.flags)
+        if url is None or text is None:
+            return None
+        return Document(url, text, fetch.flags, self.text(fetch.outcome, "paper_record") or "")
 
     def error(self, fetch: Fetch) -> FetchError:
         hint, flags = self.text(fetch.outcome, "hint") or "", fetch.flags
@@ -111,7 +115,8 @@ class Recording:
                 facts = _OutcomeFacts.model_validate(outcome.facts)
                 reason = Reason(outcome.reason) if outcome.reason else None
                 find, admitted = self.text(attempt, "find"), self.text(outcome, "url")
-                yield Fetch(url, find, admitted, reason, facts.flags, facts.status, outcome)
+                accept = self.text(attempt, "accept")
+                yield Fetch(url, find, admitted, reason, facts.flags, facts.status, outcome, accept)
 
 
 def admissions_evidence(admissions: Mapping[str, Url | Reason]) -> str:

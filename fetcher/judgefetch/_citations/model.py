@@ -176,6 +176,8 @@ class Source:
     failure: Failure | None = None
     other_work: str = ""
     """The paper that the source turned out to be, if the answer describes another."""
+    is_assembled: bool = False
+    """Its text is not just the page at its URL, as when a paper's body was read from another."""
 
 
 @dataclass(frozen=True)
@@ -224,6 +226,8 @@ class Excerpt:
     ref: SourceRef
     passages: tuple[str, ...]
     title: str = ""
+    is_assembled: bool = False
+    """Fetching the source's URL again would not give these passages."""
 
 
 @dataclass(frozen=True)

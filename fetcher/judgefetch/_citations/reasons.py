@@ -19,12 +19,17 @@ MODEL_ERROR = "model_error"
 OVER_TOKEN_BUDGET = "over_token_budget"
 QUERY_STRIPPED = "query_stripped"
 
+# The flags that only a paper gets.
+ABSTRACT_ONLY = "abstract_only"
+RETRACTED = "retracted"
+REFERENCE_UNCHECKED = "reference_unchecked"
+
 # A page's flags limit what its text can prove. Each tuple takes in the one before it.
 MAY_BE_ANOTHER_PAGE = (QUERY_STRIPPED, Flag.SOFT_404.value, Flag.CONSENT_PAGE.value)
 """The text vouches for nothing."""
 UNRELIABLE_TEXT = (QUERY_STRIPPED, *STAND_IN_FLAGS, "possibly_truncated")
 """The text is too doubtful to be given to a checker, unless it holds the claim's quote."""
-PARTIAL_TEXT = (*UNRELIABLE_TEXT,)
+PARTIAL_TEXT = (*UNRELIABLE_TEXT, ABSTRACT_ONLY)
 """The text may not be the whole source, so what it lacks proves nothing."""
 
 UNFINISHED = (Reason.AUDIT_FAILED, Reason.INTERNAL_ERROR, MODEL_ERROR, OVER_TOKEN_BUDGET)
@@ -36,6 +41,8 @@ REASONS = (
     *Reason,
     *Stop,
     *PARTIAL_TEXT,
+    RETRACTED,
+    REFERENCE_UNCHECKED,
     NO_URL,
     OVER_CAP,
     OTHER_PAGE_UNREAD,

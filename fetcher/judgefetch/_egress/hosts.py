@@ -22,6 +22,12 @@ _OPEN_S = 30.0
 _MAX_PAUSE_S = 60.0
 _FIRST_SPACING_S, _MAX_SPACING_S = 0.05, 1.0
 _MAX_HOSTS = 4096
+# The seconds between requests that keep within what these services ask of anonymous programs.
+_LEAST_SPACING_S = {
+    "arxiv.org": 0.5,  # bursts of four, with a second's rest after each
+    "pubmed.ncbi.nlm.nih.gov": 0.34,  # three a second
+    "api.crossref.org": 0.25,  # It also answers 429 past a limit that it may change.
+}
 
 
 @dataclass
@@ -82,14 +88,15 @@ class Hosts:
     def wait_to_send(self, authority: str, deadline: Deadline) -> None:
         """Inside a turn. It refuses at once if the host's pause would outlast the deadline."""
         host = self._hosts[authority]
-        while time.monotonic() < host.paused_until + _MAX_PAUSE_S:
+        least = _LEAST_SPACING_S.get(authority, 0.0)
+        while least or time.monotonic() < host.paused_until + _MAX_PAUSE_S:
             with self._lock:
                 now = time.monotonic()
                 start = max(now, host.paused_until, host.next_start)
                 if start - now >= deadline.remaining():
                     wait = f"nothing is sent to it for {start - now:.0f} s"
                     raise FetchFailed(Reason.CIRCUIT_OPEN, f"{authority} asked for a pause; {wait}")
-                host.next_start = start + host.spacing
+                host.next_start = start + max(host.spacing, least)
             time.sleep(start - now)
             if host.paused_until <= start:  # Or else it has asked again meanwhile.
                 return

@@ -37,7 +37,12 @@ class Network:
         self._hosts_by_process: dict[int, Hosts] = {}
 
     def get(
-        self, target: Target, exchange: Exchange, deadline: Deadline, find: str | None = None
+        self,
+        target: Target,
+        exchange: Exchange,
+        deadline: Deadline,
+        find: str | None = None,
+        accept: str | None = None,
     ) -> None:
         """Ends with a whole text body or a redirect in `exchange`, or raises."""
         url = target.sent
@@ -47,7 +52,7 @@ class Network:
                 if isinstance(self._route, Sidecar):
                     self._get_through(self._route, target, exchange, deadline, find)
                 else:
-                    self._get_direct(self._route, url, exchange, deadline)
+                    self._get_direct(self._route, url, exchange, deadline, accept or _ACCEPT)
             except (Transient, Dropped) as error:  # Callers see only the public types.
                 raise FetchFailed(error.reason, error.hint, error.status) from None
 
@@ -87,7 +92,7 @@ class Network:
         return self._hosts_by_process[pid]
 
     def _get_direct(
-        self, dialler: Dialler, url: Url, exchange: Exchange, deadline: Deadline
+        self, dialler: Dialler, url: Url, exchange: Exchange, deadline: Deadline, accept: str
     ) -> None:
         hosts, authority = self._hosts, url.authority
         hosts.wait_to_send(authority, deadline)
@@ -98,7 +103,7 @@ class Network:
             connection = connection or self._connect(dialler, url, checked, deadline)
             exchange.reached(connection.address)
             try:
-                with self._request(connection, url, deadline) as response:
+                with self._request(connection, url, deadline, accept=accept) as response:
                     read_reply(response, exchange, self._config, deadline)
                 if connection.was_cut:
                     note_cut(exchange)
@@ -159,12 +164,17 @@ class Network:
 
     @contextmanager
     def _request(
-        self, connection: Connection, url: Url, deadline: Deadline, more: Headers = ()
+        self,
+        connection: Connection,
+        url: Url,
+        deadline: Deadline,
+        more: Headers = (),
+        accept: str = _ACCEPT,
     ) -> Iterator[Response]:
         headers = [
             ("Host", url.authority),
             ("User-Agent", self._config.network.user_agent),
-            ("Accept", _ACCEPT),
+            ("Accept", accept),
             ("Accept-Encoding", "gzip"),
             *more,
         ]

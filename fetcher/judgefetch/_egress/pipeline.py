@@ -49,6 +49,8 @@ class Request:
     follow_redirects: bool = True
     find: str | None = None
     """For a sidecar that holds the call, and so chooses the passages. No origin is sent it."""
+    accept: str | None = None
+    """A media type to ask for in place of a page. A sidecar asks for the page all the same."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     evidence: Mapping[str, str] = field(default_factory=dict)
 
@@ -74,6 +76,7 @@ class Admitted(NamedTuple):
     download: Callable[[], Download]
     check_redirect: Callable[[str], object]
     """The steps for the URL at which another request's download ended. It sends nothing."""
+    accept: str | None = None
 
 
 class Pipeline:
@@ -93,7 +96,7 @@ class Pipeline:
             check = partial(
                 admit, policy=request.policy, call=request.call, purpose=Purpose.REDIRECT
             )
-            yield Admitted(target, attempt, download, check)
+            yield Admitted(target, attempt, download, check, request.accept)
 
     @contextmanager
     def tunnel(self, request: Request) -> Iterator[tuple[socket.socket, Attempt]]:
@@ -158,7 +161,7 @@ class Pipeline:
             flags = ("query_stripped",) if target.query_stripped else flags
             exchange = request.exchange = Exchange()
             try:
-                self._network.get(target, exchange, request.deadline, request.find)
+                self._network.get(target, exchange, request.deadline, request.find, request.accept)
             except FetchError as error:
                 raise _with_flags(error, flags + exchange.flags) from None
             finally:

@@ -15,6 +15,7 @@ from judgefetch._egress.steps import admission
 from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
 from judgefetch._sources.shared import SharedDownloads
 from judgefetch._text import read_page
+from judgefetch._text.paper_record import record_in_page
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.rules.urls import Url
@@ -27,7 +28,8 @@ def read_document(admitted: Admitted, deadline: Deadline) -> Document:
     pack = admitted.attempt.pack_evidence
     text, flags = read_page(download.body, download.content_type, deadline, meanwhile=pack)
     deadline.remaining()
-    return Document(str(download.url), text, download.flags + flags)
+    record = record_in_page(download.body, download.content_type)
+    return Document(str(download.url), text, download.flags + flags, record)
 
 
 def provenance_of(config: Config, policy: Policy) -> dict[str, Any]:
@@ -73,6 +75,7 @@ class LivePages(CallPages):
             deadline,
             self.context,
             find=request.find,
+            accept=request.accept,
             evidence=request.evidence,
         )
         with self._pipeline.fetch(asked) as admitted:

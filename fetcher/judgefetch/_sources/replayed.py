@@ -90,7 +90,7 @@ class _ReplayedPages(CallPages):
         ) as attempt:
             if as_kept.url is None:
                 raise invalid_arguments()
-            yield self._reading(as_kept.url, request.find, attempt)
+            yield self._reading(as_kept.url, request.find, request.accept, attempt)
 
     def admissions(self) -> Mapping[str, Url | Reason]:
         recorded = self._recording.admissions if self._recording else {}
@@ -102,10 +102,10 @@ class _ReplayedPages(CallPages):
     def model_turns(self) -> list[ModelTurn]:
         return self._recording.model_turns() if self._recording else []
 
-    def _reading(self, url: str, find: str | None, attempt: Attempt) -> Reading:
+    def _reading(self, url: str, find: str | None, accept: str | None, attempt: Attempt) -> Reading:
         if (recording := self._recording) is None:
             raise ToolRefused(Reason.NOT_RECORDED, "no recorded call has this case_id and answer")
-        fetch = self._recorded(recording, url, find)
+        fetch = self._recorded(recording, url, find, accept)
         attempt.facts["status"] = fetch.status
         if fetch.admitted:
             attempt.evidence["url"] = fetch.admitted
@@ -114,13 +114,18 @@ class _ReplayedPages(CallPages):
         passages = recording.text(fetch.outcome, "passages") if find == fetch.find else None
         return Reading(attempt, document, passages)
 
-    def _recorded(self, recording: Recording, url: str, find: str | None) -> Fetch:
+    def _recorded(
+        self, recording: Recording, url: str, find: str | None, accept: str | None
+    ) -> Fetch:
         """A request that was made twice gets the first outcome, then the second from there on."""
         identity, wanted = self.identity, self.identity(url)
-        same_url = [fetch for fetch in recording.fetches if fetch.asked == url]
+        fetches = [fetch for fetch in recording.fetches if fetch.accept == accept]
+        same_url = [fetch for fetch in fetches if fetch.asked == url]
         if same := [fetch for fetch in same_url if fetch.find == find]:
-            return same[min(next(self._times_asked[ToolRequest(url, find)]), len(same) - 1)]
-        same_page = [f for f in recording.fetches if f.admitted and identity(f.asked) == wanted]
+            return same[
+                min(next(self._times_asked[ToolRequest(url, find, accept=accept)]), len(same) - 1)
+            ]
+        same_page = [f for f in fetches if f.admitted and identity(f.asked) == wanted]
         if near := same_url or same_page:
             return next((fetch for fetch in near if fetch.has_text), near[-1])
         for citation, admission in self.admissions().items():

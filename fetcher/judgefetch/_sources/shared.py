@@ -35,7 +35,8 @@ class SharedDownloads:
     def read(self, admitted: Admitted, deadline: Deadline) -> Document:
         # A stripped query is one of the page's flags, so it is part of the key.
         target, mine = admitted.target, threading.Event()
-        key = hashlib.sha256(f"{target.query_stripped} {target.sent}".encode()).digest()[:16]
+        asked = f"{admitted.accept} {target.query_stripped} {target.sent}"
+        key = hashlib.sha256(asked.encode()).digest()[:16]
         while (place := self._places.setdefault(key, mine)) is not mine:
             if isinstance(place, int):
                 return self._take(place, admitted)

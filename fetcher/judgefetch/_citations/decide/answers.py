@@ -103,7 +103,7 @@ def _citation(
         hint=source.other_work,
         flags=list(source.flags),
     )
-    if source.failure:
+    if source.failure and not source.other_work:
         return replace(citation, hint=source.failure.hint, http_status=source.failure.http_status)
     if is_misquoted:
         supports = False if case.claim.is_statement else None

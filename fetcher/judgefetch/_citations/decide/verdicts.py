@@ -33,7 +33,9 @@ def excerpts_to_check(
         ref = standing.source.ref
         if standing.status in READ and evidence.findings[ref.label].passages:
             finding = evidence.findings[ref.label]
-            excerpts.append(Excerpt(ref, finding.passages, finding.title))
+            excerpts.append(
+                Excerpt(ref, finding.passages, finding.title, standing.source.is_assembled)
+            )
     return tuple(excerpts)
 
 

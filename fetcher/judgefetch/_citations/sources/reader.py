@@ -20,7 +20,8 @@ from judgefetch._citations.model import (
 )
 from judgefetch._citations.reasons import OVER_CAP
 from judgefetch._citations.sources.pacing import Pacer
-from judgefetch._citations.sources.web import new_call, read_page
+from judgefetch._citations.sources.papers import plan_for, read_source
+from judgefetch._citations.sources.web import fetch, new_call
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,15 @@ class SourceReader:
         """Read the claims' sources. Their text counts against the run's room until the end."""
         refs = list(dict.fromkeys(ref for claim in claims for ref in claim.sources))
         pages = [ref for ref in refs if isinstance(ref, WebPage)][: self._max_pages]
+        needed = {ref for claim in claims if claim.text for ref in claim.sources}
+        reads_pdfs = self._runtime.config.pdf or bool(self._runtime.source.cassette_hash)
+        plans = [plan_for(ref, needs_text=ref in needed, reads_pdfs=reads_pdfs) for ref in pages]
         sources = {ref: _without_fetching(ref) for ref in refs}
         with self._room_for(len(pages)):
-            new = new_call(answer, [page.url for page in pages])
-            with self._runtime.open_call(new) as call:
-                read = partial(read_page, call, self._pacer)
-                others = self._fetchers.map(read, pages[1:])
-                for source in (*map(read, pages[:1]), *others):
+            with self._runtime.open_call(new_call(answer, plans)) as call:
+                read = partial(read_source, fetch=partial(fetch, call, self._pacer))
+                others = self._fetchers.map(read, plans[1:])
+                for source in (*map(read, plans[:1]), *others):
                     sources[source.ref] = source
             yield ReadSources(sources, call.id)
 

@@ -3,43 +3,51 @@
 import re
 from collections.abc import Sequence
 
+from judgefetch._base.deadline import Deadline
+from judgefetch._base.documents import ToolRequest
 from judgefetch._call.grading_call import GradingCall, call_of
-from judgefetch._citations.model import Answer, Failure, Source, WebPage
+from judgefetch._citations.model import Answer, Failure
 from judgefetch._citations.sources.pacing import Pacer
+from judgefetch._citations.sources.papers import Fetched, Plan
 from judgefetch._sources.base import ANSWER_SLOT, NewCall
 from judgefetch._text.page import Flag
 from judgefetch_allowlist.reasons import FetchError, Reason
 from judgefetch_allowlist.rules.urls import parse_url, www_twin
 
+CSL_JSON = "application/vnd.citationstyles.csl+json"
+
 _BY_ADDRESS = (Reason.PRIVATE_ADDRESS, Reason.ADDRESS_NOT_ALLOWED)
 _FRONT_PAGE = re.compile(r"/(?:(?:index|default|home)(?:\.\w+)?|[a-z]{2}(?:-\w+)?)?/?")
 
 
-def new_call(answer: Answer, urls: Sequence[str]) -> NewCall:
-    """Describe a call that can fetch each of these URLs once and whole, and nothing else."""
+def new_call(answer: Answer, plans: Sequence[Plan]) -> NewCall:
+    """Describe a call that can make these plans' fetches, of whole pages, and no others."""
     return NewCall(
         answer=answer.text,
-        citations=tuple(urls),
+        citations=tuple(dict.fromkeys(url for plan in plans for url in plan.urls)),
         protect=answer.protected,
         case_id=str(answer.id),
         subject=answer.subject,
-        max_fetches=len(urls),
+        max_fetches=sum(plan.fetches for plan in plans),
         whole_pages=True,
         slot=ANSWER_SLOT,
     )
 
 
-def read_page(call: GradingCall, pacer: Pacer, ref: WebPage) -> Source:
+def fetch(call: GradingCall, pacer: Pacer, url: str, as_record: bool) -> Fetched:
+    """Fetch a page or, with `as_record`, ask its URL for a paper's record."""
+    inside = call_of(call)
+    request = ToolRequest(url, accept=CSL_JSON if as_record else None)
     try:
-        with pacer.turn(ref.url):
-            page = call.fetch(ref.url)
+        with pacer.turn(url):
+            page = inside.fetch(lambda: request, Deadline(inside.config.limits.timeout_s))
     except FetchError as error:
         _drop_tracebacks(error)
-        return Source(ref, flags=tuple(error.flags), failure=_failure(call, ref.url, error))
+        return Fetched(flags=tuple(error.flags), failure=_failure(call, url, error))
     flags = page.flags
-    if _went_home(ref.url, page.url):
+    if _went_home(url, page.url):
         flags += (Flag.SOFT_404.value,)
-    return Source(ref, page.untrusted_text, flags)
+    return Fetched(page.untrusted_text, flags, record=page.paper_record)
 
 
 def _went_home(cited: str, final: str) -> bool:

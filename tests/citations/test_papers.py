@@ -1,0 +1,203 @@
+"""Papers: the record beside the entry, retractions, and what an abstract can prove."""
+
+import json
+
+import pytest
+
+from judgefetch._citations.sources.records import read_record
+from judgefetch._citations.sources.references import is_another_work, read_reference
+from judgefetch_fixtures import Reply
+
+DOI, LANDING = "https://doi.org/10.1234/bridge", "https://journal.example/bridge"
+ABS, PUBMED = "https://arxiv.org/abs/2101.00001", "https://pubmed.ncbi.nlm.nih.gov/1234567/"
+TITLE = "Fatigue of welded steel bridges: a survey of forty crossings"
+ABSTRACT, BODY = "Cracks were found in nine bridges", "The welds failed after ten winters"
+RECORD = {
+    "DOI": "10.1234/bridge",
+    "title": TITLE,
+    "author": [{"given": "Ruth", "family": "Hale"}, {"given": "Jon", "family": "Müller"}],
+    "issued": {"date-parts": [[2021, 3]]},
+    "container-title": "Journal of Structural Engineering",
+}
+TAGS = (
+    f'<meta name="citation_title" content="{TITLE}"><meta name="citation_date" content="2021/03/01">'
+    "<meta content='Ruth Hale' name='citation_author'>"
+)
+PAGE = f"<head>{TAGS}<title>{TITLE}</title></head><h2>Abstract</h2><p>{ABSTRACT}.</p>"
+RIGHT = f"Hale, R., & Müller, J. (2021). {TITLE}. Journal of Structural Engineering, 4(2), 1-9."
+WRONG = "Okafor, C. (2019). Nitrogen uptake in tropical soils. Soil Science, 12, 33-41."
+
+
+@pytest.fixture
+def registry(lab):
+    """doi.org, as it answers by the Accept header. The dict is the record that it serves."""
+    record = dict(RECORD)
+
+    def resolve(request):
+        wants_record = "csl+json" in request.headers["accept"]
+        target = "https://registry.example/works" if wants_record else LANDING
+        return Reply("", status=302, headers={"Location": target})
+
+    def serve(request):
+        assert "csl+json" in request.headers["accept"]
+        return Reply(json.dumps(record), content_type="application/vnd.citationstyles.csl+json")
+
+    lab.route(DOI, resolve)
+    lab.page("https://doi.org/*", status=404)
+    lab.route("https://registry.example/works", serve)
+    lab.page(LANDING, f"<title>{TITLE}</title><p>{ABSTRACT}.</p>")
+    return record
+
+
+@pytest.fixture
+def web(verify):
+    def run(*answers, options=()):
+        return verify(*answers, options=["--json", "--web", *options])
+
+    return run
+
+
+def citing(entry, url, sentence=ABSTRACT):
+    return f"{sentence} [1].\n\nReferences\n[1] {entry} {url}"
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        RIGHT,
+        "Hale RJ, Müller J. Fatigue of welded steel bridges. J Struct Eng. 2021;4(2):1-9.",
+        'R. Hale and J. Müller, "Fatigue of Welded Steel Bridges," J. Struct. Eng., 2021.',
+        'Hale, Ruth, and Jon Müller. "Fatigue of welded steel bridges." JSE 4.2 (2021): 1-9.',
+        f"Ruth Hale and Jon Müller. 2021. {TITLE}. In Proceedings of Bridges.",
+        "Hale et al. (2018). Welded steel bridges. arXiv preprint.",
+        "Mueller, J. (2021). *Fatigue of welded steel bridges*.",
+        "Hale, R. et al., J. Struct. Eng. 4, 1 (2021).",
+        "Hale R, Müller J. J Struct Eng. 2021;4:1.",
+        "Hale and Müller (2021)",
+        "Hale et al., 2021, Journal of Structural Engineering",
+        "Hale, R. (2021). 焊接钢桥的疲劳：四十座桥梁的调查.",
+        "Fatigue Of Welded Steel Bridges - Journal of Structural Engineering",
+        "Cracks Found In Nine Bridges",
+        "the original study",
+        "A 2011 overview, cited by the ministry",
+        "",
+    ],
+)
+def test_the_same_paper(entry):
+    reference = read_reference(entry)
+    record = read_record(json.dumps(RECORD))
+    assert reference is None or not is_another_work(reference, record, ABSTRACT)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        WRONG,
+        "Hale, R. (2021). Nitrogen uptake in tropical soils. Journal of Structural Engineering.",
+        f"Okafor, C., & Lee, M. (2021). {TITLE}.",
+        f"Hale, R. (1994). {TITLE}.",
+        "Okafor C, Lee M. Nitrogen uptake in tropical soils. Soil Sci. 2019;12:33.",
+        'C. Okafor, "Nitrogen uptake in tropical soils," Soil Science, 2021.',
+        "Chidi Okafor and Mei Lee. 2019. Nitrogen uptake in tropical soils.",
+        "Okafor et al., Soil Sci. 12, 33 (2021).",
+        "van der Berg, A. (2021). Deep learning.",
+        "Nitrogen Uptake in Tropical Soils",
+    ],
+)
+def test_another_paper(entry):
+    assert is_another_work(read_reference(entry), read_record(json.dumps(RECORD)), ABSTRACT)
+
+
+@pytest.mark.parametrize(
+    "text", ["", "[]", '{"title": 7}', "[" * 100_000, '{"title": "T", "author": 1, "issued": [[]]}']
+)
+def test_a_malformed_record_accuses_nobody(text):
+    record = read_record(text)
+    assert record is None or (record.authors, record.years) == ((), ())
+
+
+@pytest.mark.parametrize(("entry", "status"), [(RIGHT, "fetched"), (WRONG, "wrong_reference")])
+@pytest.mark.parametrize("url", [DOI, ABS, PUBMED, "https://journal.example/tagged"])
+def test_an_entry_is_compared_with_the_record(web, lab, registry, url, entry, status):
+    if url != DOI:
+        lab.page(url, PAGE)
+    ran = web(citing(entry, url))
+    assert (ran.statuses, ran.code) == ([status], status == "wrong_reference")
+    assert (TITLE in ran.citations[0]["hint"]) == (status == "wrong_reference")
+
+
+def test_an_entry_with_no_record_to_compare_is_flagged(web, lab):
+    lab.page(PUBMED, f"<p>{ABSTRACT}.</p>")
+    assert "reference_unchecked" in web(citing(WRONG, PUBMED)).citations[0]["flags"]
+
+
+@pytest.mark.parametrize("id", ["doi:10.1234/invented", "arXiv:2101.99999", "PMID: 7654321"])
+def test_an_id_that_does_not_exist_is_dead(web, lab, registry, id):
+    lab.page("https://arxiv.org/*", status=404)
+    lab.page("https://pubmed.ncbi.nlm.nih.gov/*", status=404)
+    ran = web(f"{ABSTRACT} ({id}).")
+    assert (ran.statuses, ran.code) == (["dead"], 1)
+
+
+def test_a_paper_whose_publisher_lost_its_page_is_not_dead(web, lab, registry):
+    lab.page(LANDING, status=404)
+    answer = f'It says "{ABSTRACT}" ({DOI}).'
+    assert web(answer).statuses == ["unverifiable"]
+    registry["abstract"] = f"<jats:p>{ABSTRACT}.</jats:p>"
+    assert web(answer).statuses == ["quote_found"]
+
+
+@pytest.mark.parametrize(
+    ("change", "is_retracted"),
+    [
+        ({"updated-by": [{"type": "retraction", "DOI": "10.1234/notice"}]}, True),
+        ({"update-to": [{"type": "retraction", "DOI": "10.1234/BRIDGE"}]}, True),
+        ({"title": f"RETRACTED: {TITLE}"}, True),
+        ({"updated-by": [{"type": "correction"}]}, False),
+        ({"update-to": [{"type": "retraction", "DOI": "10.1234/other"}]}, False),
+        ({"title": "Retracted papers in engineering"}, False),
+    ],
+)
+def test_a_retracted_paper_is_flagged(web, registry, change, is_retracted):
+    registry |= change
+    answer = f"{ABSTRACT} ({DOI})."
+    ran = web(answer)
+    assert (ran.code, "retracted" in ran.citations[0]["flags"]) == (0, is_retracted)
+    assert web(answer, options=["--fail-on", "retracted"]).code == is_retracted
+
+
+def test_so_is_one_that_pubmed_marks(web, lab):
+    lab.page(PUBMED, f"{PAGE}<h3>Retracted article</h3>")
+    assert "retracted" in web(f"{ABSTRACT} ({PUBMED}).").citations[0]["flags"]
+
+
+@pytest.mark.parametrize("url", [DOI, ABS, PUBMED, "https://journal.example/tagged"])
+def test_an_abstract_cannot_convict_a_quote(web, lab, registry, url):
+    if url != DOI:
+        lab.page(url, PAGE)
+    ran = web(f'It says "{BODY}" ({url}). It says "{ABSTRACT}" ({url}).')
+    assert ran.outcomes == [("unverifiable", "abstract_only"), ("quote_found", None)]
+
+
+def test_a_full_text_can(web, lab, registry):
+    lab.page(ABS, PAGE)
+    lab.page("https://arxiv.org/html/2101.00001", f"<p>{BODY}.</p>")
+    lab.page(LANDING, f"<h2>1 Introduction</h2>{'<p>Steel is strong.</p>' * 1000}<p>{BODY}.</p>")
+    for url in (ABS, DOI):
+        ran = web(f'It says "{BODY}" ({url}). It says "the welds held for ever" ({url}).')
+        assert ran.statuses == ["quote_found", "quote_missing"]
+
+
+def test_papers_are_fetched_under_the_same_policy(verify, lab, registry):
+    ran = verify(f"{ABSTRACT} ({DOI}).", allowlist=["doi.org"], max_redirects=5)
+    assert ran.outcomes == [("unverifiable", "host_not_allowed")]
+    assert {request.host for request in lab.requests} == {"doi.org"}
+
+
+def test_a_replay_has_the_records_too(web, cli, lab, registry):
+    lab.page(PUBMED, PAGE)
+    answers = citing(WRONG, DOI), citing(WRONG, PUBMED), citing(RIGHT, DOI)
+    live = web(*answers).statuses
+    cli("ledger", "export", "-o", "cassette")
+    replayed = cli("verify", "answers.jsonl", "--json", "--replay", "cassette").statuses
+    assert live == replayed == ["wrong_reference", "wrong_reference", "fetched"]
