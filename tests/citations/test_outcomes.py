@@ -1,6 +1,5 @@
 """A worse answer never scores higher, and an answer passes only for what was checked."""
 
-import json
 import random
 import time
 from pathlib import Path
@@ -80,11 +79,7 @@ def test_a_borrowed_citation_can_count_against_a_sentence(
 
 def test_so_can_a_models_verdict_on_it(judge):
     def script(request):
-        said = (
-            "contradicted"
-            if "never opened" in json.dumps(request).split("claim id")[-1]
-            else "supported"
-        )
+        said = "contradicted" if DENIED in request.prompt.split("<claim ")[1] else "supported"
         return verdict(said, url=A, evidence=OPENED)
 
     ran = judge(script, f"{DENIED}. {OPENED} ({A}).")

@@ -20,7 +20,8 @@ RECORD = {
     "container-title": "Journal of Structural Engineering",
 }
 TAGS = (
-    f'<meta name="citation_title" content="{TITLE}"><meta name="citation_date" content="2021/03/01">'
+    f'<meta name="citation_title" content="{TITLE}">'
+    '<meta name="citation_date" content="2021/03/01">'
     "<meta content='Ruth Hale' name='citation_author'>"
 )
 PAGE = f"<head>{TAGS}<title>{TITLE}</title></head><h2>Abstract</h2><p>{ABSTRACT}.</p>"
@@ -74,6 +75,8 @@ def citing(entry, url, sentence=ABSTRACT):
         "Hale, R. et al., J. Struct. Eng. 4, 1 (2021).",
         "Hale R, Müller J. J Struct Eng. 2021;4:1.",
         "Hale and Müller (2021)",
+        f"Siemens (2021). {TITLE}.",
+        f"World Road Association. 2021. {TITLE}.",
         "Hale et al., 2021, Journal of Structural Engineering",
         "Hale, R. (2021). 焊接钢桥的疲劳：四十座桥梁的调查.",
         "Fatigue Of Welded Steel Bridges - Journal of Structural Engineering",

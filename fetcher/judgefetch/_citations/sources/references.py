@@ -25,13 +25,15 @@ _FIRST_AUTHOR = re.compile(
     | (?:{_SURNAME}\ )?({_SURNAME}),?\ et\ al\b                      # Ruth Hale et al.
     | ({_SURNAME})(?:\ (?:and|&)\ {_SURNAME})?,?\ (?=\(?{_YEAR}[a-z]?[).,]) # Hale and Lee (2031)
     | ({_SURNAME}),\ {_SURNAME}(?:\ [A-Z])?(?=\.\ ["“(\d]|,\ (?:and|et\ al)\b) # Hale, Ruth. "
+    | {_SURNAME}\ (?:{_INITIALS})?({_SURNAME})                       # Ruth Hale and Jo Lee. 2031.
+      (?=(?:,|\ and)\ .{{5,300}}\.\ {_YEAR}[a-z]?\.\ )
     """,
     re.VERBOSE,
 )
 # The rest of the authors, and a year that follows them.
 _MORE_AUTHORS = re.compile(
     rf"(?:[\s,;.…&]|and\b|et al\b|{_SURNAME}(?: {_SURNAME})?,? (?:{_INITIALS}|[A-Z]{{1,3}}(?=[,.]))"
-    rf"|{_INITIALS} ?{_SURNAME}(?=,| and| &|\.| \()|{_SURNAME} {_SURNAME}(?=\. [\"“(\d])"
+    rf"|{_INITIALS} ?{_SURNAME}(?=,| and| &|\.| \()|{_SURNAME} {_SURNAME}(?=,| and |\. [\"“(\d])"
     rf"|\(?{_YEAR}[a-z]?(?:, [\w ]{{3,14}})?[).,])*+"
 )
 _MARKED_TITLE = re.compile(r"[\"“]([^\"“”]{10,})[\"”]")
@@ -51,6 +53,8 @@ class Reference:
     first_author: str = ""
     title: str = ""
     years: tuple[int, ...] = ()
+    may_be_a_group: bool = False
+    """The author is one bare word, which may name the company or agency behind the work."""
 
 
 def read_reference(entry: str) -> Reference | None:
@@ -63,7 +67,8 @@ def read_reference(entry: str) -> Reference | None:
         rest = _MORE_AUTHORS.match(entry, author.end())
         assert rest is not None
         title = marked[1] if marked else _first_part(entry[rest.end() :])
-        return Reference(entry, "".join(filter(None, author.groups())), title, years)
+        name = "".join(filter(None, author.groups()))
+        return Reference(entry, name, title, years, author[0].rstrip(", ") == name)
     title = marked[1] if marked else _first_part(entry)
     long_words = re.findall(r"[^\W\d_]{4,}", title)
     is_title_case = sum(word[0].isupper() for word in long_words) >= max(0.8 * len(long_words), 3)
@@ -91,7 +96,8 @@ def is_another_work(reference: Reference, record: PaperRecord, text: str) -> boo
     is_titled_so = _words(reference.first_author) <= _words(
         " ".join([record.title, *record.venues])
     )
-    if names and _can_compare(names, entry) and cited.isdisjoint(names) and not is_titled_so:
+    is_excused = is_titled_so or (has_title and reference.may_be_a_group)
+    if names and _can_compare(names, entry) and cited.isdisjoint(names) and not is_excused:
         return True
     gaps = [abs(cited - known) for cited in reference.years for known in record.years]
     return bool(gaps) and min(gaps) > _YEARS_APART
