@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from judgefetch._citations.run import driver as run
+from judgefetch._cli import citation_run
 from judgefetch._sources import shared
 
 A, B = "https://ref.example/a", "https://ref.example/b"
@@ -19,6 +20,10 @@ TRUE, FALSE = f'It says "sales rose by 4%" ({A}).', f'It says "sales fell by 9%"
 def pages(lab):
     lab.page(A, "<p>Sales rose by 4%.</p>")
     lab.page(B, status=403)
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
 
 
 def test_an_outage_is_not_a_pass(verify, lab):
@@ -114,9 +119,6 @@ def test_a_full_disk_is_named(verify, flag):
 
 
 def test_an_interrupted_run_leaves_no_report_and_the_old_results(verify, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
     Path("j.xml").write_text("the last run's")
     Path("r.jsonl").write_text("the last run's")
     monkeypatch.setattr(run, "result_of", interrupt)
@@ -193,3 +195,18 @@ def test_a_shared_redirect_is_judged_by_each_row_s_own_protected_text(verify, la
     rows = TRUE, {"answer": TRUE, "context": "Xq7-merger-friday"}
     ran = verify(*rows, options=["--json", "--jobs", "1"], max_redirects=1)
     assert ran.outcomes == [("quote_found", None), ("unverifiable", "context_leak")]
+
+
+@pytest.mark.parametrize("flag", ["-o", "--html", "--junit"])
+def test_an_erasure_names_the_files_that_a_run_wrote(verify, cli, flag):
+    verify({"answer": TRUE, "subject": "ann"}, options=[flag, "kept"])
+    assert str(Path("kept").resolve()) in cli("ledger", "erase", "--subject", "ann", "--json").out
+
+
+def test_a_resumed_run_says_that_it_stores_an_erased_row_again(verify, cli, monkeypatch):
+    rows = {"answer": TRUE, "subject": "ann"}, FALSE
+    with monkeypatch.context() as patched:
+        patched.setattr(citation_run, "_write_reports", interrupt)
+        assert verify(*rows).code == 130
+    cli("ledger", "erase", "--subject", "ann")
+    assert "was erased since it stopped" in verify(*rows).err

@@ -43,6 +43,11 @@ class Journal:
         self._index = RunIndex(self.path, clear=restart)
         self.resumed = self._index.had_entries
 
+    def has_lost_rows(self) -> bool:
+        """Return whether any of the interrupted run's work has been erased since."""
+        with self._ledger.reading() as db:
+            return self._index.forget_erased(db) > 0
+
     def findings(self, key: str) -> Any:
         return self._evidence(key, "result", "findings") if self.resumed else None
 

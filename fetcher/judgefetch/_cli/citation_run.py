@@ -38,9 +38,10 @@ from judgefetch._cli.options import (
     positive,
 )
 from judgefetch._cli.outputs import Spool, clear, own_files, require_apart
+from judgefetch._ledger.copies import note_files
 from judgefetch._version import VERSION
 from judgefetch_allowlist.corpus.files import write_whole
-from judgefetch_allowlist.reasons import InputError
+from judgefetch_allowlist.reasons import InputError, ToolRefused
 
 # More than the claims in flight hold, which would otherwise be searched again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 30_000
@@ -136,6 +137,7 @@ def check(
                 for result in results:
                     tally.add(result)
                     _show(result, args, spool, progress)
+        _note_copies(args, runtime, answers)
         _write_reports(args, tally, spool)
     for line in tally.summary():
         print(line, file=sys.stderr if args.json else sys.stdout)
@@ -190,6 +192,11 @@ def _journal(
     journal = Journal(runtime.ledger, job, settings, restart=args.restart)
     if journal.resumed:
         warn("resuming an interrupted run; --restart begins afresh")
+    if journal.has_lost_rows():
+        warn(
+            f"part of this run was erased since it stopped. Rows that are still in {args.answers} "
+            "are checked and stored again, so remove them from it and erase again"
+        )
     for other in [] if journal.resumed else sorted(journal.others):
         warn(f"{other} is an unfinished run with other settings, and is not resumed")
     finished = False
@@ -225,6 +232,17 @@ def _show(
                 print(line, flush=True)
             elif not result.error:
                 print(*map(one_line, lines(result, args.fail_on, verbose=args.verbose)), sep="\n")
+
+
+def _note_copies(args: argparse.Namespace, runtime: Runtime, answers: AnswerFile) -> None:
+    """Note in the ledger which files hold these rows, so that an erasure can name them."""
+    paths = [path for path in (args.output, args.html, args.junit) if path]
+    rows = ((str(row.id), row.subject) for row in _rows(answers, args) if isinstance(row, Answer))
+    try:
+        if paths:
+            note_files(runtime.ledger, paths, rows)
+    except ToolRefused as refusal:
+        warn(f"an erasure will not know of the files that this run writes: {refusal.hint}")
 
 
 def _write_reports(args: argparse.Namespace, tally: Tally, spool: Spool) -> None:
