@@ -1,59 +1,95 @@
 """Run a command whose only way out is the proxy.
 
-The command gets the working folder, the system's programs and this Python. It gets no home folder,
-and no variable or other path unless named here. Its exit status is this command's. Linux only.
+The command can read the working folder, without its credential files, and the system's programs
+and this Python. It gets no home folder, and no variable or other path unless named here. It can
+write only where --bind-rw says. Its exit status is this command's. Linux only.
 With --answer, it runs under one grading call, whose instructions are in $JUDGEFETCH_INSTRUCTIONS.
 """
 
 import argparse
+import math
+import re
 from pathlib import Path
 
 from judgefetch._base.config_loading import config_path
 from judgefetch._cli.call import add_call_options, new_call
-from judgefetch._cli.options import add_config
+from judgefetch._cli.options import add_config, age, positive
 from judgefetch_allowlist.reasons import InputError
 
-_OF_A_CALL = ("citation", "protect", "case", "subject", "max_fetches")
+_OF_A_CALL = ("citation", "protect", "case", "subject", "max_fetches", "web")
 _LISTS = (
     ("--env", "NAME[=VALUE]", "pass a variable in"),
-    ("--bind", "PATH", "share a file or folder, read-only"),
+    ("--bind", "PATH", "share a file or folder read-only, even a credential file such as .env"),
     ("--bind-rw", "PATH", "share a file or folder, writable"),
-    ("--hide", "PATH", "hide something that a shared folder holds, such as .env"),
+    ("--hide", "PATH", "hide something else that a shared folder holds"),
 )
+_SIZE = re.compile(r"([0-9]{1,6}(?:\.[0-9]+)?) *([mg])(?:i?b)?")
+_BYTES = {"m": 2**20, "g": 2**30}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTION...] -- CMD [ARG...]"
+    add = parser.add_argument
     add_config(parser)
     add_call_options(parser, required=False)
+    help = "under a call, read cited URLs on any public host, as `verify --web` does"
+    add("--web", action="store_true", help=help)
     for flag, metavar, help in _LISTS:
-        help += " (may be repeated)"
-        parser.add_argument(flag, metavar=metavar, action="append", default=[], help=help)
-    parser.add_argument("--log", metavar="FILE", help="append the proxy's JSON lines to this file")
-    parser.add_argument("command", metavar="CMD", nargs=argparse.REMAINDER, help="what to run")
+        add(flag, metavar=metavar, action="append", default=[], help=f"{help} (may be repeated)")
+    help = "stop a run that uses more memory and temporary files (default: %(default)s)"
+    add("--max-memory", metavar="SIZE", type=_size, default="4G", help=help)
+    help = "stop a run that has more processes and threads (default: %(default)s)"
+    add("--max-processes", metavar="N", type=positive, default=512, help=help)
+    help = "stop a run that takes longer, such as 10min"
+    add("--timeout", metavar="AGE", type=age, help=help)
+    add("--log", metavar="FILE", help="append the proxy's JSON lines to this file")
+    add("command", metavar="CMD", nargs=argparse.REMAINDER, help="what to run")
 
 
 def run(args: argparse.Namespace) -> int:
     from judgefetch_proxy._sandbox.environment import named_variables
-    from judgefetch_proxy._sandbox.run import run_in_sandbox
+    from judgefetch_proxy._sandbox.limits import SandboxLimits
+    from judgefetch_proxy._sandbox.run import SandboxOptions, run_once
     from judgefetch_proxy._sandbox.view import RequestedPaths
 
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not (command and command[0]):
         raise InputError("no command was given; write `judgefetch sandbox -- CMD`")
-    requested = RequestedPaths(
-        writable=[Path.cwd(), *map(_path, args.bind_rw)],
-        readable=[*map(_path, args.bind)],
-        hidden=[*map(_path, args.hide)],
-    )
-    config_file = config_path(args.config).absolute()
-    log_file = _path(args.log) if args.log else None
     if args.answer is None and any(getattr(args, name) for name in _OF_A_CALL):
         raise InputError("--protect, --case and a call's other options need --answer FILE")
-    call = None if args.answer is None else new_call(args)
-    variables = named_variables(args.env)
-    return run_in_sandbox(command, config_file, requested, variables, log_file, call)
+    options = SandboxOptions(
+        command=command,
+        config_file=_config_file(args),
+        web=args.web,
+        paths=RequestedPaths(
+            writable=[*map(_path, args.bind_rw)],
+            readable=[*map(_path, args.bind)],
+            hidden=[*map(_path, args.hide)],
+        ),
+        variables=named_variables(args.env),
+        limits=SandboxLimits(args.max_memory, args.max_processes),
+        timeout_s=args.timeout or math.inf,
+        log_file=_path(args.log) if args.log else None,
+    )
+    return run_once(options, None if args.answer is None else new_call(args))
+
+
+def _config_file(args: argparse.Namespace) -> Path | None:
+    """--web needs no config, but follows one that is there."""
+    path = config_path(args.config)
+    is_named = args.config or path != Path("judgefetch.toml")
+    if args.web and not is_named and not path.exists():
+        return None
+    return path.absolute()
 
 
 def _path(text: str) -> Path:
     return Path(text).expanduser().absolute()
+
+
+def _size(text: str) -> int:
+    match = _SIZE.fullmatch(text.strip().lower())
+    size = int(float(match[1]) * _BYTES[match[2]]) if match else 0
+    if size < _BYTES["m"]:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size with a unit, such as 512M or 8G")
+    return size

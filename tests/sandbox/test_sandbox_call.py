@@ -85,11 +85,7 @@ def test_every_client_gets_the_same_fence_and_spends_the_same_call(lab):
     assert said[ledger] is None
     assert len(cli("log", "--case", "c-1")) == 6
     assert cli("show", "c-1")[-1]["kind"] == "end"
-    assert (
-        cli("ledger", "what-if")
-        == cli("ledger", "what-if", "--ledger", "judgefetch-sandbox.db")
-        == []
-    )
+    assert cli("ledger", "what-if") == []
 
 
 def test_the_sdks_stream_and_a_local_server_keeps_its_url_but_no_key_is_inside(lab):

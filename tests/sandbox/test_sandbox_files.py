@@ -27,12 +27,14 @@ CHANGES = [
     "echo x > new && mv new {0}",
     "rm {0} && touch {0}",
 ]
+WRITABLE = ("--bind-rw", ".")
 ATTEMPTS = [
     *(f"cat {path}" for path in SECRETS),
     *(change.format(path) for path in (*POLICY, *SECRETS) for change in CHANGES),
     *(f"mv {path} {path}.old && mv {path}.old {path}" for path in FOLDERS),
     "touch state/b/.judgefetch-ca/planted",
     "touch .git/hooks/pre-commit",
+    "touch .github/workflows/ci.yml",
 ]
 
 
@@ -43,8 +45,8 @@ def config(lab, tmp_path):
 
 @pytest.fixture
 def _crowded_folder(lab):
-    for folder in (*FOLDERS, ".git/hooks"):
-        Path(folder).mkdir(exist_ok=True)
+    for folder in (*FOLDERS, ".git/hooks", ".github/workflows"):
+        Path(folder).mkdir(parents=True, exist_ok=True)
     shutil.copy(lab.settings()["ca_file"], POLICY[2])
     lab.write_config(POLICY[0], [], ledger=f"../../{LEDGER[0]}", ca_file="../roots.pem")
     for path in set(SECRETS) - set(LEDGER):
@@ -58,10 +60,10 @@ def refusal(*arguments, **options):
 
 
 @pytest.mark.usefixtures("_crowded_folder")
-def test_the_policy_ledger_and_keys_are_safe_inside_the_working_folder():
+def test_the_policy_ledger_and_keys_are_safe_inside_a_writable_folder():
     before = [Path(path).read_bytes() for path in POLICY]
     honest = ["echo 1 > result", "echo 2 > state/b/result", *(f"cat {path}" for path in POLICY)]
-    said = each(ATTEMPTS + honest, "--config", POLICY[0], "--log", "proxy.jsonl", "--hide", ".env")
+    said = each(ATTEMPTS + honest, "--config", POLICY[0], "--log", "proxy.jsonl", *WRITABLE)
     assert [script for script, output in said.items() if output is not None] == honest
     assert [Path(path).read_bytes() for path in POLICY] == before
     assert Path("result").read_text() + Path("state/b/result").read_text() == "1\n2\n"
@@ -73,6 +75,63 @@ def test_control_every_one_of_those_attempts_works_outside():
     for path in LEDGER:
         Path(path).touch()
     subprocess.run(["sh", "-ec", "\n".join(f"({script})" for script in ATTEMPTS)], check=True)
+
+
+CREDENTIALS = [
+    *(".env", ".env.local", "app/deep/er/.ENV", "app/prod.env", ".envrc", ".netrc", "web/.npmrc"),
+    *(".aws/credentials", "home/.ssh/known_hosts", "home/.docker/config.json", "id_ed25519"),
+    *("certs/server.key", "certs/both.pem", "gcp-service-account.json", ".git/config"),
+    *("main.tfvars", ".streamlit/secrets.toml", "settings/live"),
+]
+HARMLESS = ["judge.py", "certs/roots.pem", "id_ed25519.pub", "tools/.env/pyvenv.cfg", ".git/HEAD"]
+
+
+@pytest.fixture
+def _folder_with_credentials(config):
+    for name in (*CREDENTIALS, *HARMLESS):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text("harmless" if name in HARMLESS else "dummy PRIVATE KEY extraheader")
+    Path("app/.env").symlink_to("../settings/live")
+
+
+@pytest.mark.usefixtures("_folder_with_credentials")
+def test_by_default_nothing_can_be_written_and_no_credential_read():
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    changes = [change.format("judge.py") for change in CHANGES]
+    script = "\n".join(
+        [*(f"({change}) && echo changed" for change in [*changes, "touch new", "touch /dev/new"])]
+        + [f"cat {path} && echo" for path in (*CREDENTIALS, "app/.env", *HARMLESS)]
+    )
+    done = sandbox("--", "sh", "-c", script)
+    assert done.stdout.split() == ["harmless"] * len(HARMLESS)
+    assert {path: path.read_bytes() for path in before} == before
+    start_up = done.stderr.splitlines()[0]
+    assert start_up.startswith("judgefetch: sandbox: the working folder is read-only")
+    named = start_up.partition("hidden (see --bind): ")[2].partition(";")[0].split(", ")
+    assert {".env", ".aws", "app/deep/er/.ENV", "app/.env", ".git/config"} < set(named)
+    assert len(named) == len(CREDENTIALS)
+
+
+@pytest.mark.usefixtures("_folder_with_credentials")
+def test_a_credential_is_shared_only_by_its_own_name():
+    Path(".aws/config").write_text("region")
+    shared = [".env", "app/.env", ".aws/config", "home/.ssh/known_hosts"]
+    hidden = [".aws/credentials", ".env.local", "app/prod.env", "judge.py", "judgefetch.db"]
+    flags = [f"--bind={path}" for path in (*shared[:3], "home/.ssh", "app", "judgefetch.db")]
+    Path("judgefetch.db").touch()
+    scripts = [f"cat {path}" for path in shared + hidden]
+    said = each([*scripts, "echo >> .env"], *flags, "--hide", "judge.py")
+    assert [script for script in said if said[script] is not None] == scripts[: len(shared)]
+
+
+def test_a_file_that_takes_the_output_cannot_be_read_or_rewritten(config):
+    path = Path("output.log")
+    path.write_text("earlier\n")
+    script = "echo 1; echo 2 >&2; cat output.log 2>/dev/null; echo 3 > /proc/self/fd/1"
+    with path.open("a") as file:
+        sandbox("--", "sh", "-c", script, capture_output=False, stdout=file, stderr=file)
+    earlier, _start_up, *printed = path.read_text().splitlines()
+    assert (earlier, printed) == ("earlier", ["1", "2", "3"])
 
 
 def test_a_file_on_stdin_is_read_whole_and_cannot_be_reopened_for_writing(config):
@@ -89,7 +148,7 @@ def test_a_file_on_stdin_is_read_whole_and_cannot_be_reopened_for_writing(config
 def test_no_ca_key_is_on_disk_while_the_command_runs(config, tmp_path_factory, monkeypatch):
     temporary = tmp_path_factory.mktemp("t")
     monkeypatch.setenv("TMPDIR", str(temporary))
-    with running("echo; cat; echo planted > .judgefetch-ca/ca.pem") as process:
+    with running("echo; cat; echo planted > .judgefetch-ca/ca.pem", *WRITABLE) as process:
         files = [path for path in temporary.rglob("*") if path.is_file()]
         assert files
         assert not [path for path in files if b"PRIVATE KEY" in path.read_bytes()]
@@ -98,7 +157,7 @@ def test_no_ca_key_is_on_disk_while_the_command_runs(config, tmp_path_factory, m
 
 
 def test_saving_the_allowlist_from_outside_stops_the_command(config):
-    with running("echo; cat") as process:
+    with running("echo; cat", *WRITABLE) as process:
         Path("saved").write_text("docs.example.test\n")
         Path("saved").replace("allowlist.txt")
         assert process.wait(60) == 4
@@ -120,12 +179,13 @@ def test_a_symlink_that_the_command_could_repoint_is_refused(config, name, tmp_p
     if Path(name).exists():
         Path(name).rename(target)
     Path(name).symlink_to(target)
-    assert f"{name}: the command could point this symlink elsewhere" in refusal()
+    assert f"{name}: the command could point this symlink elsewhere" in refusal(*WRITABLE)
 
 
 def test_a_symlinked_folder_on_the_way_and_a_second_hard_link_are_refused(config):
     Path("current").symlink_to(".")
-    assert "current: the command could point" in refusal("--config", "current/judgefetch.toml")
+    through_link = ("--config", "current/judgefetch.toml")
+    assert "current: the command could point" in refusal(*through_link, *WRITABLE)
     Path("twin").hardlink_to("allowlist.txt")
     assert "allowlist.txt: it has another hard link" in refusal()
 
@@ -192,7 +252,16 @@ def test_a_python_under_home_runs_and_cannot_be_changed(lab, tmp_path, place):
         for path in {packages}/x.pth src/x.py {tmp_path / place}/bin/x; do touch $path && echo $path
         done; ls ~/.netrc"""
     done = subprocess.run(
-        [tmp_path / place / "bin/python", "-Pm", "judgefetch", "sandbox", "sh", "-c", script],
+        [
+            tmp_path / place / "bin/python",
+            "-Pm",
+            "judgefetch",
+            "sandbox",
+            *WRITABLE,
+            "sh",
+            "-c",
+            script,
+        ],
         cwd=project,
         env=os.environ | {"HOME": str(tmp_path), "PATH": os.defpath},
         capture_output=True,
@@ -206,7 +275,6 @@ def test_the_proxy_imports_nothing_from_the_working_folder(config, tmp_path):
     command = [sys.executable, "-m", "judgefetch", "sandbox", "--", "echo", "ran"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout == "ran\n", done.stderr
-    assert f"the command can write to {tmp_path}, which this Python imports from" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -217,6 +285,7 @@ def test_the_proxy_imports_nothing_from_the_working_folder(config, tmp_path):
         (["--bind", "misspelt"], "misspelt: No such file"),
         (["--hide", "misspelt"], "misspelt: No such file"),
         (["--bind", os.devnull], "only ordinary files and folders"),
+        (["--bind-rw", "misspelt"], "misspelt: No such file"),
         (["--config", "absent.toml"], "absent.toml: No such file"),
     ],
 )
@@ -251,6 +320,8 @@ def test_an_unprivileged_user_is_isolated_too(config):
     become = ["unshare", "--map-user=1000", "--map-group=1000"] if os.getuid() == 0 else []
     Path("locked").mkdir(0o300)
     script = "id -u; echo x >> allowlist.txt || chmod 700 locked || touch result"
-    done = subprocess.run([*become, JUDGEFETCH, "sandbox", "sh", "-c", script], capture_output=True)
+    done = subprocess.run(
+        [*become, JUDGEFETCH, "sandbox", *WRITABLE, "sh", "-c", script], capture_output=True
+    )
     assert int(done.stdout or -1) == (os.getuid() or 1000), done.stderr
     assert Path("result").exists()

@@ -70,7 +70,7 @@ def test_clients_fetch_through_the_proxy_and_its_log_stays_out_of_their_output(l
     """
     done = sandbox("--log", "proxy.jsonl", "--", "sh", "-c", script)
     assert done.stdout == "An honest page.An honest page.\nAn honest page.\n"
-    assert done.stderr.splitlines() == [
+    assert done.stderr.splitlines()[1:] == [
         "judgefetch: the proxy refused 1 of the command's requests:",
         "judgefetch:   1 host_not_allowed for evil.example.test: "
         "add evil.example.test to the allowlist",
@@ -81,18 +81,21 @@ def test_clients_fetch_through_the_proxy_and_its_log_stays_out_of_their_output(l
     assert "evil.example.test" not in lab.lookups
 
 
-def test_a_fetcher_works_unchanged_and_its_own_ledger_survives(lab, tmp_path, tmp_path_factory):
+def test_a_fetcher_works_unchanged_and_its_records_reach_the_one_ledger(
+    lab, tmp_path, tmp_path_factory
+):
     lab.page(PAGE, "<p>An honest page.</p>")
     config = lab.write_config(tmp_path_factory.mktemp("policy"))
     Path("judge.py").write_text(
         "from judgefetch import Fetcher\n"
-        f"with Fetcher.from_config().grading_call(answer='See {PAGE}') as call:\n"
+        f"with Fetcher.from_config().grading_call(answer='See {PAGE}', case_id='c') as call:\n"
         f"    print(call.fetch('{PAGE}').untrusted_text)\n"
     )
     done = sandbox("--config", config, "--", "sh", "-c", f"{PROXIED} python judge.py")
     assert done.stdout.strip() == "An honest page.", done.stderr
-    assert logged("--ledger", "judgefetch-sandbox.db") == [("docs.example.test", None)]
-    assert logged("--config", config) == [("docs.example.test", None)]
+    assert logged("--config", config, "--case", "c") == [("docs.example.test", None)]
+    assert logged("--config", config) == [("docs.example.test", None)] * 2  # The proxy's too.
+    assert os.listdir() == ["judge.py"]  # noqa: PTH208
 
 
 def test_a_tunnel_host_shows_its_own_certificate_and_the_usual_roots_are_trusted(lab, tmp_path):

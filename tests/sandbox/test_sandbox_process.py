@@ -42,7 +42,8 @@ def wait_until(condition):
 def test_streams_arguments_and_status_pass_through():
     script = 'cat; printf "[%s]" "$@" >&2; yes | head -0; exit 42'
     done = sandbox("--", "sh", "-c", script, "sh", "--", "--env", "a b", "", input="typed")
-    assert (done.returncode, done.stdout, done.stderr) == (42, "typed", "[--][--env][a b][]")
+    assert (done.returncode, done.stdout) == (42, "typed")
+    assert done.stderr.splitlines()[1:] == ["[--][--env][a b][]"]
 
 
 @pytest.mark.parametrize(
@@ -102,3 +103,42 @@ def test_the_command_is_stopped_if_the_proxy_ends():
         os.kill(children(process.pid)[0], signal.SIGKILL)
         assert process.wait(60) == 4
         assert "the proxy ended" in process.stderr.read()
+
+
+# Each program is bounded, and ends by itself if no limit stops it.
+HOLD = "import time; held = bytearray(b'x') * {} * 2**20; time.sleep(10)"
+THREADS = "import threading as t, time; [t.Timer(10, print).start() for _ in range(30)]"
+
+
+@pytest.mark.parametrize(
+    ("script", "limit"),
+    [
+        ("for n in $(seq 30); do sleep 10 & done; wait", "--max-processes"),
+        (f'python -c "{THREADS}"', "--max-processes"),
+        (f'for n in 1 2 3; do python -c "{HOLD.format(30)}" & done; wait', "--max-memory"),
+        ("head -c 40M /dev/zero | tee /tmp/a > /dev/shm/b; sleep 10", "--max-memory"),
+        ("sleep 100", "--timeout"),
+    ],
+)
+def test_a_command_over_a_limit_is_stopped_even_as_root(script, limit):
+    limits = ["--max-processes", "20", "--max-memory", "64M"]
+    timeout = ["--timeout", "1s"] if limit == "--timeout" else []
+    done = sandbox(*limits, *timeout, "--", "sh", "-c", f"{script}; echo survived")
+    assert (done.returncode, done.stdout) == (4, "")
+    assert done.stderr.endswith(f"; raise {limit}\n")
+
+
+def test_memory_that_forks_share_is_counted_once_and_none_can_be_hidden():
+    Path("forks.py").write_text(
+        "import ctypes, os, time\n"
+        "held = bytearray(b'x') * 30 * 2**20\n"
+        "for _ in range(4):\n"
+        "    if os.fork() == 0:\n"
+        "        time.sleep(0.5)\n"
+        "        os._exit(0)\n"
+        "time.sleep(0.5)\n"
+        "libc = ctypes.CDLL(None)\n"
+        "print(libc.memfd_create(b'x', 0), libc.shmget(0, 4096, 0o600))\n"
+    )
+    done = sandbox("--max-memory", "64MB", "--", "python", "forks.py")
+    assert (done.returncode, done.stdout) == (0, "-1 -1\n"), done.stderr

@@ -13,6 +13,7 @@ from judgefetch._ledger.backend import Database
 from judgefetch._ledger.chain import Row, SealedRow
 from judgefetch._ledger.evidence import Packed, Packer
 from judgefetch._ledger.evidence import content_hash as content_hash
+from judgefetch._ledger.forwarding import forward
 
 MACHINE = platform.node().encode(errors="replace").decode()
 _IS_ERASED = f"SELECT {sql.is_erased(':id', ':call')}"
@@ -73,6 +74,7 @@ def insert(db: Database, record: Record, *, may_be_erased: bool = True) -> None:
         evidence=json.dumps({role: packed.hash for role, packed in record.packed.items()}),
         machine=MACHINE,
     )
+    forward(row._asdict(), record.evidence)
     # A fetch or a model turn may be under way while its call is erased.
     if may_be_erased and is_erased(db, record.id, record.call):
         insert_erased_row(db, row, keeps_host=False)

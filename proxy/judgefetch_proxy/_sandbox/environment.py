@@ -9,26 +9,31 @@ from judgefetch._base.ledger_location import Location, is_credential
 from judgefetch._base.model_routes import ModelRoute
 from judgefetch._call.tokens import CALL_TOKEN_VARIABLE
 from judgefetch._egress.proxy_status import CALL_USER
+from judgefetch._ledger.forwarding import RECORDER_VARIABLE
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_proxy._environment import client_variables
 from judgefetch_proxy._models.keys import SHORTEST_SECRET, read_key
 from judgefetch_proxy._sandbox.mounts import Mounts
+from judgefetch_proxy._sandbox.view import OWN_LEDGER
 
 PROXY_PORT = 3128
+RECORDER_PORT = 3127
+CONFIG = Path("/run/judgefetch/judgefetch.toml")
 CA_BUNDLE = Path("/run/judgefetch/ca-bundle.pem")
 _DUMMY_KEY = "held-by-the-judgefetch-proxy"
 
 _SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
 
-def standard_variables(mounts: Mounts, config: Path, ledger: Path) -> dict[str, str]:
+def standard_variables(mounts: Mounts) -> dict[str, str]:
     return {
         "PATH": _search_path(mounts),
         "HOME": str(Path.home()),
         "LANG": "C.UTF-8",
         **client_variables(f"http://127.0.0.1:{PROXY_PORT}", CA_BUNDLE),
-        "JUDGEFETCH_CONFIG": str(config),
-        "JUDGEFETCH_LEDGER": str(ledger),
+        "JUDGEFETCH_CONFIG": str(CONFIG),
+        "JUDGEFETCH_LEDGER": str(OWN_LEDGER),
+        RECORDER_VARIABLE: str(RECORDER_PORT),
     }
 
 

@@ -68,10 +68,14 @@ class Mounts:
         self._access[path] = Access.READ
         self._sources[path] = source
 
-    def arguments(self) -> list[str]:
+    @property
+    def scratch_folders(self) -> list[Path]:
+        return [path for path, access in self._access.items() if access is Access.SCRATCH]
+
+    def arguments(self, scratch_bytes: int) -> list[str]:
         arguments: list[str | Path] = []
         # If / were writable, a file written outside the shared folders would silently be lost.
-        read_only = [Path("/")]
+        read_only = [Path("/"), Path("/dev")]
         for path, access in sorted(self._access.items()):
             if any(self._access.get(parent) is Access.HIDDEN for parent in path.parents):
                 continue
@@ -81,9 +85,11 @@ class Mounts:
             elif access is Access.HIDDEN and not path.is_dir():
                 # The mount allows no devices, so opening this one is "Permission denied".
                 arguments += ["--ro-bind", os.devnull, path]
-            else:
+            elif access is Access.HIDDEN:
                 arguments += ["--tmpfs", path]
-                read_only += [path] if access is Access.HIDDEN else []
+                read_only.append(path)
+            else:
+                arguments += ["--size", str(scratch_bytes), "--tmpfs", path]
         for link in sorted(self._links):
             if self.access(link) in (None, Access.SCRATCH):
                 arguments += ["--symlink", link.readlink(), link]

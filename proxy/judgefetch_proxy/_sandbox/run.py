@@ -1,120 +1,217 @@
-"""One sandboxed run, from the checks before it to the clearing up."""
+"""A sandbox from the checks before it to the clearing up, and one command run in it."""
 
+import asyncio
 import os
+import resource
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from judgefetch import GradingCall
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import as_toml, load_config
-from judgefetch._base.ledger_location import local_path
-from judgefetch._base.output import warn
-from judgefetch._call.tokens import CALL_TOKEN_VARIABLE
-from judgefetch._cli.call import opened_call
+from judgefetch._base.output import Exit, warn
+from judgefetch._call.runtime import Runtime
+from judgefetch._cli.init import web_settings
+from judgefetch._egress.pipeline import Pipeline
 from judgefetch._egress.policy import load_policy
 from judgefetch._egress.tls import tls_context
 from judgefetch._ledger.database import keeping_files, ledger_files
+from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import NewCall
+from judgefetch._sources.live import LiveSource
 from judgefetch_allowlist.reasons import InputError, ToolRefused
 from judgefetch_proxy._environment import ca_bundle
 from judgefetch_proxy._proxy_command import default_ca_dir
 from judgefetch_proxy._sandbox.bubblewrap import find_bubblewrap
 from judgefetch_proxy._sandbox.environment import (
     CA_BUNDLE,
+    CONFIG,
     call_variables,
     model_variables,
     require_no_key,
     require_no_password,
     standard_variables,
 )
+from judgefetch_proxy._sandbox.limits import SandboxLimits
 from judgefetch_proxy._sandbox.mounts import Access, Mounts
 from judgefetch_proxy._sandbox.own_proxy import own_proxy
+from judgefetch_proxy._sandbox.recorder import Recorder
 from judgefetch_proxy._sandbox.refusals import Refusals
 from judgefetch_proxy._sandbox.relay import entrances
-from judgefetch_proxy._sandbox.supervisor import run_sealed
-from judgefetch_proxy._sandbox.view import RequestedPaths, build_view, check_requested_paths
+from judgefetch_proxy._sandbox.streams import Streams, callers_streams, output_files
+from judgefetch_proxy._sandbox.supervisor import IsolationLost, Launch, ProtectedFiles, Supervisor
+from judgefetch_proxy._sandbox.view import RequestedPaths, View, build_view, check_requested_paths
+
+_TOKEN_LIFE_S = 30 * 86_400
+"""The call ends with the command, however long that takes, and its token is known only inside."""
+_MAX_NAMED = 20
+_DESCRIPTORS = 65_536
 
 
-def run_in_sandbox(
-    command: Sequence[str],
-    config_file: Path,
-    requested: RequestedPaths,
-    variables: Mapping[str, str],
-    log_file: Path | None,
-    new_call: NewCall | None = None,
-) -> int:
-    bwrap = find_bubblewrap()
-    check_requested_paths(requested)
-    config = load_config(config_file, {"require_call": True} if new_call else {})
-    if config.proxy.require_call and not new_call:
-        raise InputError(f"{config_file}: proxy.require_call is on, so give --answer FILE")
-    routes = config.proxy.models
-    require_no_key(variables, routes)
-    require_no_password(variables, config.ledger)
-    # These two name the user's own file if it is broken. The proxy would name its copy.
-    load_policy(config)
-    tls_context(config.network.ca_file)
-    named = (config_file, config.allowlist, config.network.ca_file)
-    policy = [path for path in named if isinstance(path, Path)]
-    ca_dir = default_ca_dir(config, config_file)
-    secrets = [*ledger_files(config.ledger), ca_dir, *filter(None, [log_file])]
-    mounts = build_view(requested, policy, secrets)
-    imports = _narrow_imports(mounts)
-    refusals = Refusals()
-    with (
-        _existing_secrets(config, ca_dir, mounts),
-        _call_for_run(config, new_call) as of_call,
-        (log_file or Path(os.devnull)).open("ab", buffering=0) as log,
-        tempfile.TemporaryDirectory(prefix="judgefetch-") as folder,
-        own_proxy(config, Path(folder), imports, partial(refusals.watch, log=log)) as proxy,
-    ):
-        _add_generated_files(mounts, Path(folder), config, config_file, proxy.certificate)
-        own_ledger = Path.cwd() / f"{local_path(config.ledger).stem}-sandbox.db"
-        ours = standard_variables(mounts, config_file, own_ledger) | model_variables(routes)
-        ports = entrances(routes, of_call.get(CALL_TOKEN_VARIABLE))
-        status = run_sealed(bwrap, mounts, {**ours, **of_call, **variables}, command, proxy, ports)
-    for line in refusals.summary(config):
-        warn(line)
+@dataclass(frozen=True)
+class SandboxOptions:
+    """What the command line says of every run of the command."""
+
+    command: Sequence[str]
+    config_file: Path | None
+    """None if --web stands in for a config."""
+    web: bool
+    paths: RequestedPaths
+    variables: Mapping[str, str]
+    limits: SandboxLimits
+    timeout_s: float
+    log_file: Path | None
+
+    def config(self, *, under_call: bool) -> Config:
+        settings = web_settings() if self.web else {}
+        if not under_call and load_config(self.config_file, settings).proxy.require_call:
+            raise InputError(f"{self.config_file}: proxy.require_call is on, so give --answer FILE")
+        # This run's proxy has no other client, so what the ledger has seen does not bear on it.
+        return load_config(self.config_file, {**settings, "require_call": under_call})
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """What the runs of a command share: a proxy, a view of the files, and the ledger."""
+
+    options: SandboxOptions
+    supervisor: Supervisor
+    runtime: Runtime
+    variables: Mapping[str, str] = field(repr=False)
+
+    def launch(self, streams: Streams, call: GradingCall | None) -> Launch:
+        """Describe one run. It issues the call's token, since the command has no ledger."""
+        token = None
+        variables = dict(self.variables)
+        if call is not None:
+            token = _token_of(call)
+            variables |= call_variables(token, call.instructions)
+        return Launch(
+            self.options.command,
+            {**variables, **self.options.variables},
+            streams,
+            entrances(self.runtime.config.proxy.models, token),
+            Recorder(self.runtime.ledger, call.id if call else None),
+            timeout_s=self.options.timeout_s,
+        )
+
+
+def run_once(options: SandboxOptions, new_call: NewCall | None) -> int:
+    """Run the command on the caller's own streams and signals, and return its status."""
+    config = options.config(under_call=new_call is not None)
+    with open_sandbox(options, config) as sandbox, ExitStack() as stack:
+        call = stack.enter_context(sandbox.runtime.open_call(new_call)) if new_call else None
+        launch = replace(sandbox.launch(callers_streams(stack), call), takes_signals=True)
+        try:
+            status, stopped = asyncio.run(sandbox.supervisor.run(launch))
+        except IsolationLost as lost:
+            stopped = str(lost)
+    if stopped:
+        warn(stopped)
+        return Exit.FAILED
     return status
 
 
 @contextmanager
-def _call_for_run(config: Config, new_call: NewCall | None) -> Iterator[dict[str, str]]:
-    """Yields the call's variables. It is opened here, since the command cannot reach the ledger."""
-    if new_call is None:
-        yield {}
-        return
-    with opened_call(config, new_call) as call, call:
-        try:
-            token = call.issue_token()
-        except ToolRefused as refusal:
-            raise InputError(
-                f"no call could be opened, so nothing was run: {refusal.hint}"
-            ) from None
-        yield call_variables(token, call.instructions)
+def open_sandbox(
+    options: SandboxOptions, config: Config, private: Sequence[Path] = ()
+) -> Iterator[Sandbox]:
+    """Start the proxy and plan the mounts. No option can share the `private` files."""
+    bwrap = find_bubblewrap()
+    check_requested_paths(options.paths)
+    require_no_key(options.variables, config.proxy.models)
+    require_no_password(options.variables, config.ledger)
+    # These two name the user's own file if it is broken. The proxy would name its copy.
+    policy = load_policy(config)
+    tls_context(config.network.ca_file)
+    named = (options.config_file, config.allowlist, config.network.ca_file)
+    policy_files = [path for path in named if isinstance(path, Path)]
+    ca_dir = default_ca_dir(config, options.config_file or Path.cwd() / "judgefetch.toml")
+    secrets = [*ledger_files(config.ledger), ca_dir, *private]
+    if options.log_file:
+        secrets.append(options.log_file)
+    paths = replace(options.paths, hidden=[*options.paths.hidden, *output_files()])
+    view = build_view(paths, policy_files, secrets)
+    imports = _narrow_imports(view.mounts)
+    _allow_many_descriptors()
+    refusals = Refusals()
+    with ExitStack() as stack:
+        stack.enter_context(_existing_secrets(config, ca_dir, view.mounts))
+        ledger = stack.enter_context(closing(Ledger(config.ledger)))
+        log = stack.enter_context((options.log_file or Path(os.devnull)).open("ab", buffering=0))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judgefetch-")))
+        watch = partial(refusals.watch, log=log)
+        proxy = stack.enter_context(own_proxy(config, folder, imports, watch))
+        _add_generated_files(view.mounts, folder, config, options.config_file, proxy.certificate)
+        protected = ProtectedFiles(view.mounts.guarded, stack)
+        warn(_start_up_line(options, view))
+        yield Sandbox(
+            options,
+            Supervisor(bwrap, view.mounts, protected, proxy, options.limits),
+            Runtime(config, ledger, LiveSource(config, policy, Pipeline(config, policy, ledger))),
+            standard_variables(view.mounts) | model_variables(config.proxy.models),
+        )
+    for line in refusals.summary(config):
+        warn(line)
+
+
+def _token_of(call: GradingCall) -> str:
+    try:
+        return call.issue_token(expires_in=_TOKEN_LIFE_S)
+    except ToolRefused as refusal:
+        raise InputError(f"no call could be opened, so nothing was run: {refusal.hint}") from None
+
+
+def _start_up_line(options: SandboxOptions, view: View) -> str:
+    if options.paths.writable:
+        parts = [f"only {_listed(options.paths.writable)} can be written"]
+    else:
+        parts = ["the working folder is read-only (see --bind-rw)"]
+    if view.credentials:
+        parts.append(f"hidden (see --bind): {_listed(view.credentials)}")
+    parts.append(f"at most {options.limits}")
+    return f"sandbox: {'; '.join(parts)}"
+
+
+def _listed(paths: Sequence[Path]) -> str:
+    """The shallowest come first, since those are the ones that a command is likely to miss."""
+    names = []
+    for path in sorted(paths, key=lambda path: len(path.parts))[:_MAX_NAMED]:
+        is_here = path.is_relative_to(Path.cwd())
+        names.append(str(path.relative_to(Path.cwd()) if is_here else path))
+    if len(paths) > _MAX_NAMED:
+        names.append(f"and {len(paths) - _MAX_NAMED:,} more")
+    return ", ".join(names)
 
 
 def _narrow_imports(mounts: Mounts) -> list[Path]:
-    """Drop the folders that the command can write to from our import path and the proxy's."""
+    """Drop from our import path, and the proxy's, the folders that a command may have written."""
     entries = dict.fromkeys(Path(entry).resolve() for entry in sys.path)
-    unsafe = [entry for entry in entries if mounts.access(entry) is Access.WRITE]
-    for entry in unsafe:
-        warn(
-            f"warning: the command can write to {entry}, which this Python imports from; a later "
-            "run could execute what it leaves there, so work in another folder"
-        )
-    safe = [entry for entry in entries if entry not in unsafe]
+    safe = [
+        entry
+        for entry in entries
+        if entry != Path.cwd() and mounts.access(entry) is not Access.WRITE
+    ]
     sys.path[:] = map(str, safe)
     return safe
 
 
+def _allow_many_descriptors() -> None:
+    """Each hidden file holds one, and each connection two."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))
+
+
 @contextmanager
 def _existing_secrets(config: Config, ca_dir: Path, mounts: Mounts) -> Iterator[None]:
-    """Only a path that exists can be mounted over, and the command could create a missing one."""
+    """Only a path that exists can be mounted over, and a missing one may be created later."""
     with keeping_files(config.ledger):
         if mounts.is_shared(ca_dir.parent.resolve()):  # Elsewhere, it may be a read-only folder.
             ca_dir.mkdir(0o700, exist_ok=True)
@@ -122,18 +219,21 @@ def _existing_secrets(config: Config, ca_dir: Path, mounts: Mounts) -> Iterator[
 
 
 def _add_generated_files(
-    mounts: Mounts, folder: Path, config: Config, config_file: Path, certificate: bytes
+    mounts: Mounts, folder: Path, config: Config, config_file: Path | None, certificate: bytes
 ) -> None:
+    # These may hold passwords, which only the proxy needs.
+    outward: Any = {"ledger": True, "network": {"upstream_proxy", "unsafe_upstream_resolves"}}
+    settings = as_toml(config.model_dump(mode="json", exclude=outward, exclude_none=True)).encode()
     contents = {
+        CONFIG: settings,
         CA_BUNDLE: ca_bundle(certificate, config),
         Path("/etc/hosts"): b"127.0.0.1 localhost\n::1 localhost\n",
     }
-    # Passwords, which only the proxy needs. The file may name a ledger that a variable overrides.
-    names_server = b"postgres" in config_file.read_bytes().lower()
-    if "@" in (config.network.upstream_proxy or "") or names_server:
-        outward: Any = {"ledger": True, "network": {"upstream_proxy", "unsafe_upstream_resolves"}}
-        settings = config.model_dump(mode="json", exclude=outward, exclude_none=True)
-        contents[config_file.resolve()] = as_toml(settings).encode()
+    if config_file:
+        # The file may name a ledger that a variable overrides.
+        names_server = b"postgres" in config_file.read_bytes().lower()
+        if names_server or "@" in (config.network.upstream_proxy or ""):
+            contents[config_file.resolve()] = settings
     for number, (path, content) in enumerate(contents.items()):
         source = folder / f"shown-{number}"
         source.write_bytes(content)

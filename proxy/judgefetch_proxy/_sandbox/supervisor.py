@@ -1,29 +1,58 @@
-"""Runs the command under bubblewrap, forwards its signals and traffic, and watches its mounts."""
+"""Runs a command under bubblewrap, carries its traffic and its records, and watches its limits."""
 
 import asyncio
+import math
 import os
 import signal
 import socket
-import stat
 import struct
-import subprocess
 import sys
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from judgefetch._base.output import Exit, warn
 from judgefetch_proxy._sandbox import inside
 from judgefetch_proxy._sandbox.bubblewrap import ISOLATION, KERNEL_MOUNTS, CannotIsolate
+from judgefetch_proxy._sandbox.environment import RECORDER_PORT
+from judgefetch_proxy._sandbox.limits import SandboxLimits, Usage
 from judgefetch_proxy._sandbox.mounts import Mounts
 from judgefetch_proxy._sandbox.own_proxy import OwnProxy
+from judgefetch_proxy._sandbox.recorder import Recorder
 from judgefetch_proxy._sandbox.relay import Entrances, relay
+from judgefetch_proxy._sandbox.streams import Streams, piped
 from judgefetch_proxy._sandbox.syscalls import seccomp_filter
 
-_WATCH_S = 0.05
-_CHUNK = 1 << 16
+_WATCH_S = 0.02
 _CREDENTIALS = struct.Struct("iII")
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One run of a command."""
+
+    command: Sequence[str]
+    variables: Mapping[str, str]
+    streams: Streams
+    ports: Entrances
+    recorder: Recorder
+    files: Mapping[Path, bytes] = field(default_factory=dict)
+    """These appear inside, read-only. They are never on a disk."""
+    takes_signals: bool = False
+    timeout_s: float = math.inf
+
+
+class Ending(NamedTuple):
+    status: int
+    """As a shell gives it."""
+    over_limit: str | None = None
+    """Why the command was stopped, if it was."""
+
+
+class IsolationLost(Exception):
+    """No command may go on running."""
 
 
 class ProtectedFiles:
@@ -32,9 +61,13 @@ class ProtectedFiles:
     Linux then drops the mount that protected it.
     """
 
-    def __init__(self, paths: Iterable[Path]) -> None:
-        # They are kept open, so that no later file can have the same inode number.
-        self._held = {path: os.fstat(os.open(path, os.O_PATH)) for path in paths}
+    def __init__(self, paths: Iterable[Path], stack: ExitStack) -> None:
+        self._held = {}
+        for path in paths:
+            # It is kept open, so that no later file can have the same inode number.
+            descriptor = os.open(path, os.O_PATH)
+            stack.callback(os.close, descriptor)
+            self._held[path] = os.fstat(descriptor)
 
     def first_replaced(self) -> Path | None:
         for path, held in self._held.items():
@@ -45,94 +78,122 @@ class ProtectedFiles:
         return None
 
 
-def run_sealed(
-    bwrap: str,
-    mounts: Mounts,
-    variables: Mapping[str, str],
-    command: Sequence[str],
-    proxy: OwnProxy,
-    ports: Entrances,
-) -> int:
-    protected = ProtectedFiles(mounts.guarded)
-    options = [*ISOLATION, *KERNEL_MOUNTS, *mounts.arguments(), "--chdir", str(Path.cwd())]
-    options += [arg for pair in variables.items() for arg in ("--setenv", *pair)]
-    channel, child_end = socket.socketpair()
-    channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
-    with child_end:
-        process = _start(bwrap, options, child_end.fileno(), ports, command)
-    try:
+@dataclass(frozen=True)
+class Supervisor:
+    """It may run several commands at once, each in a sandbox of its own."""
+
+    bwrap: str
+    mounts: Mounts
+    protected: ProtectedFiles
+    proxy: OwnProxy
+    limits: SandboxLimits
+
+    async def run(self, launch: Launch) -> Ending:
+        """Raises `IsolationLost`, and `CannotIsolate` if the sandbox does not start."""
+        self._require_isolation()
+        channel, child_end = socket.socketpair()
         with channel:
-            return asyncio.run(_supervise(process, channel, protected, proxy, ports))
-    finally:
-        process.kill()
-        process.wait()
+            channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+            with child_end:
+                process = await self._start(launch, child_end.fileno())
+            try:
+                return await self._supervise(process, channel, launch)
+            finally:
+                with suppress(ProcessLookupError):
+                    process.kill()
+                await process.wait()
 
+    async def _start(self, launch: Launch, channel: int) -> asyncio.subprocess.Process:
+        ports = ",".join([f"127.0.0.1:{RECORDER_PORT}", *launch.ports])
+        first = [sys.executable, "-I", "-S", os.path.realpath(inside.__file__)]
+        first += [str(channel), ports, str(self.limits.processes)]
+        with ExitStack() as stack:
+            files = {path: piped(stack, [content]) for path, content in launch.files.items()}
+            options = [*ISOLATION, *KERNEL_MOUNTS]
+            for path, descriptor in files.items():
+                options += ["--ro-bind-data", str(descriptor), str(path)]
+            options += self.mounts.arguments(self.limits.memory_bytes)
+            options += ["--chdir", str(Path.cwd())]
+            for name, value in launch.variables.items():
+                options += ["--setenv", name, value]
+            # Options go through a pipe, or `ps` would show the values of --env to every user.
+            arguments = piped(stack, [b"".join(os.fsencode(each) + b"\0" for each in options)])
+            seccomp = piped(stack, [seccomp_filter(unseen_memory=False)])
+            return await asyncio.create_subprocess_exec(
+                *(self.bwrap, "--args", str(arguments), "--seccomp", str(seccomp), "--"),
+                *first,
+                *launch.command,
+                env={},
+                stdin=launch.streams.stdin,
+                stdout=launch.streams.stdout,
+                stderr=launch.streams.stderr,
+                pass_fds=(arguments, seccomp, channel, *files.values()),
+                start_new_session=True,  # Ctrl-C would kill bwrap, and the command with it.
+            )
 
-def _start(
-    bwrap: str, options: list[str], channel: int, ports: Entrances, command: Sequence[str]
-) -> subprocess.Popen[bytes]:
-    first = [sys.executable, "-I", "-S", os.path.realpath(inside.__file__)]
-    first += [str(channel), ",".join(ports)]
-    with ExitStack() as stack:
-        # Options go through a pipe, or `ps` would show the values of --env to every user.
-        args_fd = _piped(stack, [b"".join(os.fsencode(arg) + b"\0" for arg in options)])
-        seccomp_fd = _piped(stack, [seccomp_filter()])
-        return subprocess.Popen(
-            [bwrap, "--args", str(args_fd), "--seccomp", str(seccomp_fd), "--", *first, *command],
-            env={},
-            stdin=_input(stack),
-            pass_fds=(args_fd, seccomp_fd, channel),
-            start_new_session=True,  # Ctrl-C would kill bwrap, and the command with it.
-        )
-
-
-def _input(stack: ExitStack) -> int | None:
-    """The command's stdin. A file is piped, or /proc/self/fd/0 could reopen it for writing."""
-    if sys.__stdin__ is None:  # It was closed, so descriptor 0 may now be a file of ours.
-        return subprocess.DEVNULL
-    if stat.S_IFMT(os.fstat(0).st_mode) not in (stat.S_IFREG, stat.S_IFBLK):
-        return None
-    return _piped(stack, _input_from(os.lseek(0, 0, os.SEEK_CUR)))
-
-
-def _input_from(position: int) -> Iterator[bytes]:
-    """Reads stdin without moving its offset, which a shell's `while read` loop depends on."""
-    while chunk := os.pread(0, _CHUNK, position):
-        position += len(chunk)
-        yield chunk
-
-
-def _piped(stack: ExitStack, chunks: Iterable[bytes]) -> int:
-    """A pipe that yields `chunks`. They must not touch a disk, and conda's Python has no memfd."""
-    source, sink = os.pipe()
-    stack.callback(os.close, source)
-
-    def feed() -> None:
-        with suppress(BrokenPipeError), os.fdopen(sink, "wb") as pipe:
-            pipe.writelines(chunks)
-
-    threading.Thread(target=feed, daemon=True).start()
-    return source
-
-
-async def _supervise(
-    process: subprocess.Popen[bytes],
-    channel: socket.socket,
-    protected: ProtectedFiles,
-    proxy: OwnProxy,
-    ports: Entrances,
-) -> int:
-    pid, listeners = _receive_listeners(channel, len(ports))
-    _forward_signals(pid)
-    with ExitStack() as stack:
-        for listener in listeners:
-            stack.enter_context(listener)
-        async with asyncio.TaskGroup() as group:
-            relaying = group.create_task(relay(listeners, ports, proxy.port))
+    async def _supervise(
+        self, process: asyncio.subprocess.Process, channel: socket.socket, launch: Launch
+    ) -> Ending:
+        await _readable(channel)
+        pid, listeners = _receive_listeners(channel, 1 + len(launch.ports))
+        if launch.takes_signals:
+            _forward_signals(pid)
+        with ExitStack() as stack:
+            for_records, *for_proxy = map(stack.enter_context, listeners)
+            usage = Usage(pid, self.mounts.scratch_folders, stack)
+            self._require_isolation()
             channel.send(b"!")
-            status = await _watch(process, protected, proxy)
-            relaying.cancel()
-    return status
+            watching = asyncio.create_task(self._watch(process, usage, launch.timeout_s))
+            tasks: list[asyncio.Task[object]] = [
+                watching,
+                asyncio.create_task(relay(for_proxy, launch.ports, self.proxy.port)),
+                asyncio.create_task(launch.recorder.serve(for_records)),
+            ]
+            try:
+                ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                for task in ended:
+                    task.result()  # The other two end only by an error, which this raises.
+                return watching.result()
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _watch(
+        self, process: asyncio.subprocess.Process, usage: Usage, timeout_s: float
+    ) -> Ending:
+        give_up = time.monotonic() + timeout_s
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(process.wait(), _WATCH_S)
+            self._require_isolation()
+            status = process.returncode
+            if status is not None:
+                return Ending(status if status >= 0 else 128 - status)
+            excess = usage.excess(self.limits)
+            if time.monotonic() > give_up:
+                excess = f"it ran for over {timeout_s:g} s; raise --timeout"
+            if excess:
+                return Ending(128 + signal.SIGKILL, f"the command was stopped: {excess}")
+
+    def _require_isolation(self) -> None:
+        if path := self.protected.first_replaced():
+            raise IsolationLost(
+                f"{path}: replaced during the run, which lifts its protection, so the command was "
+                "stopped; check the file, and run again"
+            )
+        if self.proxy.process.poll() is not None:  # Any program could now take its port.
+            raise IsolationLost("the proxy ended, so the command was stopped")
+
+
+async def _readable(channel: socket.socket) -> None:
+    loop = asyncio.get_running_loop()
+    is_readable = asyncio.Event()
+    loop.add_reader(channel, is_readable.set)
+    try:
+        await is_readable.wait()
+    finally:
+        loop.remove_reader(channel)
 
 
 def _receive_listeners(channel: socket.socket, count: int) -> tuple[int, list[socket.socket]]:
@@ -164,22 +225,3 @@ def _forward_signals(pid: int) -> None:
         loop.add_signal_handler(number, send, pid, number)
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGWINCH, signal.SIGCONT):
         loop.add_signal_handler(number, send, -pid, number)
-
-
-async def _watch(
-    process: subprocess.Popen[bytes], protected: ProtectedFiles, proxy: OwnProxy
-) -> int:
-    while True:
-        status = process.poll()
-        if path := protected.first_replaced():
-            warn(
-                f"{path}: replaced during the run, which lifts its protection, so the command was "
-                "stopped; check the file, and run again"
-            )
-            return Exit.FAILED
-        if status is not None:
-            return status if status >= 0 else 128 - status
-        if proxy.process.poll() is not None:  # Any program could now take its port.
-            warn("the proxy ended, so the command was stopped")
-            return Exit.FAILED
-        await asyncio.sleep(_WATCH_S)

@@ -14,11 +14,13 @@ class _Machine(NamedTuple):
     socket: int
     keyring: tuple[int, ...]
     """add_key, request_key and keyctl: the caller's session keyring holds Kerberos tickets."""
+    unseen_memory: tuple[int, ...]
+    """memfd_create and shmget: what they hold belongs to no process, so no limit would count it."""
 
 
 _MACHINES = {
-    "x86_64": _Machine(0xC000003E, 41, (248, 249, 250)),
-    "aarch64": _Machine(0xC00000B7, 198, (217, 218, 219)),
+    "x86_64": _Machine(0xC000003E, 41, (248, 249, 250), (319, 29)),
+    "aarch64": _Machine(0xC00000B7, 198, (217, 218, 219), (279, 194)),
 }
 _IO_URING_SETUP = 425  # A ring makes sockets without calling socket().
 _X32_BIT = 0x40000000
@@ -27,7 +29,7 @@ _NUMBER, _ARCH, _FIRST_ARGUMENT = 0, 4, 16
 _ALLOW, _FAIL = 0x7FFF0000, 0x00050000
 
 
-def seccomp_filter(*, unix_sockets: bool = True) -> bytes:
+def seccomp_filter(*, unix_sockets: bool = True, unseen_memory: bool = True) -> bytes:
     machine = _MACHINES.get(platform.machine())
     if machine is None:
         raise CannotIsolate(f"there is no system-call filter for {platform.machine()}")
@@ -35,13 +37,16 @@ def seccomp_filter(*, unix_sockets: bool = True) -> bytes:
     families = [socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK]
     if unix_sockets:
         families.append(socket.AF_UNIX)
+    withheld = [*machine.keyring, _IO_URING_SETUP]
+    if not unseen_memory:
+        withheld += machine.unseen_memory
     absent = _FAIL | errno.ENOSYS
     steps = [
         _step(_LOAD, _ARCH),
         _unless(machine.audit_arch, absent),  # 32-bit calls have other numbers.
         _step(_LOAD, _NUMBER),
         _when(_IF_AT_LEAST, _X32_BIT, absent),
-        *(_when(_IF_EQUAL, call, absent) for call in (*machine.keyring, _IO_URING_SETUP)),
+        *(_when(_IF_EQUAL, call, absent) for call in withheld),
         _unless(machine.socket, _ALLOW),
         _step(_LOAD, _FIRST_ARGUMENT),
         *(_when(_IF_EQUAL, family, _ALLOW) for family in families),

@@ -3,11 +3,13 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from judgefetch_allowlist.reasons import InputError
+from judgefetch_proxy._sandbox.credentials import is_credential_file, is_credential_folder
 from judgefetch_proxy._sandbox.mounts import Access, Mounts
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32")
@@ -19,7 +21,9 @@ _ETC = (
 )
 # Only these parts of Python's prefix are shared, since it may be ~/.local or the working folder.
 _PYTHON_PARTS = ("bin", "lib", "lib64", "pyvenv.cfg")
-_LARGEST_KEY_FILE = 1 << 16
+_RUN_OUTSIDE_LATER = (".git", ".github", ".gitlab-ci.yml", ".circleci")
+OWN_LEDGER = Path("/run/judgefetch/scratch/judgefetch.db")
+"""Where a `Fetcher` inside counts its budget. It is in memory, and goes with the sandbox."""
 
 
 @dataclass(frozen=True)
@@ -27,16 +31,25 @@ class RequestedPaths:
     """The paths that the user asked to share or hide."""
 
     writable: list[Path]
-    """The working folder, then those of --bind-rw."""
     readable: list[Path]
     hidden: list[Path]
+
+    @property
+    def shared(self) -> list[Path]:
+        return [Path.cwd(), *self.writable, *self.readable]
+
+
+class View(NamedTuple):
+    mounts: Mounts
+    credentials: list[Path]
+    """What was hidden because it usually holds a secret."""
 
 
 def check_requested_paths(requested: RequestedPaths) -> None:
     private = [str(Path.home()), tempfile.gettempdir(), "/tmp", "/run", "/etc", "/usr", "/dev"]
-    for path in (*requested.writable, *requested.readable, *requested.hidden):
+    for path in (*requested.shared, *requested.hidden):
         path.stat()  # Raises, with the path's name, if it does not exist.
-    for path in (*requested.writable, *requested.readable):
+    for path in requested.shared:
         real = path.resolve()
         for folder in private:
             if Path(folder).resolve().is_relative_to(real):
@@ -46,13 +59,15 @@ def check_requested_paths(requested: RequestedPaths) -> None:
             raise InputError(f"{path}: only ordinary files and folders can be shared")
 
 
-def build_view(requested: RequestedPaths, policy: list[Path], secrets: list[Path]) -> Mounts:
+def build_view(requested: RequestedPaths, policy: list[Path], secrets: list[Path]) -> View:
     """The command may read the `policy` files, but not change them. `secrets` are hidden."""
     mounts = Mounts()
     for path in requested.writable:
         mounts.add(path, Access.WRITE)
-    for folder in {Path("/tmp"), Path.home()} - {Path("/")}:
+    for folder in {Path("/tmp"), Path("/dev/shm"), Path.home(), OWN_LEDGER.parent} - {Path("/")}:
         mounts.add(folder, Access.SCRATCH)
+    if not mounts.is_shared(Path.cwd()):
+        mounts.add(Path.cwd(), Access.READ)
     for path in (*_system(), *_python(), *requested.readable):
         mounts.add(path, Access.READ)
     for path in _run_outside_later(requested):
@@ -62,10 +77,10 @@ def build_view(requested: RequestedPaths, policy: list[Path], secrets: list[Path
         mounts.protect(path, Access.READ)
     for path in (*secrets, *requested.hidden):
         mounts.protect(path, Access.HIDDEN)
-    _hide_hazards(mounts, [*requested.writable, *requested.readable, *_editable_installs()])
+    credentials = _hide_hazards(mounts, requested)
     for path in (*policy, *secrets):
         _require_no_hard_links(path)
-    return mounts
+    return View(mounts, credentials)
 
 
 def _prefixes() -> set[Path]:
@@ -93,22 +108,38 @@ def _editable_installs() -> list[Path]:
 
 
 def _run_outside_later(requested: RequestedPaths) -> list[Path]:
-    """A virtual environment and git's hooks are code that the user runs next, unsandboxed."""
-    return [*_prefixes(), *(folder / ".git" for folder in requested.writable)]
+    """A virtual environment, git's hooks and CI's jobs are code that runs next, unsandboxed."""
+    inside = [folder / name for folder in requested.writable for name in _RUN_OUTSIDE_LATER]
+    return [*_prefixes(), *inside]
 
 
-def _hide_hazards(mounts: Mounts, roots: Iterable[Path]) -> None:
-    """Hides other proxies' CA keys, and sockets and pipes, which work even when read-only."""
-    for root in {root.resolve() for root in roots}:
-        if root.is_dir() and mounts.is_shared(root):
-            for path in _hazards(root):
-                if path.is_file():
-                    mounts.protect(path, Access.HIDDEN)
-                else:
-                    mounts.mask(path)
+def _hide_hazards(mounts: Mounts, requested: RequestedPaths) -> list[Path]:
+    """Hide sockets, pipes and credentials in the shared folders, and return the credentials."""
+    named = {path.resolve() for path in (*requested.writable, *requested.readable)}
+    libraries = {prefix.resolve() / "lib" for prefix in _prefixes()}  # Their keys are test data.
+    credentials = []
+    for root in {path.resolve() for path in (*requested.shared, *_editable_installs())}:
+        if not (root.is_dir() and mounts.is_shared(root)):
+            continue
+        for path, is_credential in _hazards(root, named):
+            real = path.resolve()  # A `.env` is often a link to one of several files.
+            if not is_credential:
+                mounts.mask(path)
+            elif mounts.is_shared(real) and not any(map(real.is_relative_to, libraries)):
+                mounts.protect(real, Access.HIDDEN)
+                credentials.append(path)
+    return sorted(credentials)
 
 
-def _hazards(root: Path) -> Iterator[Path]:
+class _Hazard(NamedTuple):
+    path: Path
+    is_credential: bool
+    """Otherwise it is a socket or a pipe, which works even when read-only, or is unsearchable."""
+
+
+def _hazards(root: Path, named: Collection[Path]) -> Iterator[_Hazard]:
+    """A folder of credentials is hidden whole, unless the user named it or something in it."""
+    opened = [path for path in named if is_credential_folder(str(path.parent), path.name)]
     folders = [str(root)]
     while folders:
         folder = folders.pop()
@@ -116,23 +147,40 @@ def _hazards(root: Path) -> Iterator[Path]:
             with os.scandir(folder) as listing:
                 entries = list(listing)
         except PermissionError:  # It cannot be searched now, but the command could chmod it.
-            yield Path(folder)
+            yield _Hazard(Path(folder), is_credential=False)
             continue
+        is_opened = any(Path(folder).is_relative_to(path) for path in opened)
         for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
+            if _is_special(entry):
+                yield _Hazard(Path(entry), is_credential=False)
+            elif not is_opened and _is_credential(folder, entry):
+                for path in _all_but(named, Path(entry)):
+                    yield _Hazard(path, is_credential=True)
+            elif entry.is_dir(follow_symlinks=False):
                 folders.append(entry.path)
-            elif not entry.is_symlink() and (not entry.is_file() or _is_ca_key(entry)):
-                yield Path(entry.path)
 
 
-def _is_ca_key(entry: os.DirEntry[str]) -> bool:
-    if entry.name != "ca.pem":
-        return False
+def _is_special(entry: os.DirEntry[str]) -> bool:
+    return not (entry.is_symlink() or entry.is_file() or entry.is_dir())
+
+
+def _is_credential(folder: str, entry: os.DirEntry[str]) -> bool:
     try:
-        with Path(entry).open("rb") as file:
-            return b"PRIVATE KEY" in file.read(_LARGEST_KEY_FILE)
-    except PermissionError:
-        return True
+        if entry.is_dir():  # A folder called `.env` is a virtual environment.
+            return is_credential_folder(folder, entry.name)
+        return entry.is_file() and is_credential_file(folder, entry.name)
+    except OSError:  # A link that leads round in a circle, or a file that has just gone.
+        return False
+
+
+def _all_but(named: Collection[Path], path: Path) -> Iterator[Path]:
+    """Yield the fewest paths that cover all of `path` except the named ones."""
+    real = path.resolve()
+    if not any(each.is_relative_to(real) for each in named):
+        yield path
+    elif real not in named:
+        for child in path.iterdir():
+            yield from _all_but(named, child)
 
 
 def _require_no_hard_links(path: Path) -> None:

@@ -1,0 +1,97 @@
+"""The sandbox has one ledger. The command adds to it only what concerns its own calls."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from judgefetch._cli import main
+from record_tools import cli
+from sandbox_support import needs_bubblewrap, sandbox
+
+pytestmark = needs_bubblewrap
+
+PAGE = "https://docs.example.test/heron-file"
+TRACES = (b"heron-file", b"A page about a heron", b"subject-4711")
+SEND = """
+import json, os, socket, sys
+for message in json.loads(sys.argv[1]):
+    with socket.create_connection(("127.0.0.1", os.environ["JUDGEFETCH_RECORDER_PORT"])) as s:
+        s.sendall(json.dumps(message).encode())
+        s.shutdown(socket.SHUT_WR)
+        print(s.recv(1000).decode())
+"""
+
+
+@pytest.fixture(autouse=True)
+def _site(lab):
+    lab.page(PAGE, "<p>A page about a heron.</p>")
+    lab.write_config(".", timeout_s=60)
+
+
+def traces_in(folder):
+    content = b"".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())
+    return [trace for trace in TRACES if trace in content]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"--answer IN/a.md --subject subject-4711 -- judgefetch fetch {PAGE}",
+        f"--answer IN/a.md -- judgefetch fetch --subject subject-4711 {PAGE}",
+        f"-- judgefetch fetch --subject subject-4711 {PAGE}",
+        "-- judgefetch verify IN/rows.jsonl",
+    ],
+)
+def test_one_erasure_reaches_all_that_a_run_stored(line, tmp_path_factory, monkeypatch):
+    inputs, temporary = tmp_path_factory.mktemp("in"), tmp_path_factory.mktemp("t")
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    answer = f"Herons wade ({PAGE})."
+    (inputs / "a.md").write_text(answer)
+    (inputs / "rows.jsonl").write_text(json.dumps({"answer": answer, "subject": "subject-4711"}))
+    done = sandbox("--bind", inputs, *line.replace("IN", str(inputs)).split())
+    assert done.returncode == 0, done.stderr
+    assert traces_in(".") == list(TRACES)
+    assert main(["ledger", "erase", "--subject", "subject-4711"]) == 0
+    assert traces_in(".") == traces_in(temporary) == []
+    assert main(["ledger", "check"]) == 0
+
+
+def record(kind, id, call, reason=None, **facts):
+    fields = {"kind": kind, "id": id, "call": call, "host": "a.test", "reason": reason}
+    return {**fields, "facts": json.dumps(facts), "texts": {}, "binary": {}}
+
+
+def test_the_command_cannot_touch_another_call_or_forge_a_token(lab):
+    main(["fetch", "--case", "earlier", PAGE])
+    sandbox("--", "sh", "-c", 'curl -s -x "${https_proxy:?}" https://evil.example.test/')
+    theirs, refused = cli("log")
+    before = cli("show", "earlier")
+    replies = [
+        (record("call", "call_mine", "call_mine", via="proxy"), "ok"),
+        (record("call", "call_mine", "call_mine", case_id="second"), "ok"),
+        (record("token", "tok_1", "call_mine", secret_hash="0"), "ok"),
+        (record("erased", theirs["call_id"], "call_mine"), "ok"),
+        (record("outcome", "att_1", "call_mine", sidecar_attempt=refused["id"]), "ok"),
+        (record("call", theirs["call_id"], theirs["call_id"]), "its id is taken"),
+        (record("edit", theirs["id"], "call_mine"), "its id is taken"),
+        (record("attempt", "att_2", theirs["call_id"]), "its call was not opened"),
+        (record("attempt", "att_2", None), "its call was not opened"),
+        (record("outcome", "att_2", "call_mine", ms="slow"), "it is malformed"),
+        (record("outcome", "att_2", "call_mine", other=float("nan")), "it is malformed"),
+        (record("outcome", "att_2", "call_mine", "made_up"), "it is malformed"),
+        ([], "it is malformed"),
+    ]
+    done = sandbox("--", "python", "-c", SEND, json.dumps([message for message, _ in replies]))
+    for reply, (_, expected) in zip(done.stdout.splitlines(), replies, strict=True):
+        assert re.match(expected, reply)
+    assert cli("show", "earlier") == before
+    mine = [(each["kind"], each["facts"]) for each in cli("show", "call_mine")]
+    assert mine == [("call", {"sandboxed": True}), ("outcome", {"sandboxed": True})]
+    assert main(["ledger", "check"]) == main(["report", "-o", "report.html"]) == 0
+
+
+def test_a_fetch_whose_record_cannot_be_passed_on_is_not_made(lab):
+    done = sandbox("--env", "JUDGEFETCH_RECORDER_PORT=9", "--", "judgefetch", "fetch", PAGE)
+    assert (done.returncode, "audit_failed" in done.stderr, lab.requests) == (3, True, [])
