@@ -12,8 +12,8 @@ from judgefetch._cli import main
 from judgefetch._egress.policy import Policy
 from judgefetch._egress.steps import admit
 from judgefetch_allowlist.corpus import sorting
-from judgefetch_allowlist.corpus.build import build_allowlist, write_allowlist
-from judgefetch_allowlist.corpus.files import read_allowlist
+from judgefetch_allowlist.corpus.build import build_allowlist
+from judgefetch_allowlist.corpus.files import read_allowlist, write_whole
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.urls import parse_url
 
@@ -149,8 +149,9 @@ def test_a_folder_is_read_without_its_documents_or_its_own_output(build):
     write("c/one.jsonl", {"url": A})
     write("c/deep/two.txt", B)
     write("c/essay.txt", "An essay that", "goes on and on", "and links to", EVIL)
-    for name in ("c/page.md", "c/.git/x.txt", "c/allowlist.txt"):
+    for name in ("c/page.md", "c/.git/x.txt"):
         write(name, EVIL)
+    build("c/.git/x.txt", "--exact", "-o", "c/allowlist.txt")
     status, _, err = build("c", "-o", "c/allowlist.txt")
     assert status == 0
     assert read_allowlist(Path("c/allowlist.txt")).hosts == {"a.example", "b.example"}
@@ -203,9 +204,9 @@ def test_a_write_is_all_or_nothing_and_keeps_the_link_and_mode(tmp_path):
     Path("real").chmod(0o640)
     Path("link").symlink_to("real")
     with pytest.raises(InputError, match="No space"):
-        write_allowlist(until_the_disk_fills(), Path("link"))
+        write_whole(Path("link"), (line.encode() for line in until_the_disk_fills()))
     assert Path("real").read_text() == "old.example\n"
-    write_allowlist(["a.example"], Path("link"))
+    write_whole(Path("link"), [b"a.example\n"])
     assert read_allowlist(Path("real")).hosts == {"a.example"}
     assert Path("real").stat().st_mode & 0o777 == 0o640
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "real"]
@@ -250,3 +251,55 @@ def test_a_full_temporary_disk_is_named(build, monkeypatch):
     status, out, err = build("c.txt")
     assert (status, out) == (2, [])
     assert "set TMPDIR" in err
+
+
+def test_a_rebuild_keeps_what_was_added_by_hand_and_drops_what_is_stale(build):
+    write("c.txt", A, B)
+    build("c.txt", "-o", "list.txt")
+    path = Path("list.txt")
+    added = "# Ticket 7\nours.example  # The wiki\nb.example\nzz.example\n"
+    path.write_bytes(f"\ufeff{path.read_text()}{added}".replace("\n", "\r\n").encode())
+    assert build("c.txt", "-o", "list.txt", "--check")[0] == 0
+    write("c.txt", "https://c.example/")
+    assert build("c.txt", "-o", "list.txt", "--check")[1][2:] == ["-a.example", "+c.example"]
+    for _ in range(2):
+        assert "keeps ours.example, b.example, zz.example" in build("c.txt", "-o", "list.txt")[2]
+        assert path.read_text().partition("\n")[2] == f"c.example\n{added}"
+
+
+@pytest.mark.parametrize("is_from_earlier_release", [False, True])
+def test_an_entry_among_the_built_ones_is_kept_too(build, is_from_earlier_release):
+    write("c.txt", A, B)
+    build("c.txt", "-o", "list.txt")
+    header, first, second = Path("list.txt").read_text().splitlines()
+    if is_from_earlier_release:
+        header = "# Built by `judgefetch allowlist build`. A host allows any path."
+    write("list.txt", header, first, "ab.example", second)
+    assert "keeps ab.example (not in the corpus" in build("c.txt", "-o", "list.txt")[2]
+    assert Path("list.txt").read_text().splitlines()[1:] == [first, second, "ab.example"]
+
+
+def test_a_file_that_is_no_allowlist_is_not_overwritten(build):
+    write("c.txt", A)
+    write("notes.md", "# Notes", "Some words.")
+    status, _, message = build("c.txt", "-o", "notes.md")
+    assert (status, "notes.md, line 2" in message) == (2, True)
+    assert Path("notes.md").read_text() == "# Notes\nSome words.\n"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *("X-Amz-Date=1&X-Amz-Signature=dummy", "x-goog-credential=dummy", "sv=1&sig=dummy"),
+        *("Expires=1&Signature=dummy", "access_token=dummy", "apiKey=dummy", "key=dummy"),
+        *("id=7&amp;token=dummy", "to=https%3A%2F%2Fa.example%2F%3Fsig%3Ddummy", "rlkey=dummy"),
+    ],
+)
+@pytest.mark.parametrize("options", [[], ["--exact"]])
+def test_a_url_that_is_a_credential_is_skipped_and_its_host_named(build, query, options):
+    kept = "https://github.com/search?keyword=signature&design=1&author=ada"
+    write("c.txt", kept, f"https://files.s3.amazonaws.com/a?{query}", f"{A}?{query}")
+    status, entries, message = build("c.txt", *options)
+    assert (status, entries) == (0, [kept] if options else ["a.example", kept])
+    assert "skipped row 2: secret_in_url files.s3.amazonaws.com" in message
+    assert "dummy" not in message

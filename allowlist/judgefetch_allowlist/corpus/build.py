@@ -1,12 +1,15 @@
 """An allowlist from a corpus."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO
+from urllib.parse import unquote
 
+from judgefetch_allowlist.corpus.by_hand import header_for, lines_by_hand
 from judgefetch_allowlist.corpus.files import read_allowlist, write_whole
 from judgefetch_allowlist.corpus.reader import Corpus
 from judgefetch_allowlist.corpus.shared_hosts import is_shared
@@ -15,14 +18,34 @@ from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.entries import Allowlist
 from judgefetch_allowlist.rules.urls import Url, www_twin
 
-HEADER = "# Built by `judgefetch allowlist build`. A host allows any path; a URL, only itself."
+_PARAMETER = re.compile(r"(?:^|[&;?])([\w.-]{1,100})=[^&]")
+_SECRET_PARAMETER = re.compile(
+    r".*(signature|credentials?|token|secret|passw(or)?d|(api|access|auth)[_-]?key(id)?)"
+    r"|(.*[_-])?(sig|key|auth|authorization|jwt|hmac|pwd)"
+    r"|.*sess(ion)?[_-]?id|rlkey|resourcekey",
+    re.IGNORECASE,
+)
+"""A query parameter that makes a URL a credential, as in a signed link to an object store."""
 
 
-class Built(NamedTuple):
-    hosts: int
-    urls: int
-    entries: Iterator[str]
-    """Sorted. They can be read once, inside `building`."""
+class Built:
+    """A build's entries, in a temporary file that lasts as long as `building`."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+        is_url = Counter(entry.startswith("https://") for entry in self.entries())
+        self.hosts = is_url[False]
+        self.urls = is_url[True]
+
+    def entries(self) -> Iterator[str]:
+        """Read them from the start, in order."""
+        self._file.seek(0)
+        for line in self._file:
+            yield line.removesuffix("\n")
+
+    def lines(self) -> Iterator[str]:
+        yield header_for(self.entries())
+        yield from self.entries()
 
 
 def build_allowlist(
@@ -32,13 +55,12 @@ def build_allowlist(
     fields: Sequence[str] = (),
     exact: bool = False,
 ) -> list[str]:
-    """The sorted entries, also written to `output` if given. For a huge list, use `building`."""
+    """The sorted entries, also written to `output` if given, above any that were added by hand."""
     target = None if output is None else Path(output)
     with building(Corpus(map(Path, paths), fields, ignore=target), exact) as built:
-        entries = list(built.entries)
-    if target:
-        write_allowlist(entries, target)
-    return entries
+        if target:
+            write_allowlist(built, lines_by_hand(target, built.entries()).lines, target)
+        return list(built.entries())
 
 
 @contextmanager
@@ -50,18 +72,18 @@ def building(
     www: bool = False,
 ) -> Iterator[Built]:
     """Reads the whole corpus first, so that a broken one gives no output at all."""
-    entries = (entry for url in corpus.urls(progress) for entry in _entries(url, exact, www))
+    entries = (
+        entry for url in corpus.urls(progress) for entry in _entries(url, corpus, exact, www)
+    )
     with sorted_on_disk(entries) as file:
-        is_url = Counter(line.startswith("https://") for line in file)
-        if not is_url:
+        built = Built(file)
+        if not (built.hosts or built.urls):
             raise InputError(_nothing_usable(corpus))
-        file.seek(0)
-        yield Built(is_url[False], is_url[True], (line.removesuffix("\n") for line in file))
+        yield built
 
 
-def write_allowlist(entries: Iterable[str], path: Path) -> None:
-    lines = (f"{line}\n".encode() for line in chain([HEADER], entries))
-    write_whole(path, lines)
+def write_allowlist(built: Built, by_hand: Iterable[str], path: Path) -> None:
+    write_whole(path, (f"{line}\n".encode() for line in chain(built.lines(), by_hand)))
 
 
 def differences(entries: Iterable[str], path: Path) -> list[tuple[str, str]]:
@@ -71,15 +93,23 @@ def differences(entries: Iterable[str], path: Path) -> list[tuple[str, str]]:
     return [("+" if entry in new else "-", entry) for entry in sorted(old ^ new)]
 
 
-def _entries(url: Url, exact: bool, www: bool) -> Iterator[str]:
+def _entries(url: Url, corpus: Corpus, exact: bool, www: bool) -> Iterator[str]:
     alone = exact or is_shared(url.host)
     if not alone:
         yield url.authority
         twin = url._replace(host=www_twin(url.host))
         if www and url.address is None and "." in twin.host and not is_shared(twin.host):
             yield twin.authority
-    if alone or url.query:  # Only an exact entry is fetched with its query.
+    if _holds_secret(url):  # An allowlist is a file that people commit.
+        corpus.skip(f"row {corpus.rows:,}", "secret_in_url", url.host)
+    elif alone or url.query:  # Only an exact entry is fetched with its query.
         yield str(url)
+
+
+def _holds_secret(url: Url) -> bool:
+    """The query is unescaped first, since it may hold another URL that is signed."""
+    names = _PARAMETER.findall(unquote(url.query))
+    return any(map(_SECRET_PARAMETER.fullmatch, names))
 
 
 def _nothing_usable(corpus: Corpus) -> str:

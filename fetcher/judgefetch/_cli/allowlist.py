@@ -3,11 +3,13 @@
 import argparse
 import sys
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._cli.outputs import require_apart
-from judgefetch_allowlist.corpus.build import HEADER, Built, building, differences, write_allowlist
+from judgefetch_allowlist.corpus.build import Built, building, differences, write_allowlist
+from judgefetch_allowlist.corpus.by_hand import ByHand, lines_by_hand
 from judgefetch_allowlist.corpus.reader import MAX_NAMED, URL_FIELDS, Corpus
 from judgefetch_allowlist.reasons import InputError
 
@@ -90,10 +92,13 @@ def _build(corpus: Corpus, args: argparse.Namespace) -> Exit:
     with bar, building(corpus, args.exact, bar.update, www=args.www) as built:
         bar.close()
         status = Exit.DONE
-        if args.check:
-            status = _check(built, args.output, args.json)
-        elif args.output:
-            write_allowlist(built.entries, args.output)
+        if args.output:
+            by_hand = lines_by_hand(args.output, built.entries())
+            if args.check:
+                status = _check(built, by_hand, args.output, args.json)
+            else:
+                write_allowlist(built, by_hand.lines, args.output)
+            _report_kept(by_hand, args.json)
         else:
             _print_entries(built, args.json)
     _report(corpus, built, args.json)
@@ -114,17 +119,30 @@ def _corpus(args: argparse.Namespace) -> Corpus:
 
 
 def _print_entries(built: Built, as_json: bool) -> None:
-    if not as_json:
-        say(HEADER)
-    for entry in built.entries:
-        if as_json:
+    if as_json:
+        for entry in built.entries():
             say_json({"type": "entry", "entry": entry})
-        else:
-            say(entry)
+    else:
+        for line in built.lines():
+            say(line)
 
 
-def _check(built: Built, path: Path, as_json: bool) -> Exit:
-    changes = differences(built.entries, path)
+def _report_kept(by_hand: ByHand, as_json: bool) -> None:
+    entries = by_hand.entries
+    if as_json:
+        for entry in entries:
+            say_json({"type": "kept", "entry": entry})
+    elif entries:
+        named = ", ".join(entry.partition("?")[0] for entry in entries[:MAX_NAMED])
+        more = f" and {len(entries) - MAX_NAMED:,} more" if len(entries) > MAX_NAMED else ""
+        why = "added by hand" if by_hand.is_certain else "not in the corpus; delete any stale ones"
+        warn(f"a rebuild keeps {named}{more} ({why})")
+
+
+def _check(built: Built, by_hand: ByHand, path: Path, as_json: bool) -> Exit:
+    # An entry that may be stale is shown until a rebuild has moved it below the built ones.
+    kept = by_hand.lines if by_hand.is_certain else []
+    changes = differences(chain(built.entries(), kept), path)
     if changes and not as_json:
         say(f"--- {path}")
         say(f"+++ {path}, rebuilt")
