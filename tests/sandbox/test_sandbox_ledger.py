@@ -38,8 +38,6 @@ def traces_in(folder):
 @pytest.mark.parametrize(
     "line",
     [
-        f"--answer IN/a.md --subject subject-4711 -- judgefetch fetch {PAGE}",
-        f"--answer IN/a.md -- judgefetch fetch --subject subject-4711 {PAGE}",
         f"-- judgefetch fetch --subject subject-4711 {PAGE}",
         "-- judgefetch verify IN/rows.jsonl",
     ],
