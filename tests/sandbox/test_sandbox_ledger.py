@@ -38,8 +38,10 @@ def traces_in(folder):
 @pytest.mark.parametrize(
     "line",
     [
+        f"--answer IN/a.md --subject subject-4711 -- judgefetch fetch {PAGE}",
+        f"--answer IN/a.md -- judgefetch fetch --subject subject-4711 {PAGE}",
         f"-- judgefetch fetch --subject subject-4711 {PAGE}",
-        "-- judgefetch verify IN/rows.jsonl",
+        "-- judgefetch verify IN/rows.jsonl --checker none",
     ],
 )
 def test_one_erasure_reaches_all_that_a_run_stored(line, tmp_path_factory, monkeypatch):
@@ -54,6 +56,16 @@ def test_one_erasure_reaches_all_that_a_run_stored(line, tmp_path_factory, monke
     assert main(["ledger", "erase", "--subject", "subject-4711"]) == 0
     assert traces_in(".") == traces_in(temporary) == []
     assert main(["ledger", "check"]) == 0
+
+
+def test_an_erasure_names_a_file_that_was_written_inside(capsys):
+    Path("out").mkdir()
+    script = f"""judgefetch fetch --subject s {PAGE}
+        judgefetch report -o out/kept.html; judgefetch report -o /tmp/gone.html"""
+    assert sandbox("--bind-rw", "out", "--", "sh", "-ec", script).returncode == 0
+    main(["ledger", "erase", "--subject", "s"])
+    receipt = "".join(capsys.readouterr())
+    assert ("out/kept.html" in receipt, "gone.html" in receipt) == (True, False)
 
 
 def record(kind, id, call, reason=None, **facts):

@@ -9,22 +9,25 @@ import json
 import socket
 from base64 import b64decode
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError
 
 from judgefetch._ledger import reading
+from judgefetch._ledger.copies import file_note
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.forwarding import ACCEPTED
-from judgefetch._ledger.records import Record, insert
+from judgefetch._ledger.records import Record, insert, is_erased
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import Reason, ToolRefused
+from judgefetch_proxy._sandbox.mounts import Access, Mounts
 
 _KINDS = (
     *("call", "end", "citation", "attempt", "outcome", "redirect", "edit"),
     *("model", "check", "result", "verdict"),
 )
-"""Any other is of no use outside. A token or an erasure would be a way to rewrite the ledger."""
+"""Any other is dropped. A token or an erasure would be a way to rewrite the ledger."""
 _PROXYS_FACTS = {"via", "method", "observed", "would_refuse", "tunnel", "model", "robots"}
 _MAX_RECORD_BYTES = 128_000_000
 _MAX_FACTS_BYTES = 64_000
@@ -63,10 +66,15 @@ class _Message(BaseModel):
     call: _Id | None
     host: Annotated[str, Field(pattern=r"^[!-~]{0,2000}$")] | None
     reason: Reason | None
-    facts: Annotated[str, Field(max_length=_MAX_FACTS_BYTES)]
+    facts: str
     """A JSON object."""
     texts: dict[Annotated[str, Field(pattern=r"^\w{1,40}$")], str]
     binary: dict[Annotated[str, Field(pattern=r"^\w{1,40}$")], str]
+
+
+class _FileNote(BaseModel):
+    path: Path
+    calls: set[str]
 
 
 class _NotTaken(Exception):
@@ -76,8 +84,9 @@ class _NotTaken(Exception):
 class Recorder:
     """For one run of the command. `outer_call` is the call whose token the command holds."""
 
-    def __init__(self, ledger: Ledger, outer_call: str | None) -> None:
+    def __init__(self, ledger: Ledger, mounts: Mounts, outer_call: str | None) -> None:
         self._ledger = ledger
+        self._mounts = mounts
         self._outer_call = outer_call
         self.calls: set[str] = set()
         """Those that the command opened."""
@@ -99,10 +108,12 @@ class Recorder:
 
     def _reply_to(self, data: bytearray) -> bytes:
         try:
-            record = self._record_in(data)
-            if record.kind in _KINDS:
-                self._append(record)
-        except (ValidationError, ValueError, RecursionError):
+            message = _Message.model_validate(json.loads(data))
+            if message.kind == "copy":
+                self._note_file(_FileNote.model_validate_json(message.facts))
+            elif message.kind in _KINDS:
+                self._append(self._record_of(message))
+        except (ValidationError, ValueError, RuntimeError, OSError):
             return b"it is malformed, or too large"
         except _NotTaken as refusal:
             return str(refusal).encode()
@@ -110,8 +121,16 @@ class Recorder:
             return b"the ledger outside cannot be written"
         return ACCEPTED
 
-    def _record_in(self, data: bytearray) -> Record:
-        message = _Message.model_validate(json.loads(data))
+    def _note_file(self, written: _FileNote) -> None:
+        """An erasure names a results file, so note each one that outlasts the sandbox."""
+        if self._mounts.access(written.path.resolve()) is not Access.WRITE:
+            return
+        if note := file_note(written.path, written.calls & self.calls):
+            self._ledger.append(note)
+
+    def _record_of(self, message: _Message) -> Record:
+        if len(message.facts) > _MAX_FACTS_BYTES:
+            raise ValueError("too many facts")
         given = json.loads(message.facts)
         _Facts.model_validate(given)
         json.dumps(given, allow_nan=False)  # It raises on a number that no database reads as JSON.
@@ -131,6 +150,8 @@ class Recorder:
         if not (opens_call or record.call in self.calls):
             raise _NotTaken("its call was not opened in this sandbox")
         with self._ledger.writing() as db:
+            if opens_call and self._outer_call and is_erased(db, self._outer_call, None):
+                raise _NotTaken("the sandbox's call is over")
             earlier = list(reading.select(db, "id = ?", record.id))
             if any(each.call not in self.calls or each.call != record.call for each in earlier):
                 raise _NotTaken("its id is taken")

@@ -97,7 +97,7 @@ class Sandbox:
             {**variables, **self.options.variables},
             streams,
             entrances(self.runtime.config.proxy.models, token),
-            Recorder(self.runtime.ledger, call.id if call else None),
+            Recorder(self.runtime.ledger, self.supervisor.mounts, call.id if call else None),
             timeout_s=self.options.timeout_s,
         )
 
