@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from chromium import browser  # noqa: F401
+from judgefetch import Fetcher
 from judgefetch._call.fetcher import runtime_of
 from judgefetch._sources.base import NewCall
 from judgefetch.judge import check_verdict
-from postgres_server import on_both
-from record_tools import cli
+from postgres_server import PASSWORD, on_both
+from record_tools import cli, location
 
 GOOD = "https://docs.test/private-path"
 HOSTILE = '"></bdi><img src=x onerror=document.title=1><a href=//evil.test>x</a>\u202e\ud800'
@@ -76,6 +77,42 @@ def test_latency_is_of_live_pages(past, report):
     assert shown == ["50 ms", "95 ms", "99 ms", "100 ms"]
 
 
+@on_both
+def test_totals_count_what_went_to_the_network_and_who_cited_it(lab, fetcher, grade, report):
+    lab.page(gone := "https://docs.test/gone", status=404)
+    run = runtime_of(fetcher).sharing()
+    for _ in range(3):
+        with run.open_call(NewCall("", (GOOD, gone))) as call:
+            call.run_tool({"url": GOOD}), call.run_tool({"url": gone}), call.run_tool({"url": gone})
+    cli("ledger", "export", "-o", "tape")
+    grade(GOOD, gone, by=Fetcher(replay="tape"))
+    page = report()
+    tiles = ["3", "2", "1 50.0%", "0 0.0%", "1 50.0%"]
+    assert page.locator(".tiles dd").all_text_contents() == tiles
+    hosts = cells(section(page, "Refusals and failures by host"))
+    assert hosts == [["docs.test", "http_error", "1", "3"]]
+    assert cells(section(page, "Refusals and failures by reason")) == [["http_error", "1", "3"]]
+    assert len(set(section(page, "Latency").locator("dd").all_text_contents())) == 1
+    assert "7 that shared another attempt's download, and 2 replayed" in page.inner_text("main")
+
+
+@on_both
+def test_it_names_its_ledger_and_period_and_finds_a_call(past, report):
+    calls = [past.call(60, None, case_id=f"Case-{number}") for number in range(12)]
+    page = report("--since", "2020-01-02")
+    header = page.inner_text("header")
+    assert f"Ledger {location()}, since 2020-01-02 00:00:00 UTC" in header
+    assert PASSWORD not in page.content()
+    for typed in ("case-7 ", calls[7]):
+        page.get_by_label("Find a call").fill(typed)
+        assert "Case-7" in page.locator("details:visible").inner_text()
+        assert page.locator("details table:visible").count() == 1
+    page.get_by_label("Find a call").fill("nobody")
+    assert page.get_by_text("No call on this page").is_visible()
+    page.get_by_label("Find a call").fill("")
+    assert page.locator("details:visible").count() == 12
+
+
 def test_pages_that_only_code_read_add_no_tokens(fetcher, report):
     new = NewCall(GOOD, (GOOD,), slot="verify")
     with runtime_of(fetcher).open_call(new) as call:
@@ -112,9 +149,11 @@ def test_hostile_text_is_inert_and_evidence_is_absent(grade, report):
     grade("https://evil.test/hidden-path", "javascript:hidden()", case_id="x" * 10_000)
     page = report()
     assert HOSTILE[:-2] + "\\u202e" in page.locator("summary").first.inner_text()
-    assert page.locator("a, img, script, iframe, form, link, [href], [src]").count() == 0
+    assert page.locator("a, img, iframe, form, link, [href], [src]").count() == 0
+    assert page.locator("script").count() == 1
     assert "evil.test" in section(page, "Alerts").inner_text()
     html = Path("report.html").read_text("utf-8").partition("<body>")[2]
+    html = html.partition("<script>")[0].replace(" hidden>", ">")
     assert not any(text in html for text in ("hidden", "private-path", "Words of", "x" * 100))
 
 

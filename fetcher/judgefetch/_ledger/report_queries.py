@@ -10,12 +10,15 @@ from judgefetch._ledger.window import Window, find_copies, is_copy
 
 _WITHIN = "at >= :since AND at < :until"
 
-# Each attempt in the period, with how it ended.
+# Each attempt in the period, with how it ended. `admitted` is the URL, if it passed the policy.
 _ATTEMPTS = f"""
     CREATE TEMP TABLE attempts AS
     SELECT tried.at, tried.call, tried.host,
         CASE WHEN done.id IS NULL THEN '{UNFINISHED}' ELSE done.reason END AS reason,
         {is_true("replayed", "tried.facts")} AS replayed,
+        {is_true("shared", "done.facts")} AS shared,
+        CASE {fact("url", "done.evidence")} WHEN '' THEN tried.id
+            ELSE {fact("url", "done.evidence")} END AS admitted,
         ({is_true("tunnel", "tried.facts")} OR {is_true("model", "tried.facts")}) AS tunnel,
         {number("ms", "done.facts")} AS ms,
         nullif({fact("flags", "done.facts")}, '[]') AS flags,
@@ -30,6 +33,19 @@ _ATTEMPTS = f"""
     LEFT JOIN records AS done ON done.id = tried.id AND done.kind = 'outcome'
     WHERE tried.kind = 'attempt' AND tried.at >= :since AND tried.at < :until
         AND NOT {is_copy("tried")}
+"""
+
+# A replay and a copy of another attempt's download sent nothing, and took no time.
+_LIVE = "(SELECT * FROM attempts WHERE NOT (replayed OR shared)) AS live"
+
+# Each URL that a call cited and could not read, once for each call that cited it.
+_UNREAD_CITATIONS = f"""
+    SELECT host, reason FROM records WHERE kind = 'citation' AND {_WITHIN}
+    UNION ALL
+    SELECT host, reason FROM (
+        SELECT DISTINCT call, admitted, host, reason FROM attempts
+        WHERE reason IS NOT NULL AND admitted IS NOT NULL AND call IS NOT NULL AND NOT replayed
+    ) AS unread
 """
 
 # Up to half are calls with trouble, the most severe first. The rest are the latest.
@@ -74,35 +90,43 @@ class Period:
     """Totals over the records in a window. Use it inside `analysis_snapshot`."""
 
     calls: int
+    """With the replayed ones, which get timelines too."""
+    replayed_calls: int
     first: float
     last: float
     """The times of the first and last call or attempt, or 0 if there is none."""
     replayed_attempts: int
+    shared_attempts: int
     proxy_attempts: int
 
     def __init__(self, db: Database, window: Window) -> None:
-        self._db, self._window = db, window
+        self._db = db
+        self._window = window
         find_copies(db, window)
         self._rows("DROP TABLE IF EXISTS attempts")
         self._rows(_ATTEMPTS)
-        reasons = self._rows("SELECT reason, count(*) FROM attempts GROUP BY 1")
+        reasons = self._rows(f"SELECT reason, count(*) FROM {_LIVE} GROUP BY 1")
         self.attempts_by_reason = Counter[str | None](dict(reasons))
-        self.calls, self.first, self.last = self._rows(
-            "SELECT count(*) FILTER (WHERE kind = 'call'), coalesce(min(at), 0),"
-            f" coalesce(max(at), 0) FROM records WHERE {IS_CALL_OR_ATTEMPT} AND {_WITHIN}"
+        self.calls, self.replayed_calls, self.first, self.last = self._rows(
+            "SELECT count(*) FILTER (WHERE kind = 'call'),"
+            f" count(*) FILTER (WHERE kind = 'call' AND {is_true('replayed')}),"
+            " coalesce(min(at), 0), coalesce(max(at), 0)"
+            f" FROM records WHERE {IS_CALL_OR_ATTEMPT} AND {_WITHIN}"
         )[0]
-        self.replayed_attempts, self.proxy_attempts = self._rows(
-            "SELECT count(*) FILTER (WHERE replayed), count(*) - count(call) FROM attempts"
+        self.replayed_attempts, self.shared_attempts, self.proxy_attempts = self._rows(
+            "SELECT count(*) FILTER (WHERE replayed),"
+            " count(*) FILTER (WHERE shared AND NOT replayed),"
+            " count(*) - count(call) FROM attempts"
         )[0]
 
     def attempts_over_time(self, step_s: int) -> list[tuple[int, str | None, int]]:
         """Each row has a time (in steps since the epoch), a reason and a count."""
-        query = f"SELECT {floor('at')} / :step, reason, count(*) FROM attempts GROUP BY 1, 2"
+        query = f"SELECT {floor('at')} / :step, reason, count(*) FROM {_LIVE} GROUP BY 1, 2"
         return self._rows(query, step=step_s)
 
     def citations_by_reason(self) -> Counter[str | None]:
-        query = f"SELECT reason, count(*) FROM records WHERE kind = 'citation' AND {_WITHIN}"
-        return Counter(dict(self._rows(f"{query} GROUP BY 1")))
+        query = f"SELECT reason, count(*) FROM ({_UNREAD_CITATIONS}) AS cited GROUP BY 1"
+        return Counter(dict(self._rows(query)))
 
     def refusals_by_host(self, limit: int) -> list[HostCount]:
         """The commonest pairs of host and reason, among refusals and failures."""
@@ -111,9 +135,9 @@ class Period:
                 SELECT CASE WHEN host LIKE '#%' THEN '#' ELSE host END AS host, reason,
                     sum(tried) AS tried, sum(1 - tried) AS cited
                 FROM (
-                    SELECT host, reason, 1 AS tried FROM attempts WHERE reason IS NOT NULL
+                    SELECT host, reason, 1 AS tried FROM {_LIVE} WHERE reason IS NOT NULL
                     UNION ALL
-                    SELECT host, reason, 0 FROM records WHERE kind = 'citation' AND {_WITHIN}
+                    SELECT host, reason, 0 FROM ({_UNREAD_CITATIONS}) AS cited
                 ) AS refused GROUP BY 1, 2
             ) AS pairs
             ORDER BY CASE WHEN tried > cited THEN tried ELSE cited END DESC,
@@ -124,8 +148,8 @@ class Period:
 
     def live_latencies_ms(self) -> list[float]:
         """How long each page that was fetched live took, the quickest first."""
-        query = "SELECT ms FROM attempts WHERE reason IS NULL AND NOT (replayed OR tunnel)"
-        return sorted(ms for (ms,) in self._db.stream(f"{query} AND ms >= 0"))
+        query = f"SELECT ms FROM {_LIVE} WHERE reason IS NULL AND NOT tunnel AND ms >= 0"
+        return sorted(ms for (ms,) in self._db.stream(query))
 
     def page_bytes(self) -> tuple[float, float]:
         """The text given to models: counted once, and counted for each later turn of its call."""
@@ -153,7 +177,7 @@ class Period:
         )
 
     def attempts_by_flag(self) -> list[tuple[str, int]]:
-        query = "SELECT value, count(*) FROM attempts, json_each(flags) GROUP BY 1 ORDER BY 2 DESC"
+        query = f"SELECT value, count(*) FROM {_LIVE}, json_each(flags) GROUP BY 1 ORDER BY 2 DESC"
         return self._rows(query)
 
     def calls_to_show(self, limit: int) -> list[Call]:

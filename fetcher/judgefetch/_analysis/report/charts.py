@@ -29,7 +29,8 @@ class Chart:
     """A column has a label, and a count for each outcome from the bottom up."""
 
     def __init__(self, title: str, columns: Sequence[tuple[str, Mapping[str, int]]], labels: int):
-        self.title, self.columns = title, columns
+        self.title = title
+        self.columns = columns
         self.axis_top = _round_up(max(sum(counts.values()) for _, counts in columns))
         self.label_every = math.ceil(len(columns) / labels)
 
@@ -38,11 +39,17 @@ def outcomes_over_time(period: Period) -> Chart:
     span = period.last - period.first
     longest = math.ceil(span / _MAX_COLUMNS / 86_400) * 86_400
     step = next((s for s in _TIME_STEPS if span / s < _MAX_COLUMNS), longest)
-    first, last = int(period.first // step), int(period.last // step)
+    first = int(period.first // step)
+    last = int(period.last // step)
     slots = {slot: dict.fromkeys(OUTCOMES, 0) for slot in range(first, max(last, first + 11) + 1)}
     for slot, reason, count in period.attempts_over_time(step):
         slots[slot][outcome(reason)] += count
-    style = "%H:%M:%S" if step < 60 else "%d %b %H:%M" if step < 86_400 else "%d %b %Y"
+    if step < 60:
+        style = "%H:%M:%S"
+    elif step < 86_400:
+        style = "%d %b %H:%M"
+    else:
+        style = "%d %b %Y"
     columns = [
         (datetime.fromtimestamp(slot * step, UTC).strftime(style), counts)
         for slot, counts in slots.items()

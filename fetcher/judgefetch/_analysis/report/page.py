@@ -1,14 +1,16 @@
-"""The whole page: no script, no link, and nothing loaded from anywhere."""
+"""The whole page: one script of our own, no link, and nothing loaded from anywhere."""
 
 import base64
 import hashlib
 from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 from judgefetch._analysis.alerts.rules import find_alerts
 from judgefetch._analysis.report import charts, wording
 from judgefetch._analysis.report.timelines import Timeline
 from judgefetch._base import templates
+from judgefetch._ledger.checkpoint import last_checkpoint
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import shown_host
 from judgefetch._ledger.records import is_erased
@@ -29,17 +31,23 @@ class Report(NamedTuple):
 def render(db: Database, window: Window, max_calls: int) -> Report:
     """Call it inside `analysis_snapshot`. Up to `max_calls` calls get a timeline."""
     period = Period(db, window)
-    tried, cited = period.attempts_by_reason, period.citations_by_reason()
+    tried = period.attempts_by_reason
+    cited = period.citations_by_reason()
     outcomes = dict.fromkeys(wording.OUTCOMES, 0)
     for reason, count in tried.items():
         outcomes[wording.outcome(reason)] += count
     reasons = sorted(filter(None, {*tried, *cited}), key=lambda reason: (-tried[reason], reason))
-    latencies, calls = period.live_latencies_ms(), period.calls_to_show(max_calls)
+    latencies = period.live_latencies_ms()
+    calls = period.calls_to_show(max_calls)
     proxy = [Timeline(db, period, None)] if period.proxy_attempts else []
     style = files(__package__).joinpath("style.css").read_text("utf-8")
+    script = files(__package__).joinpath("find.js").read_text("utf-8")
     html = templates.render(
         __package__,
         "report.html",
+        ledger=db.location.name if isinstance(db.location, Path) else str(db.location),
+        asked_for=wording.window(window),
+        removed_until=last_checkpoint(db).until,
         period=period,
         outcomes=outcomes,
         alerts=find_alerts(db, window).alerts,
@@ -54,9 +62,15 @@ def render(db: Database, window: Window, max_calls: int) -> Report:
         calls_shown=len(calls),
         timelines=proxy + [Timeline(db, period, call) for call in calls],
         style=style,
-        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        style_hash=_policy_hash(style),
+        script=script,
+        script_hash=_policy_hash(script),
         version=VERSION,
         wording=wording,
         shown_host=shown_host,
     )
     return Report(html, [call.id for call in calls if not is_erased(db, call.id, call.id)])
+
+
+def _policy_hash(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -20,19 +20,34 @@ class Event(NamedTuple):
     ms: float = 0.0
 
 
+class TimelineRow(NamedTuple):
+    offset_ms: float
+    record: reading.Stored
+    event: Event
+
+
 class Timeline:
     """The last events of a call, or of the proxy if `call` is None."""
 
     def __init__(self, db: Database, period: Period, call: Call | None) -> None:
         found = period.last_events(call.id if call else None, MAX_EVENTS + 1)
         records = found[:MAX_EVENTS][::-1]
-        self.call, self.is_truncated = call, len(found) > MAX_EVENTS
-        self.case = shown_case(str(call.case_id)) if call and call.case_id is not None else None
+        self.call = call
+        self.is_truncated = len(found) > MAX_EVENTS
+        self.case = None
+        if call and call.case_id is not None:
+            self.case = shown_case(str(call.case_id))
         self.start = call.at if call else records[0].at
-        self.rows = [(max(0.0, r.at - self.start) * 1000, r, _event(db, r)) for r in records]
-        """Each has the milliseconds since the start, the record and its event."""
-        self.span_ms = max([1.0, *(offset + event.ms for offset, _, event in self.rows)])
-        self.counts = Counter((e.kind, e.label) for _, _, e in self.rows if e.kind != "model")
+        self.rows: list[TimelineRow] = []
+        self.span_ms = 1.0
+        self.counts = Counter[tuple[str, str]]()
+        for record in records:
+            offset_ms = max(0.0, record.at - self.start) * 1000
+            event = _event(db, record)
+            self.rows.append(TimelineRow(offset_ms, record, event))
+            self.span_ms = max(self.span_ms, offset_ms + event.ms)
+            if event.kind != "model":
+                self.counts[event.kind, event.label] += 1
 
 
 def _event(db: Database, record: reading.Stored) -> Event:
@@ -45,28 +60,39 @@ def _event(db: Database, record: reading.Stored) -> Event:
         case "redirect":
             return Event("other", "redirect")
         case "model":
-            counts = (
-                (n, (facts.get("usage") or {}).get(f"{n}_tokens")) for n in ("input", "output")
-            )
-            detail = ", ".join(f"{count:,} {name} tokens" for name, count in counts if count)
-            return Event("model", "model turn", detail)
+            return Event("model", "model turn", _tokens(facts.get("usage") or {}))
         case "check":
-            what = f"check: {facts.get('cause') or 'passed'}"
+            cause = facts.get("cause")
             detail = f"{facts.get('action')} ({facts.get('mode')})"
-            return Event("failed" if facts.get("cause") else "other", what, detail)
+            if cause:
+                return Event("failed", f"check: {cause}", detail)
+            return Event("other", "check: passed", detail)
     return _attempt_event(reading.find(db, record.id, "outcome"))
+
+
+def _tokens(usage: dict[str, int | None]) -> str:
+    counts = []
+    for name in ("input", "output"):
+        if count := usage.get(f"{name}_tokens"):
+            counts.append(f"{count:,} {name} tokens")
+    return ", ".join(counts)
 
 
 def _attempt_event(ended: reading.Stored | None) -> Event:
     if ended is None:
         return Event(reading.UNFINISHED, reading.UNFINISHED)
-    ms, status, given = (ended.facts.get(name) for name in ("ms", "status", "given_bytes"))
-    details = (
-        ms and duration(ms),
-        status and f"status {status}",
-        given and f"{given:,} bytes of text",
-        *ended.facts.get("flags", ()),
-        (would := ended.facts.get("would_refuse")) and f"would refuse: {would}",
-    )
-    detail = ", ".join(filter(None, details))
-    return Event(outcome(ended.reason), ended.reason or "fetched", detail, ms or 0.0)
+    facts = ended.facts
+    ms = facts.get("ms") or 0.0
+    details = []
+    if ms:
+        details.append(duration(ms))
+    if facts.get("shared"):
+        details.append("shared download")
+    if facts.get("status"):
+        details.append(f"status {facts['status']}")
+    if facts.get("given_bytes"):
+        details.append(f"{facts['given_bytes']:,} bytes of text")
+    details += facts.get("flags", ())
+    if facts.get("would_refuse"):
+        details.append(f"would refuse: {facts['would_refuse']}")
+    return Event(outcome(ended.reason), ended.reason or "fetched", ", ".join(details), ms)

@@ -1,6 +1,9 @@
 """How the report names outcomes and writes times."""
 
+import math
+
 from judgefetch._ledger.reading import UNFINISHED, timestamp
+from judgefetch._ledger.window import Window
 from judgefetch_allowlist.reasons import outcome_of
 
 OUTCOMES = ("fetched", "refused", "failed", UNFINISHED)
@@ -14,7 +17,19 @@ def date_time(at: float) -> str:
     return timestamp(at)[:19].replace("T", " ")
 
 
+def window(window: Window) -> str:
+    if math.isinf(window.until):
+        return f"since {date_time(window.since)} UTC" if window.since else "all of it"
+    if window.since:
+        return f"from {date_time(window.since)} to {date_time(window.until)} UTC"
+    return f"until {date_time(window.until)} UTC"
+
+
 def duration(ms: float) -> str:
+    if ms < 10:
+        return f"{ms:.2g} ms"
     if ms < 1000:
-        return f"{ms:.0f} ms" if ms >= 10 else f"{ms:.2g} ms"
-    return f"{ms / 1000:.3g} s" if ms < 600_000 else f"{ms / 60_000:,.0f} min"
+        return f"{ms:.0f} ms"
+    if ms < 600_000:
+        return f"{ms / 1000:.3g} s"
+    return f"{ms / 60_000:,.0f} min"
