@@ -173,6 +173,8 @@ def test_it_is_styled_light_and_dark_and_fits_a_phone(past, report):
     page.set_viewport_size({"width": 390, "height": 800})
     page.locator("summary").click()
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+    clipped = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).length"
+    assert page.locator(".scrolls").evaluate_all(clipped) == 0
 
 
 @on_both
