@@ -1,6 +1,6 @@
 """Exit 1, and post to a webhook, if recent traffic should page someone.
 
-It pages on a rise in the share of cases that name a host off the allowlist or run out of fetches,
+It pages on a rise in the share of cases that name a host off the allowlist or run out of budget,
 and on any private address, leak of protected text or redirect off the allowlist.
 """
 

@@ -17,7 +17,7 @@ _MAX_CASE_LENGTH = 80
 _EXAMPLES = 5
 _ON_A_RISE = {
     "host_not_allowed": "named a host off the allowlist",
-    "budget_exhausted": "ran out of fetches",
+    "budget_exhausted": "ran out of budget",
 }
 _ON_ANY = {
     "private_address": "led to a private address",

@@ -1,4 +1,10 @@
-"""Whether a share has risen by more than chance explains. It knows nothing of the ledger."""
+"""Whether a share has risen by more than chance explains. It knows nothing of the ledger.
+
+The whole window, and stretches of 5, 10, 20 and more consecutive cases inside it, are each compared
+with the cases before them. A stretch is a spike if enough of its cases are affected, the odds have
+doubled, and the likelihood ratio is over 100 times the number of stretches tried. If the history is
+bursty, that threshold rises with its variance.
+"""
 
 import math
 from array import array
@@ -32,7 +38,8 @@ class Series:
     """Cases in time order, as running totals."""
 
     def __init__(self) -> None:
-        self._hits, self._sizes = array("q", [0]), array("q", [0])
+        self._hits = array("q", [0])
+        self._sizes = array("q", [0])
 
     def __len__(self) -> int:
         return len(self._hits) - 1
