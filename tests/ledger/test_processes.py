@@ -131,9 +131,10 @@ provider.add_span_processor(Broken())
 """
 GRADE = """
 import asyncio
+from judgefetch._call.shapes import run_named
 urls = ["https://docs.test/page?q=private", "https://evil.test/private"]
 with fetcher.grading_call(answer=" ".join(urls), case_id="c1", subject="private") as call:
-    print(call.run_tool({"url": urls[0]}).reason)
+    print(run_named(call, "fetch", {"url": urls[0]}, "toolu_1").reason)
     print(asyncio.run(call.arun_tool({"url": urls[1]})).reason)
     call.record_model({"model": "m", "system": "private"}, {"usage": {"input_tokens": 7}})
 """
@@ -159,11 +160,13 @@ def test_spans_reach_an_otlp_receiver_with_nothing_private(lab):
     assert {
         "gen_ai.operation.name": "execute_tool",
         "gen_ai.tool.name": "fetch",
+        "gen_ai.tool.call.id": "toolu_1",
         "judgefetch.attempt_id": cli("log")[0]["id"],
         "judgefetch.case_id": "c1",
         "url.full": PAGE,
     }.items() <= attributes(fetched).items()
     assert attributes(refused)["error.type"] == refused.status.message == "host_not_allowed"
+    assert "gen_ai.tool.call.id" not in attributes(refused)
     assert attributes(refused)["server.address"] == "evil.test"
     assert attributes(call.events[0])["gen_ai.usage.input_tokens"] == 7
 

@@ -39,8 +39,9 @@ class PostgresUrl:
         return hash(self.secret)
 
     def __str__(self) -> str:
-        user, place = self._part("user"), self._part("place")
-        return f"postgresql://{user}{'@' if user else ''}{place}"
+        user = self._part("user")
+        place = self._part("place")
+        return f"postgresql://{user}@{place}" if user else f"postgresql://{place}"
 
     __repr__ = __str__
 

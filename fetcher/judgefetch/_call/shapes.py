@@ -5,6 +5,7 @@ from typing import Any
 
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.results import ToolResult
+from judgefetch._call.telemetry import answering
 from judgefetch._call.tool import tool_schema
 
 NAME: str = tool_schema()["name"]
@@ -48,10 +49,13 @@ def boxed(arguments: object) -> dict[str, Any]:
     return {_UNPARSED: arguments}
 
 
-def run_named(call: GradingCall, name: object, arguments: object) -> ToolResult:
+def run_named(
+    call: GradingCall, name: object, arguments: object, tool_call_id: str | None = None
+) -> ToolResult:
     """A call to another tool is recorded as malformed. It spends budget, so it cannot go on."""
     if name != NAME:
-        return call.run_tool({"unknown_tool": name, "arguments": arguments})
-    if isinstance(arguments, dict) and arguments.keys() == {_UNPARSED}:
+        arguments = {"unknown_tool": name, "arguments": arguments}
+    elif isinstance(arguments, dict) and arguments.keys() == {_UNPARSED}:
         arguments = arguments[_UNPARSED]
-    return call.run_tool(arguments)
+    with answering(tool_call_id):
+        return call.run_tool(arguments)

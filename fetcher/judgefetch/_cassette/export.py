@@ -22,7 +22,8 @@ _LONGEST_INLINE = 2_000
 
 def choose(db: Database, cases: Sequence[str], ids: Sequence[str]) -> tuple[list[str], int]:
     """The calls to export, oldest first, and how many more were left out as erased."""
-    wanted_cases, wanted_ids = set(cases), set(ids)
+    wanted_cases = set(cases)
+    wanted_ids = set(ids)
     chosen = {}
     for call in reading.all_calls(db):
         case = call.facts.get("case_id")
@@ -80,7 +81,8 @@ def _move(draft: Path, folder: Path) -> None:
 
 class _Writer:
     def __init__(self, db: Database, folder: Path) -> None:
-        self._db, self._folder = db, folder
+        self._db = db
+        self._folder = folder
         self._files: dict[str, str] = {}
 
     def write(self, calls: Sequence[str]) -> str:

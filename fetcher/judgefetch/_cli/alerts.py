@@ -31,7 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    window, url = window_of(args, default_s=3_600), _webhook_url(args)
+    window = window_of(args, default_s=3_600)
+    url = _webhook_url(args)
     with options.open_ledger(args) as db, analysis_snapshot(db):
         found = find_alerts(db, window, args.expected_rate)
     # Before printing, which a closed pipe would cut short.
@@ -47,7 +48,11 @@ def run(args: argparse.Namespace) -> Exit:
             _print(alert)
     counts = f"cases since {timestamp(window.since)}: {found.cases:,}"
     rest = f"earlier: {found.earlier_cases:,}" if found.cases else "see --window and --since"
-    (warn if args.json else say)(f"alerts: {len(found.alerts) or 'none'} ({counts}; {rest})")
+    summary = f"alerts: {len(found.alerts) or 'none'} ({counts}; {rest})"
+    if args.json:
+        warn(summary)
+    else:
+        say(summary)
     return Exit.FOUND if found.alerts else Exit.DONE
 
 
@@ -83,7 +88,8 @@ def _webhook_url(args: argparse.Namespace) -> str | None:
     if url is not None:
         from judgefetch._analysis.alerts.webhook import require_valid
 
-        require_valid(url := url.strip())
+        url = url.strip()
+        require_valid(url)
     return url
 
 

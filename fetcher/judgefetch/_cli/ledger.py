@@ -100,7 +100,8 @@ def _export(args: argparse.Namespace) -> Exit:
     with options.open_ledger(args) as db:
         calls, erased = choose(db, args.case, args.call)
         record = export(db, calls, args.output)
-    path, digest = record.facts["path"], record.facts["hash"]
+    path = record.facts["path"]
+    digest = record.facts["hash"]
     result = {"id": record.id, "path": path, "hash": digest, "calls": len(calls), "erased": erased}
     left_out = f" (left out {erased:,} erased)" if erased else ""
     _tell(args, result, f"wrote {path}: calls {len(calls):,}{left_out}, hash {digest}")
@@ -113,7 +114,8 @@ def _drift(args: argparse.Namespace) -> Exit:
     from judgefetch._call.fetcher import Fetcher, runtime_of
     from judgefetch._cassette.reader import Cassette
 
-    cassette, counts = Cassette(args.cassette), Counter[str]()
+    cassette = Cassette(args.cassette)
+    counts = Counter[str]()
     with Fetcher.from_config(args.config, ledger=options.ledger_location(args)) as fetcher:
         for page in drift(cassette, runtime_of(fetcher)):
             counts[page.status] += 1

@@ -40,9 +40,14 @@ def _host(text: str) -> str:
 
 
 def _line(entry: dict[str, Any]) -> str:
-    case = f"  case {entry['case_id']}" if entry["case_id"] is not None else ""
-    flags = f"  [{' '.join(entry['flags'])}]" if entry["flags"] else ""
-    replayed = "  (replayed)" if entry["replayed"] else ""
-    what, where = entry["reason"] or "fetched", entry["url"] or entry["host"] or "-"
-    would = f"  (would refuse: {entry['would_refuse']})" if entry.get("would_refuse") else ""
-    return f"{entry['time']}  {entry['id']}  {what:<19}  {where}{case}{flags}{replayed}{would}"
+    result = entry["reason"] or "fetched"
+    parts = [entry["time"], entry["id"], f"{result:<19}", entry["url"] or entry["host"] or "-"]
+    if entry["case_id"] is not None:
+        parts.append(f"case {entry['case_id']}")
+    if entry["flags"]:
+        parts.append(f"[{' '.join(entry['flags'])}]")
+    if entry["replayed"]:
+        parts.append("(replayed)")
+    if entry.get("would_refuse"):
+        parts.append(f"(would refuse: {entry['would_refuse']})")
+    return "  ".join(parts)

@@ -23,7 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Exit:
     with open_ledger(args) as db:
-        if (content := reading.content(db, args.id)) is not None:
+        content = reading.content(db, args.id)
+        if content is not None:
             text = content.decode(errors="backslashreplace")
             if args.json:
                 say_json({"kind": "evidence", "id": args.id, "content": text})
@@ -34,7 +35,11 @@ def run(args: argparse.Namespace) -> Exit:
         if not records:
             raise InputError(f"{args.id}: not in this ledger; `judgefetch log` lists the ids")
         for record in records:
-            (say_json if args.json else _print)(_described(db, record))
+            described = _described(db, record)
+            if args.json:
+                say_json(described)
+            else:
+                _print(described)
     return Exit.DONE
 
 
@@ -58,12 +63,11 @@ def _described(db: Database, record: reading.Stored) -> dict[str, Any]:
 
 
 def _print(record: dict[str, Any]) -> None:
-    reason = record["reason"] or ("fetched" if record["kind"] == "outcome" else None)
-    say(
-        "  ".join(
-            filter(None, (record["time"], record["kind"], record["id"], record["host"], reason))
-        )
-    )
+    reason = record["reason"]
+    if reason is None and record["kind"] == "outcome":
+        reason = "fetched"
+    heading = (record["time"], record["kind"], record["id"], record["host"], reason)
+    say("  ".join(filter(None, heading)))
     for name, value in {"machine": record["machine"], **record["facts"]}.items():
         if value not in (None, []) and value is not False:
             say(f"    {name}: {value if isinstance(value, str) else json.dumps(value)}")

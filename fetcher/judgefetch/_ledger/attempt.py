@@ -81,8 +81,16 @@ class Attempt:
             if error.status is not None:
                 self.facts["status"] = error.status
         reason = error.reason if error else None
-        what = self.facts, self.evidence, self._packer
-        record = Record("outcome", self.id, self._call, self.host, reason, *what)
+        record = Record(
+            "outcome",
+            self.id,
+            self._call,
+            self.host,
+            reason,
+            self.facts,
+            self.evidence,
+            self._packer,
+        )
         self._ledger.append(record, deadline=self._deadline)
 
 

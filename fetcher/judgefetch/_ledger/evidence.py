@@ -53,7 +53,8 @@ class Packer:
         for earlier, packed in self._seen:
             if earlier == content:
                 return packed
-        self._seen.append((content, packed := pack(content)))
+        packed = pack(content)
+        self._seen.append((content, packed))
         return packed
 
 

@@ -66,7 +66,8 @@ class Wire:
             values = [values[name] for name in names] if isinstance(values, Mapping) else values
         try:
             dumped = self._adapter.dump_sequence(list(values), [PyFormat.AUTO] * len(values))
-            types, formats = self._adapter.types, self._adapter.formats
+            types = self._adapter.types
+            formats = self._adapter.formats
             if once:
                 self._pq.send_query_params(query.encode(), dumped, types, formats, Format.BINARY)
                 return

@@ -88,10 +88,11 @@ def notes(db: Database, attempt: Stored) -> list[Stored]:
     """The further URLs that an attempt met: its redirects and edits."""
     # They lie between it and its outcome. The range matters for the proxy, which has no calls.
     of_call, call = sql.of_call(attempt.call)
-    seq_of = "(SELECT seq FROM records WHERE id = ? AND kind = '{}')".format
+    began = "(SELECT seq FROM records WHERE id = ? AND kind = 'attempt')"
+    ended = "(SELECT seq FROM records WHERE id = ? AND kind = 'outcome')"
     where = (
-        f"{of_call} AND kind IN ('redirect', 'edit') AND seq > {seq_of('attempt')}"
-        f" AND seq < coalesce({seq_of('outcome')}, {2**62}) AND {fact('attempt')} = ?"
+        f"{of_call} AND kind IN ('redirect', 'edit') AND seq > {began}"
+        f" AND seq < coalesce({ended}, {2**62}) AND {fact('attempt')} = ?"
     )
     return list(select(db, where, *call, attempt.id, attempt.id, attempt.id))
 
@@ -114,7 +115,8 @@ def evidence(db: Database, record: Stored, role: str) -> bytes | None:
 
 
 def _unpacked(stored: object, size: object) -> bytes:
-    if (found := unpack(stored, size)) is None:
+    found = unpack(stored, size)
+    if found is None:
         raise LedgerError("a piece of evidence is damaged")
     return found
 
@@ -143,19 +145,24 @@ def shown_host(host: str | None) -> str | None:
 def filtered_log(
     db: Database, case_id: str | None, host: str | None, reason: str | None, last: int | None
 ) -> Iterator[dict[str, Any]]:
-    """The `last` `log_entries` of one case, host and reason. None matches any."""
+    """List the `last` `log_entries` of one case, host and reason. None matches any."""
     outcome = "SELECT 1 FROM records AS done WHERE done.id = records.id AND done.kind = 'outcome'"
-    filters = {
-        _OF_CASE: (case_id, case_id),
-        "host = ?": (host,),
-        f"NOT EXISTS ({outcome})": () if reason == UNFINISHED else (None,),
-        f"EXISTS ({outcome} AND done.reason = ?)": (None if reason == UNFINISHED else reason,),
-    }
-    given = {condition: values for condition, values in filters.items() if None not in values}
-    where = " AND ".join(given) or "TRUE"
+    where = "TRUE"
+    values: list[object] = []
+    if case_id is not None:
+        where += f" AND {_OF_CASE}"
+        values += [case_id, case_id]
+    if host is not None:
+        where += " AND host = ?"
+        values.append(host)
+    if reason == UNFINISHED:
+        where += f" AND NOT EXISTS ({outcome})"
+    elif reason is not None:
+        where += f" AND EXISTS ({outcome} AND done.reason = ?)"
+        values.append(reason)
     if last is not None:
         where += f" ORDER BY at DESC, seq DESC LIMIT {last:d}"
-    return _log(db, where, [value for values in given.values() for value in values])
+    return _log(db, where, values)
 
 
 def log_entries(db: Database, where: str = "TRUE", *values: object) -> Iterator[dict[str, Any]]:
@@ -181,8 +188,9 @@ def _log(db: Database, choice: str, values: Sequence[object]) -> Iterator[dict[s
 
 def _log_entry(row: Sequence[Any]) -> dict[str, Any]:
     id, at, call, host, machine, tried, opened, done, dialled, reason, stored_url, size = row
+    asked = json.loads(tried)
     # An open tunnel has no outcome yet, and has an address.
-    asked, facts = json.loads(tried), json.loads(done or dialled or "{}")
+    facts = json.loads(done or dialled or "{}")
     url = stored_url and _unpacked(stored_url, size).decode("utf-8", "surrogatepass")
     return {
         "id": id,
