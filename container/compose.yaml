@@ -19,6 +19,8 @@ x-proxy: &proxy
   <<: *locked
   restart: unless-stopped
   stop_grace_period: 30s
+  # Threads count too. Each of proxy.max_connections (1,024) may take two, and parsers a few more.
+  pids_limit: 2560
 
 x-runner: &runner
   <<: *locked

@@ -7,7 +7,7 @@ from mcp.client.oauth import BearerAuth
 
 from judgefetch import Fetcher, GradingCall
 from judgefetch.adapters import NoVerdict
-from judgefetch.adapters.mcp import issue_token, stdio_parameters
+from judgefetch.adapters.mcp import stdio_parameters
 
 RUBRIC = "Read the pages that the answer cites. Do they support it? End with PASS or FAIL."
 fetcher, model = Fetcher.from_config(), AsyncAnthropic()
@@ -17,7 +17,7 @@ async def grade(answer: str, url: str | None = None) -> str:
     """Over stdio or, given the URL of `judgefetch mcp --http`, over HTTP."""
     async with fetcher.grading_call(answer=answer) as call:
         if url:
-            client = Client(url, auth=BearerAuth(issue_token(call)))
+            client = Client(url, auth=BearerAuth(call.issue_token()))
         else:
             client = Client(stdio_parameters(call))
         async with client:

@@ -10,9 +10,9 @@ from tool import bare_client
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._call.fetcher import runtime_of
-from judgefetch._egress.exchange import Exchange
 from judgefetch._egress.network import Network
 from judgefetch._egress.policy import load_policy
+from judgefetch._egress.sidecar import ToolNote
 from judgefetch._egress.steps import admit
 from judgefetch._ledger.attempt import recorded_attempt
 from judgefetch._ledger.budget import Budget
@@ -38,7 +38,7 @@ def _split(rig, name, bodies, kind, parse, repeat):
             attempt.evidence["body"] = body + os.urandom(4)
 
     def request(path, _):
-        network.get(admit(rig.ours + path, policy), Exchange(), Deadline(5))
+        network.get(admit(rig.ours + path, policy), Deadline(5), ToolNote("att_0"))
 
     each = {
         "peer": lambda path, _: parse(client.get(rig.theirs + path).text),

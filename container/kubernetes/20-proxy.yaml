@@ -10,6 +10,8 @@ kind: Deployment
 metadata: {name: judgefetch-proxy, namespace: judgefetch}
 spec:
   replicas: 2
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
     matchLabels: {app.kubernetes.io/name: judgefetch-proxy}
   template:
@@ -17,6 +19,7 @@ spec:
       labels: {app.kubernetes.io/name: judgefetch-proxy}
     spec:
       automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 40  # preStop, then proxy.drain_s, then time to record.
       securityContext:
         runAsNonRoot: true
         fsGroup: 10001
@@ -32,8 +35,12 @@ spec:
           ports: [{name: proxy, containerPort: 8080}]
           readinessProbe:
             httpGet: {path: /healthz, port: proxy}
-          livenessProbe:  # Not /healthz: a proxy that is full answers 503, and must not be killed.
-            tcpSocket: {port: proxy}
+          # The Service goes on sending new connections for a few seconds after a pod is told to stop.
+          lifecycle:
+            preStop:
+              exec: {command: [sleep, "10"]}
+          livenessProbe:  # A proxy that is full still answers this.
+            httpGet: {path: /healthz, port: proxy}
             initialDelaySeconds: 30
             timeoutSeconds: 5
           resources:

@@ -16,14 +16,13 @@ from mitmproxy.proxy.layers.tls import TlsFailedClientHook, TlsStartClientHook
 from mitmproxy.proxy.mode_specs import ProxyMode
 from mitmproxy.proxy.server import ConnectionIO, LiveConnectionHandler
 
-from judgefetch._base.output import warn
-from judgefetch_allowlist.reasons import FetchFailed, Reason
+from judgefetch._for_proxy import in_thread, warn
+from judgefetch_allowlist.reasons import FetchError, FetchFailed, Reason
 from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._layers import BlockingWorkHook, Requests
-from judgefetch_proxy._models.turn import ModelTurn
+from judgefetch_proxy._models.turn import RoutedTurn
 from judgefetch_proxy._service import Service, Tunnel
-from judgefetch_proxy._workers import on_worker
 
 # mitmproxy restarts its idle timer on every byte, even of an endless request, so we use our own.
 _OPTIONS = Options(tcp_timeout=10**9)
@@ -44,10 +43,12 @@ class ClientConnection(LiveConnectionHandler):
         self.tls_as: Url | None = None
         self.tunnel: Tunnel | None = None
         self.token: str | None = None
-        self.turn: ModelTurn | None = None
+        self.turn: RoutedTurn | None = None
         self.layer = Requests(self.layer.context, self)
         self._authority = authority
-        self._reader, self._writer = reader, writer
+        self._reader = reader
+        self._writer = writer
+        self._tunnel_fault: FetchError | None = None
         self._has_spoken = False
         self._relay: asyncio.StreamWriter | None = None
         self._active_at = time.monotonic()
@@ -66,7 +67,7 @@ class ClientConnection(LiveConnectionHandler):
         finally:
             self.cut()
             if self.tunnel:
-                await on_worker(self.tunnel.close)
+                await in_thread(partial(self.service.close_tunnel, self.tunnel, self._tunnel_fault))
 
     @property
     def is_gone(self) -> bool:
@@ -100,8 +101,14 @@ class ClientConnection(LiveConnectionHandler):
             if io.handler:  # After a half-close, nothing else wakes it.
                 io.handler.cancel()
 
+    def cut_tunnel(self, fault: FetchError) -> None:
+        """End the tunnel, with this as its outcome."""
+        self._tunnel_fault = fault
+        self.cut()
+
     async def hook_task(self, hook: commands.StartHook) -> None:
-        self._hooks.add(task := asyncio.current_task())
+        task = asyncio.current_task()
+        self._hooks.add(task)
         self._settled.clear()
         try:
             await super().hook_task(hook)
@@ -136,7 +143,7 @@ class ClientConnection(LiveConnectionHandler):
         """mitmproxy never looks up or dials. All that it can be given is the tunnel's socket."""
         assert self.tunnel is not None and self._relay is None
         server = command.connection
-        sock = self.tunnel.sock.dup()  # Already connected, so asyncio only wraps it.
+        sock = self.tunnel.attempt.connection.dup()  # Already connected, so asyncio only wraps it.
         reader, self._relay = await asyncio.open_connection(sock=sock)  # noqa: TID251
         server.state = ConnectionState.OPEN
         self.transports[server] = ConnectionIO(asyncio.current_task(), reader, self._relay)
@@ -158,9 +165,10 @@ class ClientConnection(LiveConnectionHandler):
     async def _work[T](self, work: Callable[[], T]) -> T:
         self._working = True
         try:
-            return await on_worker(work)
+            return await in_thread(work)
         finally:
-            self._working, self._active_at = False, time.monotonic()
+            self._working = False
+            self._active_at = time.monotonic()
 
     def _crashed(self, kind: type[BaseException] | None) -> None:
         warn(f"a connection was cut after an unexpected {kind.__name__ if kind else 'error'}")

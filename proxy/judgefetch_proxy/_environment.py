@@ -8,7 +8,7 @@ from pathlib import Path
 
 import certifi
 
-from judgefetch._base.config import Config, split_endpoint
+from judgefetch._for_proxy import Config, split_endpoint
 from judgefetch_allowlist.reasons import InputError
 
 _CERTIFICATE = re.compile(rb"-----BEGIN [A-Z0-9 ]*CERTIFICATE-----[^-]+-----END [A-Z0-9 ]+-----")

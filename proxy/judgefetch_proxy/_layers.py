@@ -17,12 +17,18 @@ from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator, Layer
 from mitmproxy.proxy.layers import ClientTLSLayer, TCPLayer
 
-from judgefetch._egress.proxy_status import ProxyStatus
-from judgefetch._ledger.attempt import internal_error
+from judgefetch._for_proxy import ProxyStatus
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url
-from judgefetch_proxy._messages import CONTINUE, Reply, Request, RequestReader, connected, not_http
-from judgefetch_proxy._models.turn import ModelTurn
+from judgefetch_proxy._messages import (
+    CONTINUE,
+    ClientRequest,
+    ProxyReply,
+    RequestReader,
+    connected,
+    not_http,
+)
+from judgefetch_proxy._models.turn import RoutedTurn
 from judgefetch_proxy._rules import not_tls, tls_name, wrong_tls_name
 from judgefetch_proxy._service import Service, Tunnel
 
@@ -31,7 +37,7 @@ type Steps = CommandGenerator[None]
 _TLS_ACCESS_DENIED = bytes([21, 3, 3, 0, 2, 2, 49])
 
 
-class Session(Protocol):
+class ClientSession(Protocol):
     """What the layers of one connection share."""
 
     service: Service
@@ -41,7 +47,7 @@ class Session(Protocol):
     tunnel: Tunnel | None
     token: str | None
     """The token that came with the CONNECT. It holds for every request that follows."""
-    turn: ModelTurn | None
+    turn: RoutedTurn | None
     """Set while a model is being asked."""
 
     @property
@@ -57,14 +63,15 @@ class BlockingWorkHook(commands.StartHook):  # type: ignore[no-untyped-call]
 
 
 def _on_thread[T](work: Callable[[], T]) -> CommandGenerator[T]:
-    yield (hook := BlockingWorkHook(work))
+    hook = BlockingWorkHook(work)
+    yield hook
     return cast(T, hook.result)
 
 
 class _ClientLayer(Layer):
     """Reads from the client until it hands the connection over, or ends it."""
 
-    def __init__(self, context: Context, session: Session) -> None:
+    def __init__(self, context: Context, session: ClientSession) -> None:
         super().__init__(context)
         self._session = session
         self._service = session.service
@@ -111,15 +118,15 @@ class Requests(_ClientLayer):
     def __init__(
         self,
         context: Context,
-        session: Session,
+        session: ClientSession,
         origin: Url | None = None,
-        refusal: Reply | None = None,
+        refusal: ProxyReply | None = None,
     ) -> None:
         super().__init__(context, session)
         self._origin = origin
         self._refusal = refusal
         self._reader = RequestReader()
-        self._upload: tuple[ModelTurn, int] | None = None
+        self._upload: tuple[RoutedTurn, int] | None = None
         """A request to a model, and the length of the body that it waits for."""
 
     def _received(self, data: bytes) -> Steps:
@@ -138,16 +145,14 @@ class Requests(_ClientLayer):
                     yield from self._answer(request)
             if self._upload and len(self._reader.buffer) >= self._upload[1]:
                 yield from self._ask_model(*self._upload)
-        except ToolRefused as error:
+        except Exception as error:  # A bug is recorded as `internal_error`.
             yield from self._refuse(error)
-        except Exception as bug:
-            yield from self._refuse(internal_error(bug))
 
     def _client_closed(self) -> Steps:
         if self._reader.buffer or self._upload:
             yield from self._refuse(not_http())
 
-    def _answer(self, request: Request) -> Steps:
+    def _answer(self, request: ClientRequest) -> Steps:
         monitor_page = None if self._origin else self._service.monitor.page(request)
         reply = monitor_page or (
             yield from _on_thread(lambda: self._service.fetch(request, self._origin))
@@ -159,34 +164,41 @@ class Requests(_ClientLayer):
         else:
             yield commands.SendData(self.context.client, data)
 
-    def _await_body(self, turn: ModelTurn, request: Request) -> Steps:
+    def _await_body(self, turn: RoutedTurn, request: ClientRequest) -> Steps:
         length = yield from _on_thread(turn.body_to_read)
         self._upload = turn, length
         if length and request.headers.get("expect", "").lower() == "100-continue":
             yield commands.SendData(self.context.client, CONTINUE)
 
-    def _ask_model(self, turn: ModelTurn, length: int) -> Steps:
+    def _ask_model(self, turn: RoutedTurn, length: int) -> Steps:
         """The reply is read to its end even if the client goes, so that it is always recorded."""
         pieces = turn.reply(bytes(self._reader.buffer[:length]))
         self._reader.buffer.clear()
-        self._upload, self._session.turn = None, turn
+        self._upload = None
+        self._session.turn = turn
         while piece := (yield from _on_thread(lambda: next(pieces, None))):
             yield commands.SendData(self.context.client, piece)
         self._session.turn = None
         yield from self._send_and_close(b"")
 
-    def _connect(self, request: Request) -> Steps:
+    def _connect(self, request: ClientRequest) -> Steps:
         opened = yield from _on_thread(lambda: self._service.connect(request))
-        if isinstance(opened, Reply):
+        if isinstance(opened, ProxyReply):
             return (yield from self._send_and_close(opened.encode(last=True)))
-        self._session.tunnel, self._session.token = opened.tunnel, request.token
+        self._session.tunnel = opened.tunnel
+        self._session.token = request.token
         status = ProxyStatus(inspected=opened.tunnel is None)
         yield commands.SendData(self.context.client, connected(status))
-        kind = TunnelHandshake if opened.tunnel else Requests if opened.is_plain else Handshake
-        stage = kind(self.context, self._session, opened.origin)
+        stage: Layer
+        if opened.tunnel:
+            stage = TunnelHandshake(self.context, self._session, opened.origin)
+        elif opened.is_plain:
+            stage = Requests(self.context, self._session, opened.origin)
+        else:
+            stage = Handshake(self.context, self._session, opened.origin)
         yield from self._hand_over(stage, bytes(self._reader.buffer))
 
-    def _refuse(self, error: FetchError) -> Steps:
+    def _refuse(self, error: Exception) -> Steps:
         url = self._origin and str(self._origin)
         reply = yield from _on_thread(lambda: self._service.refuse(error, url))
         yield from self._send_and_close(reply.encode(last=True))
@@ -195,7 +207,7 @@ class Requests(_ClientLayer):
 class Handshake(_ClientLayer):
     """Follows a CONNECT. It accepts only a TLS handshake that names the same host."""
 
-    def __init__(self, context: Context, session: Session, origin: Url) -> None:
+    def __init__(self, context: Context, session: ClientSession, origin: Url) -> None:
         super().__init__(context, session)
         self._origin = origin
         self._hello = b""
@@ -226,10 +238,10 @@ class Handshake(_ClientLayer):
         else:
             yield from self._start_tls(name, reply)
 
-    def _record(self, error: FetchError) -> CommandGenerator[Reply]:
+    def _record(self, error: FetchError) -> CommandGenerator[ProxyReply]:
         return _on_thread(lambda: self._service.refuse(error, str(self._origin), "CONNECT"))
 
-    def _start_tls(self, name: Url, refusal: Reply | None) -> Steps:
+    def _start_tls(self, name: Url, refusal: ProxyReply | None) -> Steps:
         self._session.tls_as = name
         tls = ClientTLSLayer(self.context)
         tls.child_layer = Requests(self.context, self._session, self._origin, refusal)
@@ -248,9 +260,10 @@ class TunnelHandshake(Handshake):
             yield from self._refuse(not_tls(), self._origin)
 
     def _refuse(self, error: FetchError, name: Url) -> Steps:
-        tunnel, self._session.tunnel = self._session.tunnel, None
+        tunnel = self._session.tunnel
+        self._session.tunnel = None
         assert tunnel is not None
-        yield from _on_thread(lambda: tunnel.close(error))
+        yield from _on_thread(lambda: self._service.close_tunnel(tunnel, error))
         yield from self._send_and_close(_TLS_ACCESS_DENIED)
 
 

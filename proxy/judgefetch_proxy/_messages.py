@@ -3,21 +3,23 @@
 import base64
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http import HTTPStatus
 
 import h11
 from mitmproxy.http import Headers
 from mitmproxy.net.http import http1
 
-from judgefetch._egress.proxy_status import CALL_USER, HEADER, TOOL_HEADER, ProxyStatus, http_status
-from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
+from judgefetch._for_proxy import PLAIN_TEXT, AttemptOutcome, Credentials, ProxyStatus, proxy_status
+from judgefetch_allowlist.reasons import FAILURES, FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH
 
 MAX_HEAD_BYTES = 2 * MAX_URL_LENGTH
-PLAIN_TEXT = "text/plain; charset=utf-8"
 LAST_CHUNK = b"0\r\n\r\n"
 CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
+_STATUS_HEADER = proxy_status.HEADER.title()
+_TOKEN_FAULTS = (Reason.TOKEN_REQUIRED, Reason.TOKEN_INVALID)
+_MODEL_FAULTS = (Reason.MODEL_REQUEST_REFUSED, Reason.BUDGET_EXHAUSTED)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
@@ -29,7 +31,7 @@ _MASK_NON_ASCII = bytes(range(128)) + b"?" * 128
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ClientRequest:
     method: str
     target: str
     version: str
@@ -39,7 +41,11 @@ class Request:
 
     @property
     def is_from_tool(self) -> bool:
-        return TOOL_HEADER in self.headers
+        return proxy_status.TOOL_HEADER in self.headers
+
+    @property
+    def credentials(self) -> Credentials:
+        return Credentials(self.token, self.headers.get(proxy_status.TOOL_HEADER))
 
     @property
     def is_last(self) -> bool:
@@ -56,7 +62,7 @@ class RequestReader:
         self.buffer = bytearray()
         self._searched = 0
 
-    def take(self) -> Request | None:
+    def take(self) -> ClientRequest | None:
         """The next request, once its head is whole. Raises as soon as it cannot be HTTP/1."""
         buffer = self.buffer
         if not self._searched:  # HTTP allows blank lines before a request, but h11 does not.
@@ -77,7 +83,7 @@ class RequestReader:
         raise ToolRefused(reason, f"a request's head has at most {MAX_HEAD_BYTES:,} bytes")
 
 
-def _parse(head: bytes) -> Request:
+def _parse(head: bytes) -> ClientRequest:
     """Reads a request line and its headers, given without the blank line that ends them.
 
     h11 rejects a non-ASCII target and a missing or repeated Host. Our own rules decide those, and
@@ -102,7 +108,9 @@ def _parse(head: bytes) -> Request:
         raise not_http()
     sent = [(b"host" if k == _HOST_ALIAS else k, v) for k, v in parsed.headers if k != b"host"]
     headers = Headers(sent)
-    return Request(method, target, version, headers, _token(headers.get("proxy-authorization")))
+    return ClientRequest(
+        method, target, version, headers, _token(headers.get("proxy-authorization"))
+    )
 
 
 def _token(credentials: str | None) -> str | None:
@@ -115,7 +123,7 @@ def _token(credentials: str | None) -> str | None:
     except ValueError:
         return ""
     user, _, password = decoded.partition(":")
-    is_ours = scheme.lower() != "basic" or user == CALL_USER or "tok_" in decoded
+    is_ours = scheme.lower() != "basic" or user == proxy_status.CALL_USER or "tok_" in decoded
     return password if is_ours else None
 
 
@@ -124,26 +132,37 @@ def not_http() -> ToolRefused:
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class ProxyReply:
     status: int
     body: bytes = b""
     content_type: str = PLAIN_TEXT
-    proxy_status: ProxyStatus | str = "judgefetch"
+    account: ProxyStatus | str = "judgefetch"
+    """The Proxy-Status header."""
     phrase: str = ""
     location: str | None = None
 
     @classmethod
-    def of_error(
-        cls, error: FetchError, status: ProxyStatus, location: str | None = None
-    ) -> "Reply":
+    def of_error(cls, error: FetchError, account: ProxyStatus) -> "ProxyReply":
+        text = str(error)
+        if error.reason in _TOKEN_FAULTS:  # Their hints are fixed words that give the cause.
+            text += f" Cause: {error.hint}."
         # When a CONNECT is refused, most clients show only the status line, so it has the reason.
-        body = f"{error}\n".encode()
-        return cls(http_status(error), body, PLAIN_TEXT, status, error.reason, location)
+        return cls(_http_status(error), f"{text}\n".encode(), PLAIN_TEXT, account, error.reason)
+
+    @classmethod
+    def of_refusal(cls, outcome: AttemptOutcome, *, is_for_model: bool = False) -> "ProxyReply":
+        error = outcome.error
+        assert error is not None
+        reply = replace(cls.of_error(error, outcome.proxy_status), location=outcome.location)
+        if is_for_model and error.reason in _MODEL_FAULTS:
+            # A program reads this. The hint has our own words, and at most the name of a field.
+            return replace(reply, body=f"{error.reason}: {error.hint}\n".encode())
+        return reply
 
     def encode(self, *, last: bool, head_only: bool = False) -> bytes:
         head = (
             f"HTTP/1.1 {self.status} {self.phrase or _PHRASES.get(self.status, 'OK')}\r\n"
-            f"{HEADER.title()}: {self.proxy_status}\r\n"
+            f"{_STATUS_HEADER}: {self.account}\r\n"
             f"Content-Type: {self.content_type}\r\n"
             f"Content-Length: {len(self.body)}\r\n"
             f"Connection: {'close' if last else 'keep-alive'}\r\n"
@@ -155,9 +174,19 @@ class Reply:
         return b"".join((head, b"\r\n", b"" if head_only else self.body))
 
 
+def _http_status(error: FetchError) -> int:
+    if error.reason in _TOKEN_FAULTS:
+        return HTTPStatus.PROXY_AUTHENTICATION_REQUIRED.value
+    if error.reason == Reason.TIMEOUT:
+        return HTTPStatus.GATEWAY_TIMEOUT.value
+    if error.reason in FAILURES:
+        return HTTPStatus.BAD_GATEWAY.value
+    return HTTPStatus.FORBIDDEN.value
+
+
 def streamed_head(status: int, said: ProxyStatus, headers: Iterable[tuple[str, str]]) -> bytes:
     framing = [("Transfer-Encoding", "chunked"), ("Connection", "close")]
-    fields = [f"{name}: {value}" for name, value in [(HEADER.title(), said), *headers, *framing]]
+    fields = [f"{name}: {value}" for name, value in [(_STATUS_HEADER, said), *headers, *framing]]
     return "\r\n".join(
         [f"HTTP/1.1 {status} {_PHRASES.get(status, 'OK')}", *fields, "", ""]
     ).encode()
@@ -168,4 +197,4 @@ def chunk(data: bytes) -> bytes:
 
 
 def connected(status: ProxyStatus) -> bytes:
-    return f"HTTP/1.1 200 Connection established\r\n{HEADER.title()}: {status}\r\n\r\n".encode()
+    return f"HTTP/1.1 200 Connection established\r\n{_STATUS_HEADER}: {status}\r\n\r\n".encode()

@@ -3,14 +3,16 @@
 import asyncio
 from contextlib import suppress
 
-from judgefetch._egress.proxy_status import FULL
-from judgefetch_proxy._messages import Reply
+from judgefetch._for_proxy import proxy_status
+from judgefetch_proxy._messages import ProxyReply
 from judgefetch_proxy._monitor import HEALTHY, Monitor
 
 _WAIT_S = 1.0
 _MAX_WAITING = 128
 _HEALTH_CHECKS = (b"GET /healthz", b"HEAD /healthz")
-_TOO_MANY = Reply(503, b"The proxy has too many connections open.\n", proxy_status=FULL)
+_TOO_MANY = ProxyReply(
+    503, b"The proxy has too many connections open.\n", account=proxy_status.FULL
+)
 
 
 class Overflow:

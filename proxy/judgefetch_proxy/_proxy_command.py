@@ -11,14 +11,18 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from judgefetch._base.config import Config
-from judgefetch._base.config_loading import config_path, load_config
-from judgefetch._base.extras import needs_extra
-from judgefetch._base.output import Exit, warn
-from judgefetch._cli.options import add_config
-from judgefetch._cli.outputs import require_apart
-from judgefetch._egress.tls import tls_context
-from judgefetch._ledger.database import ledger_files
+from judgefetch._for_proxy import (
+    Config,
+    Exit,
+    add_config,
+    config_path,
+    ledger_files,
+    load_config,
+    needs_extra,
+    require_apart,
+    tls_context,
+    warn,
+)
 from judgefetch_proxy._environment import ca_bundle, local_url, shell_lines
 
 if TYPE_CHECKING:

@@ -1,19 +1,19 @@
-"""Keeping a client's keys out of what the proxy prints, and its token out of the ledger too."""
+"""Keeping a client's keys out of what the proxy prints."""
 
 import json
 from collections.abc import Iterable
 from typing import Any
 
-from judgefetch._call.credentials import without_credentials
-from judgefetch._call.token_records import TOKEN
+from judgefetch._for_proxy import without_credentials, without_tokens
 
 _MAX_ECHOED = 100
 """Removing them takes time that grows with the square of their number."""
 
 
 def without_keys(texts: list[Any], headers: Iterable[tuple[bytes, bytes]] = ()) -> list[Any]:
-    """Removes tokens, keys in a provider's format, and any that a request's headers give."""
-    shown, echoed = " ".join(filter(None, texts)), []
+    """Remove tokens, keys in a provider's format, and any that a request's headers give."""
+    shown = " ".join(filter(None, texts))
+    echoed = []
     for name, sent in headers:
         value = sent.decode("latin-1")
         for form in {value, value.lower()}:  # A host is logged in lower case.
@@ -21,8 +21,3 @@ def without_keys(texts: list[Any], headers: Iterable[tuple[bytes, bytes]] = ()) 
                 echoed.append({name.decode(): form})
     _, cleaned = without_credentials(echoed[:_MAX_ECHOED], texts)
     return list(json.loads(without_tokens(cleaned)))
-
-
-def without_tokens(text: str) -> str:
-    """The ledger keeps only a token's hash, or whoever could read it could spend the call."""
-    return TOKEN.sub("[redacted]", text)

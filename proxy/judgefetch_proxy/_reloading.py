@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from judgefetch._base.config import Config
-from judgefetch._base.output import warn
-from judgefetch._egress.policy import load_policy
+from judgefetch._for_proxy import Config, load_policy, warn
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_proxy._monitor import Monitor
 

@@ -1,4 +1,4 @@
-"""The steps that only a proxy has: what a client may say. The rest are `Policy`'s."""
+"""What a client may say. `judgefetch._egress.client` puts these checks in order with the rest."""
 
 import re
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from mitmproxy.proxy.layers.tls import parse_client_hello
 
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url, parse_url
-from judgefetch_proxy._messages import Request
+from judgefetch_proxy._messages import ClientRequest
 
 _TLS_HANDSHAKE = b"\x16"
 _MAX_HELLO_BYTES = 16_384
@@ -21,14 +21,14 @@ def parse_authority(text: str, scheme: str = "https") -> Url:
     return parse_url(f"{scheme}://{text}")
 
 
-def url_of(request: Request, origin: Url | None) -> str:
+def url_of(request: ClientRequest, origin: Url | None) -> str:
     """`origin` is that of the CONNECT that the request came through, if any."""
     if origin and request.target.startswith("/"):
         return f"https://{origin.authority}{request.target}"
     return request.target
 
 
-def require_plain_read(request: Request) -> None:
+def require_plain_read(request: ClientRequest) -> None:
     if request.method not in ("GET", "HEAD"):
         raise ToolRefused(Reason.METHOD_NOT_ALLOWED, "a model's API goes in proxy.models")
     # Some clients offer h2c with every request, and do without it.
@@ -36,7 +36,7 @@ def require_plain_read(request: Request) -> None:
         raise ToolRefused(Reason.PROTOCOL_NOT_ALLOWED, "no setting allows WebSockets or upgrades")
 
 
-def require_one_host(request: Request, url: str, origin: Url | None) -> None:
+def require_one_host(request: ClientRequest, url: str, origin: Url | None) -> None:
     """The URL, the CONNECT and every Host header must name the same host."""
     asked = parse_url(url)._replace(path="/", query="")
     scheme = "http" if url[:5].lower() == "http:" else "https"
@@ -45,11 +45,18 @@ def require_one_host(request: Request, url: str, origin: Url | None) -> None:
         raise ToolRefused(Reason.HOST_MISMATCH, f"the request names more than {asked.authority}")
 
 
-def fault_of(check: Callable[[], object]) -> Reason | None:
+def page_fault(request: ClientRequest, origin: Url | None) -> ToolRefused | None:
+    """Say what is wrong with the method and headers of a request for a page, if anything."""
+    method_fault = fault_of(lambda: require_plain_read(request))
+    url = url_of(request, origin)
+    return method_fault or fault_of(lambda: require_one_host(request, url, origin))
+
+
+def fault_of(check: Callable[[], object]) -> ToolRefused | None:
     try:
         check()
     except ToolRefused as refusal:
-        return refusal.reason
+        return refusal
     return None
 
 

@@ -9,10 +9,10 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
-from judgefetch._base.config import split_endpoint
-from judgefetch._base.output import warn
-from judgefetch_allowlist.reasons import InputError
+from judgefetch._for_proxy import allow_threads, in_thread, split_endpoint, warn
+from judgefetch_allowlist.reasons import FetchError, InputError, error_for
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._connection import ClientConnection
 from judgefetch_proxy._overflow import Overflow
@@ -22,6 +22,9 @@ type Connect = Callable[..., ClientConnection]
 
 _TICK_S = 0.25
 _DRAIN_TICK_S = 0.02
+_TUNNEL_CHECK_S = 1.0
+_OWN_THREADS = 2
+"""One reloads the allowlist, and one checks tunnels."""
 _BACKLOG = 1024
 _CLOSED_PER_COLLECTION = 32
 _SILENT_S = 1.0
@@ -36,6 +39,8 @@ def serve(service: Service, authority: Authority) -> None:
 def serve_with(service: Service, authority: Authority, connect: Connect, notice: str = "") -> None:
     """Returns after SIGTERM or SIGINT, once what was under way has ended and is recorded."""
     _allow_descriptors(4 * service.config.proxy.max_connections + 256)
+    # A thread for each request under way, so that a slow host holds up no other.
+    allow_threads(service.config.proxy.max_connections + _OWN_THREADS)
     with _listen(service.config.proxy.listen) as listener:
         gc.freeze()  # So that our collections need not walk everything that was imported.
         asyncio.run(_Server(service, authority, connect).run(listener, notice))
@@ -66,14 +71,16 @@ class _Server:
         warn(f"proxy listening on http://{f'[{address}]' if ':' in address else address}:{port}")
         if notice:
             warn(notice)
+        tunnel_checks = asyncio.create_task(self._check_tunnels())
         while not self._signals:
             await asyncio.sleep(_TICK_S)
-            await asyncio.to_thread(self._service.policy.refresh)
+            await in_thread(self._service.policy.refresh)
             for connection in [each for each in self._connections if each.is_overdue]:
                 connection.cut()
             self._free_closed()
         server.close()
         await self._drain()
+        tunnel_checks.cancel()
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         client = (writer.get_extra_info("peername") or [""])[0]
@@ -93,6 +100,21 @@ class _Server:
             if not self._by_client[client]:
                 del self._by_client[client]
             self._closed += 1
+
+    async def _check_tunnels(self) -> None:
+        """Cut each tunnel that could no longer be opened, so that none outlasts its call."""
+        while True:
+            await asyncio.sleep(_TUNNEL_CHECK_S)
+            faults: dict[str | None, FetchError | None] = {}
+            for connection in list(self._connections):
+                tunnel = connection.tunnel
+                if tunnel is None:
+                    continue
+                token = tunnel.request.token
+                if token not in faults:
+                    faults[token] = await in_thread(partial(self._service.tunnel_fault, tunnel))
+                if fault := faults[token]:
+                    connection.cut_tunnel(error_for(fault.reason, fault.hint))
 
     def _make_room(self, client: str) -> bool:
         """Programs on one machine share an address, so a socket that has said nothing gives way."""

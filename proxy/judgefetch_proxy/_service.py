@@ -1,46 +1,54 @@
-"""What the proxy does for a request: it finds its call and its kind, and hands it to the pipeline.
+"""What the proxy does for a request: it finds its caller and its kind, and hands it to the gateway.
 
 The methods block, so they run on threads.
 """
 
 import json
 import socket
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
 
-from judgefetch._base.config import Config
-from judgefetch._base.model_routes import ModelRoute, is_plain
-from judgefetch._egress.proxy_status import CALL_PAGE
-from judgefetch._egress.steps import Purpose, admit
-from judgefetch._ledger.attempt import Attempt, internal_error, recorded_attempt
-from judgefetch_allowlist.reasons import FetchError, Reason
+from judgefetch._for_proxy import (
+    Asked,
+    AttemptOutcome,
+    Caller,
+    Client,
+    Config,
+    Gateway,
+    ModelRoute,
+    OpenAttempt,
+    OutcomeFacts,
+    ProxyFacts,
+    Purpose,
+    Served,
+    admit_connect,
+    is_plain_route,
+    proxy_status,
+    purpose_of_connect,
+)
+from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url
-from judgefetch_proxy._callers import Callers
-from judgefetch_proxy._gateway import Gateway, refusal
-from judgefetch_proxy._messages import Reply, Request
-from judgefetch_proxy._models.inference import head_to_send, route_for
+from judgefetch_proxy._messages import ClientRequest, ProxyReply
+from judgefetch_proxy._models.inference import route_for
 from judgefetch_proxy._models.keys import Key
-from judgefetch_proxy._models.turn import ModelTurn
-from judgefetch_proxy._pages import fetch_page
-from judgefetch_proxy._rules import fault_of, parse_authority, require_one_host, url_of
+from judgefetch_proxy._models.turn import RoutedTurn
+from judgefetch_proxy._monitor import Monitor
+from judgefetch_proxy._reloading import LivePolicy
+from judgefetch_proxy._rules import page_fault, parse_authority, url_of
+
+_GONE = (404, 410)
 
 
-@dataclass
+@dataclass(eq=False)
 class Tunnel:
-    """An open connection to a tunnel host. Its attempt lasts until `close`."""
+    """An open connection to a tunnel host."""
 
-    sock: socket.socket
-    attempt: Attempt
-    _ending: ExitStack = field(repr=False)
+    attempt: OpenAttempt[socket.socket]
+    request: ClientRequest
+    """The CONNECT that opened it."""
     sent: int = 0
     received: int = 0
-
-    def close(self, error: FetchError | None = None) -> None:
-        self.attempt.facts |= {"bytes": self.received, "sent_bytes": self.sent}
-        with suppress(FetchError), self._ending:
-            if error:
-                raise error
 
 
 class Connected(NamedTuple):
@@ -49,103 +57,127 @@ class Connected(NamedTuple):
     origin: Url
     tunnel: Tunnel | None = None
     is_plain: bool = False
-    """It leads to a model route with no TLS. Node sends a CONNECT even for those."""
+    """It leads to a model route with no TLS."""
 
 
 class Service:
     def __init__(self, config: Config) -> None:
         self.config = config
+        self.monitor = Monitor()
+        self.policy = LivePolicy(config, self.monitor)
+        self.gateway = Gateway(config, self.policy.current)
         self._keys: dict[ModelRoute, Key] = {}
-        self._gateway = Gateway(config)
-        self._callers = Callers(self._gateway)
-        self.monitor, self.policy = self._gateway.monitor, self._gateway.policy
-        self.ledger = self._gateway.ledger
 
     def read_keys(self) -> None:
         """Call it before any model's turn. The logger has no turns, so it never holds a key."""
         self._keys = {route: Key(route) for route in self.config.proxy.models}
 
-    def fetch(self, request: Request, origin: Url | None) -> Reply:
-        try:
-            if origin is None and (request.method, request.target) == ("GET", CALL_PAGE):
-                described = self._callers.describe(request.token).model_dump()
-                return Reply(200, json.dumps(described).encode(), "application/json")
-            call = self._callers.for_page(request.token)
-        except FetchError as error:
-            return self.refuse(error, url_of(request, origin), request.method, request)
-        return fetch_page(self._gateway, request, origin, call)
+    def caller(self, request: ClientRequest, purpose: Purpose) -> Caller:
+        return self.gateway.callers.identify(request.credentials, purpose, self.policy.current)
 
-    def model_turn(self, request: Request, origin: Url | None) -> ModelTurn | None:
-        """None unless the request is for a model route. It cannot block."""
+    def fetch(self, request: ClientRequest, origin: Url | None) -> ProxyReply:
+        """Answer a request for a page. `origin` is that of its CONNECT, if it came through one."""
+        if origin is None and (request.method, request.target) == ("GET", proxy_status.CALL_PAGE):
+            return self._describe_call(request)
+        caller = self.caller(request, Purpose.PAGE)
+        client = Client(
+            token_fault=caller.fault,
+            request_fault=page_fault(request, origin),
+            is_tool=request.is_from_tool,
+        )
+        url = url_of(request, origin)
+        asked = Asked(url, request.method, self.policy.current, caller.call, client)
+        served = self.gateway.page(asked, _find_of(request))
+        self.monitor.report(served.outcome, request)
+        if served.outcome.error is None:
+            status = served.outcome.proxy_status
+            return ProxyReply(served.status, served.body, served.content_type, status)
+        reply = ProxyReply.of_refusal(served.outcome)
+        return replace(reply, status=_status_under_call(served) or reply.status)
+
+    def model_turn(self, request: ClientRequest, origin: Url | None) -> RoutedTurn | None:
+        """Begin a turn, if the request is for a model route. This alone cannot block."""
         route = route_for(self.config.proxy.models, request, url_of(request, origin))
         if route is None:
             return None
-        return ModelTurn(self._gateway, self._callers, route, self._keys[route], request, origin)
+        key = self._keys[route]
+        policy = self.policy.current
+        return RoutedTurn(self.gateway, self.monitor, policy, route, key, request, origin)
 
-    def faults_of(self, request: Request, origin: Url | None) -> dict[str, Reason | None]:
-        """For the logger: what we would say of a request's token and, on a route, of its head."""
-        url = url_of(request, origin)
-        route = route_for(self.config.proxy.models, request, url)
-        if route is None:
-            return {"token_fault": fault_of(lambda: self._callers.for_page(request.token))}
-        return {
-            "token_fault": fault_of(lambda: self._callers.for_model(request.token)),
-            "model_fault": fault_of(lambda: require_one_host(request, url, origin))
-            or fault_of(lambda: head_to_send(route, request, url)),
-        }
-
-    def connect(self, request: Request) -> Connected | Reply:
-        """It looks nothing up, unless the CONNECT is for a tunnel."""
+    def connect(self, request: ClientRequest) -> Connected | ProxyReply:
+        """Answer a CONNECT. Nothing is looked up, unless it is for a tunnel."""
         try:
             return self._connect(request)
         except Exception as error:
-            refused = error if isinstance(error, FetchError) else internal_error(error)
-            return self.refuse(refused, f"https://{request.target}", "CONNECT", request)
+            return self.refuse(error, f"https://{request.target}", "CONNECT", request)
+
+    def tunnel_fault(self, tunnel: Tunnel) -> FetchError | None:
+        """Say why an open tunnel's client could no longer open it, if that is so."""
+        return self.caller(tunnel.request, Purpose.TUNNEL).fault
+
+    def close_tunnel(self, tunnel: Tunnel, error: FetchError | None) -> None:
+        facts = OutcomeFacts(bytes=tunnel.received, sent_bytes=tunnel.sent)
+        self.monitor.report(tunnel.attempt.end(error, facts), tunnel.request)
 
     def refuse(
         self,
-        error: FetchError,
+        error: Exception,
         url: str | None = None,
         method: str = "",
-        request: Request | None = None,
-    ) -> Reply:
+        request: ClientRequest | None = None,
+    ) -> ProxyReply:
         """Record something that was turned away before it became a request."""
-        asked = self._gateway.request(url, method)
-        try:
-            with (
-                self._gateway.reported(asked, request),
-                recorded_attempt(
-                    self._gateway.ledger, asked.url, facts=asked.facts
-                ) as asked.attempt,
-            ):
-                raise error
-        except FetchError as recorded:
-            return refusal(recorded, asked)
+        outcome = self.gateway.refuse(Asked(url, method, self.policy.current), error)
+        self.monitor.report(outcome, request)
+        return ProxyReply.of_refusal(outcome)
 
     def close(self) -> None:
-        self._gateway.close()
+        self.gateway.close()
 
-    def _connect(self, request: Request) -> Connected | Reply:
-        call = self._callers.for_page(request.token)
-        origin, policy = parse_authority(request.target), self.policy.current
-        if not request.is_from_tool:
-            # A route comes first, or a tunnel to its host would get round it.
-            if route := next((each for each in policy.models if each.origin == origin), None):
-                return Connected(origin, is_plain=is_plain(route.url))
-            if origin.host in policy.tunnel_hosts.hosts:
-                return self._open_tunnel(request, origin)
-        # Under a call, every refusal must spend the budget and be recorded with its whole URL.
-        if call is None:
-            admit(str(origin), policy, purpose=Purpose.CONNECT)
-        return Connected(origin)
-
-    def _open_tunnel(self, request: Request, origin: Url) -> Connected | Reply:
-        asked = self._gateway.request(str(origin), "CONNECT", tunnel=True)
-        asked.call = self._callers.for_tunnel(request.token)
+    def _describe_call(self, request: ClientRequest) -> ProxyReply:
         try:
-            with ExitStack() as stack:
-                stack.enter_context(self._gateway.reported(asked, request))
-                sock, attempt = stack.enter_context(self._gateway.pipeline.tunnel(asked))
-                return Connected(origin, Tunnel(sock, attempt, stack.pop_all()))
+            call = self.gateway.callers.describe(request.token, self.policy.current)
         except FetchError as error:
-            return refusal(error, asked)
+            return self.refuse(error, request.target, request.method, request)
+        return ProxyReply(200, json.dumps(call.model_dump()).encode(), "application/json")
+
+    def _connect(self, request: ClientRequest) -> Connected | ProxyReply:
+        policy = self.policy.current
+        origin = parse_authority(request.target)
+        client = Client(is_tool=request.is_from_tool)
+        if purpose_of_connect(origin, client, policy) is Purpose.TUNNEL:
+            return self._open_tunnel(request, origin)
+        caller = self.caller(request, Purpose.CONNECT)
+        admit_connect(origin, replace(client, token_fault=caller.fault), policy, caller.call)
+        return Connected(origin, is_plain=is_plain_route(origin, client, policy))
+
+    def _open_tunnel(self, request: ClientRequest, origin: Url) -> Connected | ProxyReply:
+        caller = self.caller(request, Purpose.TUNNEL)
+        client = Client(token_fault=caller.fault, connect=origin)
+        facts = ProxyFacts(tunnel=True)
+        asked = Asked(str(origin), "CONNECT", self.policy.current, caller.call, client, facts)
+        opened = self.gateway.open_tunnel(asked)
+        if isinstance(opened, AttemptOutcome):
+            self.monitor.report(opened, request)
+            return ProxyReply.of_refusal(opened)
+        return Connected(origin, Tunnel(opened, request))
+
+
+def _find_of(request: ClientRequest) -> str:
+    header = request.headers.get(proxy_status.FIND_HEADER, "").encode(errors="surrogateescape")
+    return unquote_to_bytes(header).decode(errors="replace")
+
+
+def _status_under_call(served: Served) -> int | None:
+    """Give the status of a refusal that a call's client must not take for a failure of ours."""
+    error = served.outcome.error
+    if error is None or served.outcome.call_id is None:
+        return None
+    # A 404 for a URL that lost its query is no evidence that the cited page is gone.
+    if error.reason == Reason.HTTP_ERROR and error.status in _GONE and not error.flags:
+        return error.status
+    # Clients take a 403 for robots.txt as a ban on the whole site, and a 404 as no rules.
+    is_refused = isinstance(error, ToolRefused) and error.reason != Reason.BUDGET_EXHAUSTED
+    if served.is_robots and is_refused:
+        return 404
+    return None

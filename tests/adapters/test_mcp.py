@@ -16,7 +16,7 @@ from mcp.client.oauth import BearerAuth
 
 from adapter_kit import PAGE, attempts, command, http_server, reasons
 from judgefetch import Fetcher, InputError
-from judgefetch.adapters.mcp import issue_token, stdio_parameters
+from judgefetch.adapters.mcp import stdio_parameters
 from record_tools import bytes_on_disk
 
 SECRET = "the-unreleased-product-is-called-heron"
@@ -59,7 +59,7 @@ def post(url, token, arguments=None, **headers):
 
 def open_call(*arguments):
     Path("answer.txt").write_text(f"See {PAGE}")
-    status, out, _ = command("mcp", "open", "--answer", "answer.txt", "--json", *arguments)
+    status, out, _ = command("call", "open", "--answer", "answer.txt", "--json", *arguments)
     assert status == 0
     return json.loads(out)
 
@@ -68,7 +68,7 @@ def test_restarting_or_changing_transport_resets_no_budget(fetcher, site):
     with fetcher.grading_call(answer=PAGE) as call:
         [tool], first = visit(Client(stdio_parameters(call), mode="legacy"), PAGE, PAGE)
         with http_server() as url:
-            _, second = visit(Client(url, auth=BearerAuth(issue_token(call))), PAGE)
+            _, second = visit(Client(url, auth=BearerAuth(call.issue_token())), PAGE)
         later, third = visit(Client(stdio_parameters(call)), PAGE)
         assert call.exhausted
     assert (tool.name, set(tool.input_schema["properties"])) == ("fetch", {"url", "find"})
@@ -90,8 +90,8 @@ def test_the_command_line_opens_serves_and_ends_a_call(site):
     assert re.search("<citations .*>\n(.*)\n</citations", tool.description)[1] == leak
     assert why(results) == [None, "context_leak"]
     assert results[0].content[0].text.splitlines()[-1] in opened["instructions"]
-    assert command("mcp", "end", token)[:2] == (0, f"ended {opened['call_id']}\n")
-    assert command("mcp", "end", token)[0] == 0
+    assert command("call", "end", token)[:2] == (0, f"ended {opened['call_id']}\n")
+    assert command("call", "end", token)[0] == 0
     assert why(visit(Client(stdio("--token", token)), PAGE)[1]) == ["budget_exhausted"]
     assert {attempt["case_id"] for attempt in attempts()} == {"c1"}
     secret = token.partition(".")[2].encode()
@@ -105,12 +105,12 @@ def test_open_prints_the_token_then_the_instructions(site, tmp_path):
     _, out, _ = command("mcp", "--config", "other.toml", "open", "--answer", "answer.txt")
     token, instructions = out.splitlines()
     assert "<fetched" in instructions
-    assert command("mcp", "end", token, "--config", "other.toml")[0] == 0
+    assert command("call", "end", token, "--config", "other.toml")[0] == 0
 
 
 def test_a_tokens_printed_id_is_not_enough_to_use_it(site):
     guess = open_call()["token"].partition(".")[0] + "." + "0" * 64
-    status, _, err = command("mcp", "end", guess)
+    status, _, err = command("call", "end", guess)
     assert (status, "no such token" in err) == (2, True)
 
 
@@ -141,7 +141,7 @@ def test_no_arguments_escape_the_record_or_widen_the_citations(site):
 
 def test_an_erasure_holds_at_once_in_a_running_server(fetcher, site):
     call = fetcher.grading_call(answer=PAGE, protect=[SECRET], case_id="c1")
-    token = issue_token(call)
+    token = call.issue_token()
 
     async def erase_between_fetches():
         async with Client(stdio("--token", token)) as client:
@@ -155,7 +155,7 @@ def test_an_erasure_holds_at_once_in_a_running_server(fetcher, site):
 
 
 def test_a_token_whose_protected_text_is_gone_is_refused(fetcher):
-    token = issue_token(fetcher.grading_call(answer=PAGE, protect=[SECRET]))
+    token = fetcher.grading_call(answer=PAGE, protect=[SECRET]).issue_token()
     with closing(sqlite3.connect("judgefetch.db")) as db, db:
         db.execute("DELETE FROM evidence WHERE instr(content, ?)", [SECRET.encode()])
     status, _, err = command("mcp", "--token", token)
@@ -165,7 +165,7 @@ def test_a_token_whose_protected_text_is_gone_is_refused(fetcher):
 @pytest.mark.parametrize("narrower", [{"allowlist": [PAGE]}, {"deny": ["93.184.0.0/16"]}])
 def test_a_server_with_other_settings_refuses_the_token(site, narrower):
     with Fetcher.from_config(**narrower) as fetcher:
-        token = issue_token(fetcher.grading_call(answer=PAGE))
+        token = fetcher.grading_call(answer=PAGE).issue_token()
     status, _, err = command("mcp", "--token", token)
     assert (status, "one config" in err) == (2, True)
 
@@ -184,13 +184,13 @@ def test_no_token_is_issued_that_would_skip_approval_or_a_replay(fetcher, site):
     with fetcher.grading_call(answer=PAGE) as call:
         call.fetch(PAGE)
     with pytest.raises(InputError, match="has ended"):
-        issue_token(call)
+        call.issue_token()
     assert command("ledger", "export", "-o", "cassette")[0] == 0
     with (
         Fetcher.from_config(replay="cassette") as replay,
         pytest.raises(InputError, match="replay"),
     ):
-        issue_token(replay.grading_call(answer=PAGE))
+        replay.grading_call(answer=PAGE).issue_token()
 
 
 def test_with_no_harness_the_budget_is_per_minute_and_outlives_the_server(site):

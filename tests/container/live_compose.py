@@ -187,6 +187,13 @@ def test_the_runners_records_join_the_proxys_in_the_shared_ledger():
     assert len({entry["machine"] for entry in entries}) == 2
 
 
+def test_a_host_off_the_list_is_refused_unresolved(lab):
+    done = inside("runner", "python", "-c", GET, "https://evil.example.test/", check=False)
+    assert "host_not_allowed" in done.stderr
+    assert "evil.example.test" not in lab.lookups
+
+
+# This issues the ledger's first token, so tests of a runner that has none come before it.
 def test_a_runner_reaches_the_model_only_while_the_harness_keeps_its_call_open(
     lab, tmp_path, monkeypatch
 ):
@@ -214,6 +221,8 @@ def test_a_runner_reaches_the_model_only_while_the_harness_keeps_its_call_open(
     # Under podman, a second `compose run` of the harness has returned 0 with nothing done.
     assert inside("proxy", "judgefetch", "call", "end", token).stdout.startswith("ended call_")
     assert "token_invalid" in ask()
+    monkeypatch.delenv("JUDGEFETCH_CALL_TOKEN")
+    assert "token_required" in inside("runner", "python", "-c", GET, PAGE, check=False).stderr
 
 
 def test_the_scheduled_jobs_have_run_and_only_retention_may_erase():
@@ -229,12 +238,6 @@ def test_no_password_of_the_ledger_is_where_it_is_not_needed(service):
     look = "env | grep ^PG; cat /var/lib/ledger-role/*; true"
     assert "judgefetch_writer:" in inside("proxy", "sh", "-c", look).stdout
     assert inside(service, "sh", "-c", look).stdout == ""
-
-
-def test_a_host_off_the_list_is_refused_unresolved(lab):
-    done = inside("runner", "python", "-c", GET, "https://evil.example.test/", check=False)
-    assert "host_not_allowed" in done.stderr
-    assert "evil.example.test" not in lab.lookups
 
 
 def test_the_open_web_reads_any_public_site_into_its_own_log():

@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from judgefetch import Fetcher
+from judgefetch._base.config_loading import load_config
 
 CONTAINER = Path(__file__).parents[2] / "container"
 FILES = sorted(CONTAINER.glob("kubernetes/**/*.yaml"))
@@ -158,6 +159,23 @@ def test_each_runner_has_the_variables_that_print_env_gives():
 def test_a_runners_token_is_its_password_for_the_proxy():
     assert "call:$(JUDGEFETCH_CALL_TOKEN)@" in runner_variables()["JUDGEFETCH_SIDECAR"]
     assert "call:${JUDGEFETCH_CALL_TOKEN}@" in SERVICES["runner"]["environment"]["HTTPS_PROXY"]
+
+
+def test_the_shipped_config_lets_no_runner_drop_its_token():
+    assert load_config(CONFIG).proxy.require_call is not False
+
+
+def test_a_proxy_may_have_a_thread_for_each_connection_and_each_lookup():
+    needed = 2 * load_config(CONFIG).proxy.max_connections
+    assert min(SERVICES[name]["pids_limit"] for name in ("proxy", "open-proxy")) > needed
+
+
+def test_a_pod_that_is_replaced_keeps_listening_and_then_has_time_to_drain():
+    spec = pod(DEPLOYMENT)["spec"]
+    program, seconds = spec["containers"][0]["lifecycle"]["preStop"]["exec"]["command"]
+    assert (program, int(seconds) >= 5) == ("sleep", True)
+    assert spec["terminationGracePeriodSeconds"] > int(seconds) + load_config(CONFIG).proxy.drain_s
+    assert MANIFESTS[DEPLOYMENT]["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == 0
 
 
 def test_the_shipped_policies_load():

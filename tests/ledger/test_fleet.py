@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from judgefetch import Fetcher, ToolRefused
 from judgefetch._call.fetcher import runtime_of
-from judgefetch._call.tokens import Tokens, issue_token
+from judgefetch._call.tokens import ResumedCalls
 from judgefetch._ledger import reading, sweeping
 from judgefetch._ledger.attempt import recorded_attempt
 from judgefetch._ledger.budget import Budget, end_call
@@ -72,7 +72,7 @@ def test_a_token_and_its_budget_work_in_another_fetcher(lab):
     lab.page(PAGE, "A page.")
     harness, server = (lab.fetcher(ledger=here(), max_fetches=2, timeout_s=60) for _ in range(2))
     with harness.grading_call(answer=PAGE) as call:
-        calls = [Tokens(runtime_of(server)).resume(issue_token(call)), call, call]
+        calls = [ResumedCalls(runtime_of(server)).resume(call.issue_token()), call, call]
         reasons = [each.run_tool({"url": PAGE}).reason for each in calls]
     assert reasons == [None, None, "budget_exhausted"]
     assert {entry["machine"] for entry in cli("log") + cli("show", call.id)} == {platform.node()}

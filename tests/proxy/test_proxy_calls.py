@@ -39,6 +39,7 @@ def lab():
 @pytest.fixture(scope="module")
 def proxy(lab, tmp_path_factory):
     settings = {"max_redirects": 1, "max_text_bytes": 2000, "tunnel_hosts": ["api.test"]}
+    settings["require_call"] = False  # Some of these tests compare a client that has no token.
     with Proxy(lab, tmp_path_factory.mktemp("p"), ALLOWED, **settings) as proxy:
         yield proxy
 

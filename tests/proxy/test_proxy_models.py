@@ -53,6 +53,7 @@ def proxy(lab, local, tmp_path_factory):
     routes += [{"url": local.url, "api": api} for api in ("anthropic", "openai")]
     routes += [{**ROUTES[1], "url": "https://gpt.test/few", "models": ["small"]}]
     settings = {"models": ROUTES + routes, "tunnel_hosts": ["claude.test"], "env": KEYS}
+    settings["require_call"] = False  # Only some of these tests open a call.
     with Proxy(lab, tmp_path_factory.mktemp("p"), ["docs.test", "gpt.test"], **settings) as proxy:
         yield proxy
 
@@ -310,7 +311,7 @@ def test_a_client_that_leaves_ends_the_turn(lab, proxy, post):
 @on_both
 def test_erasing_a_case_takes_its_turns_and_nobody_elses(lab, tmp_path):
     with (
-        Proxy(lab, tmp_path, [], models=ROUTES, env=KEYS) as proxy,
+        Proxy(lab, tmp_path, [], models=ROUTES, env=KEYS, require_call=False) as proxy,
         Fetcher.from_config() as fetcher,
     ):
         token = fetcher.grading_call(answer="", case_id="c").issue_token()

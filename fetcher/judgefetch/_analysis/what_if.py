@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from ipaddress import ip_address
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from judgefetch._analysis.would_refuse import would_refuse
 from judgefetch._base.config import Config
 from judgefetch._call.runtime import WHOLE_PAGES
+from judgefetch._egress.client import Client, admit_request
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.policy import load_policy
 from judgefetch._egress.steps import Purpose, Target, admit, admit_redirect
 from judgefetch._ledger import calls, reading
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.database import Database
+from judgefetch._ledger.facts import ProxyFacts
 from judgefetch._ledger.free_attempts import is_free
 from judgefetch._ledger.reading import Stored
 from judgefetch._ledger.records import is_erased
@@ -29,12 +31,7 @@ NOT_KNOWN = (
 )
 _FETCHED, _ALLOWED = "fetched", "allowed"
 """`allowed` has passed every step that the record can answer, and would go on."""
-_BY_PROTOCOL = (
-    Reason.METHOD_NOT_ALLOWED,
-    Reason.PROTOCOL_NOT_ALLOWED,
-    Reason.HOST_MISMATCH,
-    Reason.TOKEN_INVALID,
-)
+_BY_PROTOCOL = (Reason.METHOD_NOT_ALLOWED, Reason.PROTOCOL_NOT_ALLOWED, Reason.HOST_MISMATCH)
 _CUT_SHORT = (
     Reason.PRIVATE_ADDRESS,
     Reason.ADDRESS_NOT_ALLOWED,
@@ -120,25 +117,37 @@ class WhatIf:
         return _Past(call.facts if call else {}, attempt, reading.notes(self._db, attempt), outcome)
 
     def _decide(self, past: _Past) -> _Decision:
-        """A refusal is raised."""
-        if past.attempt.facts.get("observed"):
+        """Put an attempt through the budget and the pipeline's checks. A refusal is raised."""
+        facts = past.attempt.facts
+        if facts.get("observed"):
             return self._observed(past)
         if self._over_budget(past):
             raise ToolRefused(Reason.BUDGET_EXHAUSTED)
-        if past.was in _BY_PROTOCOL:
-            return _Decision(past.was)
-        facts = past.attempt.facts
-        if self._require_call and facts.get("via") == "proxy" and past.attempt.call is None:
-            raise ToolRefused(Reason.TOKEN_REQUIRED)
-        if past.was == Reason.TOKEN_REQUIRED:  # `sandbox --answer` and `--listen` also decide it.
-            return _CANNOT_TELL
-        if "arguments" in past.attempt.evidence:
-            raise ToolRefused(Reason.INVALID_ARGUMENTS)
-        url, admitted = self._text(past.attempt, "url"), self._text(past.outcome, "url")
-        if url is None or facts.get("tunnel"):
+        client = self._client(past)
+        url = None if "arguments" in past.attempt.evidence else self._text(past.attempt, "url")
+        if client.token_fault or client.request_fault or "arguments" in past.attempt.evidence:
+            admit_request(url, client, self._policy, None, Purpose.PAGE)
+        # `sandbox`, `--listen` and the ledger's other tokens also decide whether one is needed.
+        if url is None or facts.get("tunnel") or past.was == Reason.TOKEN_REQUIRED:
             return _CANNOT_TELL
         if facts.get("model"):
             return self._model_request(past, url)
+        return self._page_request(past, url)
+
+    def _client(self, past: _Past) -> Client:
+        """Give what the proxy found of its client. Only the need of a token depends on a config."""
+        had_no_token = past.attempt.facts.get("via") == "proxy" and past.attempt.call is None
+        token_fault = None
+        if past.was == Reason.TOKEN_INVALID:
+            token_fault = ToolRefused(Reason.TOKEN_INVALID)
+        elif self._require_call and had_no_token:
+            token_fault = ToolRefused(Reason.TOKEN_REQUIRED)
+        request_fault = ToolRefused(past.was) if past.was in _BY_PROTOCOL else None
+        return Client(token_fault=token_fault, request_fault=request_fault)
+
+    def _page_request(self, past: _Past, url: str) -> _Decision:
+        facts = past.attempt.facts
+        admitted = self._text(past.outcome, "url")
         edited = any(note.kind == "edit" for note in past.notes)
         leaked = past.was == Reason.CONTEXT_LEAK and not edited
         call = self._context(past.attempt.call, leaked and admitted is None)
@@ -161,7 +170,7 @@ class WhatIf:
         was_refused = outcome_of(past.outcome.reason) == "refused"
         if url is None or was_refused or "request_fault" not in facts:
             return _CANNOT_TELL
-        now = would_refuse(url, facts, self._policy) or _ALLOWED
+        now = would_refuse(url, cast("ProxyFacts", facts), self._policy) or _ALLOWED
         return _Decision(now, "only observed: nothing was refused")
 
     def _model_request(self, past: _Past, url: str) -> _Decision:

@@ -94,6 +94,8 @@ class Limits(_Section):
     max_redirects: _Count = 0
     max_per_host: _Size = 16
     timeout_s: _Seconds = 5.0
+    max_model_requests: _Count = 50
+    max_model_tokens: _Count = 2_000_000
 
 
 class NetworkSettings(_Section):
@@ -113,7 +115,8 @@ class ProxySettings(_Section):
     listen: Annotated[str, AfterValidator(_listen)] = "127.0.0.1:8080"
     tunnel_hosts: tuple[_Host, ...] = ()
     models: tuple[ModelRoute, ...] = ()
-    require_call: _Switch = False
+    require_call: _Switch | None = None
+    """Unless it is set, a token is required once the ledger has issued one."""
     fence: _Switch = True
     max_connections: _Size = 1024
     max_client_connections: _Size | None = None
@@ -140,7 +143,11 @@ class Config(_Section):
     def digest(self) -> str:
         """A hash of the settings that decide fetches. Paths and credentials are not in it."""
         network = {"deny", "addresses", "unsafe_upstream_resolves"}
-        deciding: Any = {"open_web": True, "pdf": True, "limits": True, "network": network}
-        # Left out when off, so that a config has the hash that earlier releases recorded for it.
+        # Later settings are left out at their defaults, so that a config keeps its recorded hash.
+        limits = set(Limits.model_fields)
+        for name in ("max_model_requests", "max_model_tokens"):
+            if getattr(self.limits, name) == Limits.model_fields[name].default:
+                limits.remove(name)
+        deciding: Any = {"open_web": True, "pdf": True, "limits": limits, "network": network}
         deciding |= {"allow_cited": True} if self.allow_cited else {}
         return hashlib.sha256(self.model_dump_json(include=deciding).encode()).hexdigest()

@@ -56,6 +56,8 @@ class ModelRoute(BaseModel):
     """The name of the variable that holds the key. Only the proxy reads it."""
     models: tuple[str, ...] | None = None
     """The only models that may be asked for."""
+    allow_fields: tuple[Annotated[str, Field(pattern=r"^[\w.\[\]-]+$")], ...] = ()
+    """Further fields of a request, such as `messages.name`, and beta flags, to pass unread."""
     timeout_s: Annotated[float, Field(strict=True, gt=0, le=86_400)] = 3600.0
 
     @property
@@ -64,8 +66,28 @@ class ModelRoute(BaseModel):
 
     @property
     def root(self) -> str:
-        """The path that the API's own paths follow. The URL may be written with or without /v1."""
-        return server_url(self.url).path.rstrip("/").removesuffix("/v1") + "/v1"
+        """The path that the API's own paths follow.
+
+        OpenAI's clients add them to a base URL as it is written, and Anthropic's add /v1 first.
+        """
+        if self.api == "openai" and self._written_path:
+            return self._written_path
+        return self._versioned_path
+
+    @property
+    def roots(self) -> tuple[str, ...]:
+        """Each such path that a client may use: a URL may be written with or without its /v1."""
+        if self.api == "openai":
+            return (self._written_path, self._versioned_path)
+        return (self._versioned_path,)
+
+    @property
+    def _written_path(self) -> str:
+        return server_url(self.url).path.rstrip("/")
+
+    @property
+    def _versioned_path(self) -> str:
+        return self._written_path.removesuffix("/v1") + "/v1"
 
     def url_for(self, target: str) -> str:
         return f"{'http' if is_plain(self.url) else 'https'}://{self.origin.authority}{target}"
@@ -81,6 +103,8 @@ class ModelRoute(BaseModel):
         problem = first["msg"].removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
             problem = f"unknown key; the keys are {', '.join(cls.model_fields)}"
+        elif first["loc"][:1] == ("allow_fields",):
+            problem = 'give a list of names as refusals write them, such as ["messages.name"]'
         elif first["type"] == "string_pattern_mismatch":
             problem = "give the name of a variable, and not the key itself"
         raise ValueError(": ".join([*map(str, first["loc"][:1]), problem]))

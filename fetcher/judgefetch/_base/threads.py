@@ -1,18 +1,20 @@
-"""Serving async callers. The core is synchronous, and runs on threads of its own.
+"""The hand-off from async callers, such as the proxy, to the core, which is synchronous.
 
-The loop's default executor has too few threads for work that mostly waits.
+The loop's default executor has too few threads for work that mostly waits. A large
+`ThreadPoolExecutor` under load loses count of its idle threads, and creeps up to its maximum.
 """
 
 import asyncio
 import contextvars
 import os
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from typing import Any, NamedTuple
 
 _MAX_THREADS = 256
-
 
 _cancelled = contextvars.ContextVar[threading.Event | None]("cancelled", default=None)
 
@@ -40,19 +42,16 @@ def caller_was_cancelled() -> bool:
 
 
 def start[T](work: Callable[[], T]) -> Future[T]:
-    done, context = Future[T](), contextvars.copy_context()
-
-    def run() -> None:
-        if done.set_running_or_notify_cancel():
-            try:
-                done.set_result(context.run(work))
-            except BaseException as error:
-                done.set_exception(error)
-
-    # Submitting may wait for a new thread to start. A hundred such waits would stall the loop.
-    starter, workers = _executors(os.getpid())
-    starter.submit(workers.submit, run)
+    """Run the work on a thread, in the caller's context. It waits only if all threads are busy."""
+    done = Future[T]()
+    _workers(os.getpid()).submit(_Job(work, contextvars.copy_context(), done))
     return done
+
+
+def allow_threads(count: int) -> None:
+    """Let this many pieces of work run at once, for a server that has its own limit on them."""
+    workers = _workers(os.getpid())
+    workers.limit = max(workers.limit, count)
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
@@ -62,7 +61,64 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
         return None
 
 
+class _Job(NamedTuple):
+    work: Callable[[], Any]
+    context: contextvars.Context
+    done: Future[Any]
+
+
+class _Workers:
+    """Each worker is an executor of one thread, so the interpreter waits for its work at exit."""
+
+    def __init__(self) -> None:
+        self.limit = _MAX_THREADS
+        self._lock = threading.Lock()
+        self._count = 0
+        self._idle: list[ThreadPoolExecutor] = []
+        self._waiting = deque[_Job]()
+        # Starting a thread waits for it to run. A hundred such waits would stall the loop.
+        self._starter = ThreadPoolExecutor(1, "judgefetch")
+
+    def submit(self, job: _Job) -> None:
+        with self._lock:
+            if self._idle:
+                worker = self._idle.pop()
+                worker.submit(self._run, worker, job)
+            elif self._count < self.limit:
+                self._count += 1
+                self._starter.submit(self._start_worker, job)
+            else:
+                self._waiting.append(job)
+
+    def _start_worker(self, job: _Job) -> None:
+        worker = ThreadPoolExecutor(1, "judgefetch")
+        try:
+            worker.submit(self._run, worker, job)
+        except RuntimeError as error:  # The system has no thread to give.
+            with self._lock:
+                self._count -= 1
+            if job.done.set_running_or_notify_cancel():
+                job.done.set_exception(error)
+
+    def _run(self, worker: ThreadPoolExecutor, first: _Job) -> None:
+        job: _Job | None = first
+        while job:
+            _finish(job)
+            with self._lock:
+                job = self._waiting.popleft() if self._waiting else None
+                if job is None:
+                    self._idle.append(worker)
+
+
+def _finish(job: _Job) -> None:
+    if job.done.set_running_or_notify_cancel():
+        try:
+            job.done.set_result(job.context.run(job.work))
+        except BaseException as error:
+            job.done.set_exception(error)
+
+
 @cache
-def _executors(pid: int) -> tuple[ThreadPoolExecutor, ThreadPoolExecutor]:
-    """A pair for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(1, "judgefetch"), ThreadPoolExecutor(_MAX_THREADS, "judgefetch")
+def _workers(pid: int) -> _Workers:
+    """One set for each process, since threads do not survive a fork."""
+    return _Workers()

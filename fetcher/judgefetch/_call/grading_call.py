@@ -76,7 +76,7 @@ class GradingCall:
         """A secret that lets a proxy or MCP server on the same ledger fetch for this call alone.
 
         A proxy's client sends it as `http://call:TOKEN@HOST:PORT`. It is good until the call ends,
-        or for `expires_in` seconds if that is sooner.
+        but for an hour at most, unless `expires_in` gives another number of seconds.
         """
         return token_records.issue(self._call, expires_in)
 

@@ -1,7 +1,7 @@
 """Tokens: a harness opens a call, and an MCP server in another process takes it up."""
 
 import hmac
-import os
+from dataclasses import replace
 from functools import cache, lru_cache
 
 from judgefetch._call.call import Call
@@ -13,21 +13,10 @@ from judgefetch._egress.proxy_status import call_token
 from judgefetch._sources.base import NewCall
 
 CALL_TOKEN_VARIABLE = "JUDGEFETCH_CALL_TOKEN"
-TOKEN_VARIABLE = "JUDGEFETCH_MCP_TOKEN"
 _MAX_RESUMED = 128
 
 
-def issue_token(call: GradingCall) -> str:
-    """The same as `call.issue_token()`."""
-    return call.issue_token()
-
-
-def token_from_environment() -> str:
-    """The MCP name comes first: it is set for one server, and the other may be inherited."""
-    return os.environ.get(TOKEN_VARIABLE) or os.environ.get(CALL_TOKEN_VARIABLE, "")
-
-
-class Tokens:
+class ResumedCalls:
     """The server's side. A token that cannot be honoured in full raises `InputError`."""
 
     def __init__(self, runtime: Runtime) -> None:
@@ -42,6 +31,10 @@ class Tokens:
         if sidecars and token.isascii() and hmac.compare_digest(token.encode(), sidecars.encode()):
             return self._sidecars_call()
         context = context_of(token, runtime.ledger, runtime.source.provenance)
+        limit = runtime.config.limits.max_text_bytes
+        if limit < context.max_text_bytes:  # Each attempt says so, for a replay.
+            facts = {"max_text_bytes": limit}
+            context = replace(context, max_text_bytes=limit, attempt_facts=facts)
         return GradingCall(Call(runtime.config, runtime.ledger, self._pages(context)))
 
     def _join(self) -> GradingCall:

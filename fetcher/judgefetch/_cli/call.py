@@ -5,6 +5,7 @@ proxy's password: http://call:TOKEN@127.0.0.1:8080.
 """
 
 import argparse
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -14,7 +15,7 @@ from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._call import token_records
 from judgefetch._call.fetcher import cited_urls
 from judgefetch._call.runtime import Runtime
-from judgefetch._call.tokens import CALL_TOKEN_VARIABLE, token_from_environment
+from judgefetch._call.tokens import CALL_TOKEN_VARIABLE
 from judgefetch._cli.options import add_config, add_json, age, config_of, positive
 from judgefetch._egress.pipeline import Pipeline
 from judgefetch._egress.policy import load_policy
@@ -26,20 +27,14 @@ from judgefetch_allowlist.corpus.files import read_text
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_config(parser)
-    add_actions(parser, required=True)
-
-
-def add_actions(parser: argparse.ArgumentParser, *, required: bool) -> None:
-    """`open` and `end`, which `judgefetch mcp` has too."""
-    metavar = "open | end" if required else "[open | end]"
-    actions = parser.add_subparsers(title="for the harness", metavar=metavar, required=required)
+    actions = parser.add_subparsers(title="for the harness", metavar="open | end", required=True)
     opening = actions.add_parser("open", help="open a call; print its token and instructions")
     add_call_options(opening, required=True)
-    help = "how long the token lasts, such as 30min (default: until the call ends)"
+    help = "how long the token lasts, such as 30min (default: 1h)"
     opening.add_argument("--expires-in", metavar="AGE", type=age, help=help)
     ending = actions.add_parser("end", help="end a token's call")
     ending.add_argument(
-        "ended", metavar="TOKEN", nargs="?", help=f"default: ${CALL_TOKEN_VARIABLE}"
+        "token", metavar="TOKEN", nargs="?", help=f"default: ${CALL_TOKEN_VARIABLE}"
     )
     for command, action in ((opening, _open), (ending, _end)):
         # Suppressed, or it would overwrite a --config that came before the action.
@@ -60,7 +55,8 @@ def add_call_options(parser: argparse.ArgumentParser, *, required: bool) -> None
 
 
 def new_call(args: argparse.Namespace) -> NewCall:
-    answer, protect = read_text(args.answer), tuple(map(read_text, args.protect))
+    answer = read_text(args.answer)
+    protect = tuple(map(read_text, args.protect))
     cited = cited_urls(answer, args.citation)
     return NewCall(answer, cited, protect, args.case, args.subject, args.max_fetches)
 
@@ -96,7 +92,7 @@ def _open(args: argparse.Namespace) -> None:
 
 
 def _end(args: argparse.Namespace) -> None:
-    token = args.ended or getattr(args, "token", None) or token_from_environment()
+    token = args.token or os.environ.get(CALL_TOKEN_VARIABLE, "")
     with closing(Ledger(config_of(args).ledger)) as ledger:
         call = token_records.end(token, ledger)
     if args.json:

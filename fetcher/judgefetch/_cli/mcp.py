@@ -1,25 +1,25 @@
 """Serve the tool over MCP, for the grading calls that a harness opens.
 
-`call open` opens a call and prints its token, `mcp` serves it, and `call end` ends it. `mcp open`
-and `mcp end` are other names for those two.
+`call open` opens a call and prints its token, `mcp` serves it, and `call end` ends it.
 """
 
 import argparse
+import os
 import socket
 from collections.abc import Callable
 from functools import partial
 from ipaddress import ip_address
 
-from judgefetch import Fetcher, GradingCall, InputError
+from judgefetch import Fetcher, GradingCall, InputError, ToolRefused
 from judgefetch._base.config import split_endpoint
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.output import Exit, warn
 from judgefetch._call.fetcher import runtime_of
-from judgefetch._call.tokens import CALL_TOKEN_VARIABLE, Tokens, token_from_environment
-from judgefetch._cli import call
+from judgefetch._call.tokens import CALL_TOKEN_VARIABLE, ResumedCalls
 from judgefetch._cli.options import add_config
 from judgefetch._egress.proxy_status import call_token
 from judgefetch._mcp.no_harness import no_harness_call
+from judgefetch._mcp.page_size import for_usual_clients
 
 _LISTEN = "127.0.0.1:8765"
 
@@ -35,19 +35,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help = "drop the citation step and the token; the budget is per minute"
     whose("--no-harness", action="store_true", help=help)
     add_config(parser)
-    parser.set_defaults(action=_serve)
-    call.add_actions(parser, required=False)
 
 
 def run(args: argparse.Namespace) -> Exit:
-    return call.run(args)
+    try:
+        _serve(args)
+    except ToolRefused as refusal:
+        warn(f"{refusal.reason}: {refusal.hint}")
+        return Exit.REFUSED
+    return Exit.DONE
 
 
 def _serve(args: argparse.Namespace) -> None:
     with Fetcher.from_config(args.config) as fetcher:
-        runtime = runtime_of(fetcher)
-        resume = partial(no_harness_call, runtime) if args.no_harness else Tokens(runtime).resume
+        runtime = for_usual_clients(runtime_of(fetcher))
+        resume: Callable[[str], GradingCall] = ResumedCalls(runtime).resume
         if args.no_harness:
+            resume = partial(no_harness_call, runtime)
             resume("")  # So that settings which it cannot serve under are refused at the start.
         if args.http:
             _serve_http(resume, args)
@@ -62,7 +66,7 @@ def _serve_stdio(
 
     if args.listen or args.allow_host:
         raise InputError("--listen and --allow-host need --http")
-    token = args.token or token_from_environment() or sidecars_token or ""
+    token = args.token or os.environ.get(CALL_TOKEN_VARIABLE) or sidecars_token or ""
     if args.no_harness and token == sidecars_token:
         token = ""  # The sidecar holds each fetch to that call, so nothing of it is ignored.
     if not (token or args.no_harness):
@@ -90,10 +94,15 @@ def _serve_http(resume: Callable[[str], GradingCall], args: argparse.Namespace) 
         raise InputError(f"on {address}, say with --allow-host NAME what clients call this server")
     with needs_extra("mcp"):
         from judgefetch._mcp.http import serve_http
-    host, family = (f"[{ip}]", socket.AF_INET6) if ip.version == 6 else (address, socket.AF_INET)
+    host = f"[{ip}]" if ip.version == 6 else address
+    family = socket.AF_INET6 if ip.version == 6 else socket.AF_INET
     with socket.create_server((address, port), family=family) as listener:
         warn(f"serving MCP at http://{host}:{listener.getsockname()[1]}/mcp")
         if not ip.is_loopback:
             warn("tokens and pages cross the network unencrypted; put TLS in front")
-        own = [] if ip.is_unspecified else [host, "localhost"] if ip.is_loopback else [host]
-        serve_http(resume, listener, own + args.allow_host)
+        names = list(args.allow_host)
+        if not ip.is_unspecified:
+            names.append(host)
+        if ip.is_loopback:
+            names.append("localhost")
+        serve_http(resume, listener, names)

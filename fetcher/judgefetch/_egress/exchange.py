@@ -1,32 +1,55 @@
-"""The steps that judge a reply, and the record of what the wire showed."""
+"""The steps that judge a reply, and what the wire showed."""
 
 import re
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
+from typing import NamedTuple
 from urllib.parse import quote
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
 from judgefetch._egress.body import read_body, require_text, true_type
-from judgefetch._egress.connection import Headers, Response
+from judgefetch._egress.connection import Dropped, Headers, Response
 from judgefetch._egress.sidecar import status_of
+from judgefetch._ledger.facts import OutcomeFacts
 from judgefetch._text.refresh import refresh_target
-from judgefetch_allowlist.reasons import FetchFailed, Reason
+from judgefetch_allowlist.reasons import FetchError, FetchFailed, Reason, error_for
 from judgefetch_allowlist.rules.addresses import Address
 
 _TRANSIENT_STATUSES = (429, 502, 503, 504)
 _HOST_PAUSE_S = {429: 1.0, 503: 0.5}
 """These statuses speak for the whole host. It is left alone this long if it names no time."""
 _RETRY_PAUSE_S = 0.1
+_TRIES = 2
 _TRIES_WHEN_TOLD_TO_WAIT = 4
 _ASCII = bytes(range(128))
 
 
-@dataclass
+class Failure(NamedTuple):
+    """Why an exchange gave no page. An exception would keep its frames, and so the body, alive."""
+
+    reason: Reason
+    hint: str
+    status: int | None
+    was_dropped: bool
+    """The connection closed or broke before the reply was whole."""
+
+    def as_error(self) -> FetchError:
+        return error_for(self.reason, self.hint, self.status)
+
+
+class Retry(NamedTuple):
+    pause_s: float
+    max_tries: int
+    is_for_host: bool = False
+    """The pause holds for all of the host's pages."""
+
+
+@dataclass(frozen=True, slots=True)
 class Exchange:
-    """What the wire showed. It is filled in as it goes, so a failure is recorded with it."""
+    """What the wire showed, up to a whole text body, a redirect or a failure."""
 
     address: str | None = None
     status: int | None = None
@@ -38,66 +61,99 @@ class Exchange:
     retried: bool = False
     flags: tuple[str, ...] = ()
     sidecar_attempt: str | None = None
+    failure: Failure | None = None
 
-    def reached(self, address: Address | None) -> None:
-        self.address = str(address) if address else None
-        self.flags = () if address else ("address_unchecked",)
+    @classmethod
+    def reaching(cls, address: Address | None, *, retried: bool = False) -> "Exchange":
+        """Begin one on a connection. It has no address if an upstream proxy did the lookup."""
+        if address is None:
+            return cls(flags=("address_unchecked",), retried=retried)
+        return cls(str(address), retried=retried)
+
+    def failed(self, error: FetchError) -> "Exchange":
+        failure = Failure(error.reason, error.hint, error.status, isinstance(error, Dropped))
+        return replace(self, failure=failure)
+
+    @property
+    def facts(self) -> OutcomeFacts:
+        facts = OutcomeFacts(address=self.address, status=self.status)
+        if self.retried:
+            facts["retried"] = True
+        if self.sidecar_attempt:
+            facts["sidecar_attempt"] = self.sidecar_attempt
+        return facts
 
 
-class Transient(FetchFailed):
-    """A status that is worth a retry."""
+def read_reply(response: Response, begun: Exchange, config: Config, deadline: Deadline) -> Exchange:
+    """Judge an origin's reply, and read its body if that may be a page."""
+    head = replace(begun, status=response.status, headers=response.headers)
+    if response.status // 100 == 3:
+        return replace(head, location=_location(response))
+    try:
+        _require_success(response.status)
+        claimed = require_text(response, pdf=config.pdf)
+        body = read_body(response, config.limits.max_download_bytes, deadline)
+        content_type = true_type(claimed, body, pdf=config.pdf)
+    except FetchError as error:
+        return head.failed(error)
+    refresh = _escaped(_first(response.headers, "refresh"))
+    location = refresh_target(body, content_type, refresh or None)
+    return replace(head, content_type=content_type, body=body, location=location)
 
-    def __init__(self, response: Response) -> None:
-        status, asked = response.status, _retry_after(response)
-        super().__init__(Reason.HTTP_ERROR, f"the server answered {status}", status)
-        self.is_for_host = status in _HOST_PAUSE_S
-        self.pause = _HOST_PAUSE_S.get(status, _RETRY_PAUSE_S) if asked is None else asked
-        self.max_tries = _TRIES_WHEN_TOLD_TO_WAIT if asked else 2
 
-
-def read_relayed(
-    response: Response, exchange: Exchange, config: Config, deadline: Deadline
-) -> None:
-    """The sidecar's account of an exchange, and then our own limits on what it sent."""
+def read_relayed(response: Response, config: Config, deadline: Deadline) -> Exchange:
+    """Take the sidecar's account of an exchange, and then put our own limits on what it sent."""
     reported = status_of(response)
-    exchange.address, exchange.status = reported.address, reported.status
-    exchange.flags, exchange.retried = tuple(reported.flags), reported.retried
-    exchange.headers, exchange.sidecar_attempt = response.headers, reported.attempt
+    head = Exchange(
+        address=reported.address,
+        status=reported.status,
+        headers=response.headers,
+        retried=reported.retried,
+        flags=tuple(reported.flags),
+        sidecar_attempt=reported.attempt,
+    )
     if reported.reason == Reason.REDIRECT_REFUSED and response.header("location"):
-        exchange.location = _location(response)
-        return
-    reported.raise_if_error()
-    read_reply(response, exchange, config, deadline)
+        return replace(head, location=_location(response))
+    if reported.reason:
+        return head.failed(reported.as_error())
+    return read_reply(response, head, config, deadline)
 
 
-def read_reply(response: Response, exchange: Exchange, config: Config, deadline: Deadline) -> None:
-    status = exchange.status = response.status
-    exchange.headers = response.headers
-    if status // 100 == 3:
-        exchange.location = _location(response)
-        return
-    if status in _TRANSIENT_STATUSES:
-        raise Transient(response)
+def retry_of(exchange: Exchange) -> Retry | None:
+    """Say how to try again after an origin's failure, or None if that would not help."""
+    if exchange.failure and exchange.failure.was_dropped:
+        return Retry(0, _TRIES)
+    if exchange.status is None or exchange.status not in _TRANSIENT_STATUSES:
+        return None
+    is_for_host = exchange.status in _HOST_PAUSE_S
+    asked = _retry_after(exchange.headers)
+    if asked is None:
+        return Retry(_HOST_PAUSE_S.get(exchange.status, _RETRY_PAUSE_S), _TRIES, is_for_host)
+    return Retry(asked, _TRIES_WHEN_TOLD_TO_WAIT if asked else _TRIES, is_for_host)
+
+
+def flagged_if_cut(exchange: Exchange) -> Exchange:
+    """Flag a body with no length whose connection ended abruptly, unless it shows its own end."""
+    is_gzip = any(
+        name == "content-encoding" and "gzip" in value for name, value in exchange.headers
+    )
+    if is_gzip or exchange.body[-64:].rstrip().lower().endswith((b"</html>", b"%%eof")):
+        return exchange
+    return replace(exchange, flags=(*exchange.flags, "possibly_truncated"))
+
+
+def _require_success(status: int) -> None:
     if status // 100 != 2 or status == 206:  # 206 is part of a page, and we asked for all.
         fix = "; some sites want another network.user_agent" if status == 403 else ""
         raise FetchFailed(Reason.HTTP_ERROR, f"the server answered {status}{fix}", status)
-    claimed = require_text(response, pdf=config.pdf)
-    body = read_body(response, config.limits.max_download_bytes, deadline)
-    exchange.content_type, exchange.body = true_type(claimed, body, pdf=config.pdf), body
-    refresh = _escaped((response.header("refresh") or [""])[0])
-    exchange.location = refresh_target(body, exchange.content_type, refresh or None)
-
-
-def note_cut(exchange: Exchange) -> None:
-    """A body with no length ends when its connection does, and this one ended abruptly."""
-    # A gzip stream, a PDF and a whole HTML page each show where they end.
-    is_gzip = any(name == "content-encoding" and "gzip" in v for name, v in exchange.headers)
-    if not (is_gzip or exchange.body[-64:].rstrip().lower().endswith((b"</html>", b"%%eof"))):
-        exchange.flags += ("possibly_truncated",)
 
 
 def _location(response: Response) -> str:
-    return _escaped((response.header("location") or [""])[0])
+    return _escaped(_first(response.headers, "location"))
+
+
+def _first(headers: Headers, wanted: str) -> str:
+    return next((value for name, value in headers if name == wanted), "")
 
 
 def _escaped(header: str) -> str:
@@ -105,8 +161,8 @@ def _escaped(header: str) -> str:
     return quote(header.encode("latin-1"), safe=_ASCII)
 
 
-def _retry_after(response: Response) -> float | None:
-    value = (response.header("retry-after") or [""])[0]
+def _retry_after(headers: Headers) -> float | None:
+    value = _first(headers, "retry-after")
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
         return float(value)
     with suppress(ValueError, OverflowError):

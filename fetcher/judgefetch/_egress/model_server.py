@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._egress.connection import Connection, Dropped, Headers, Response
-from judgefetch._egress.exchange import Exchange
 from judgefetch._egress.steps import Target
 from judgefetch_allowlist.reasons import FetchFailed, Reason, ToolRefused
 
@@ -13,23 +12,32 @@ __all__ = ["ModelServer", "Response"]
 
 
 class ModelServer:
-    def __init__(self, connection: Connection, target: Target, exchange: Exchange) -> None:
-        self._connection, self._url, self._exchange = connection, target.sent, exchange
+    def __init__(self, connection: Connection, target: Target, user_agent: str) -> None:
+        self._connection = connection
+        self._url = target.sent
+        self._user_agent = user_agent
 
     def post(self, headers: Headers, body: bytes, deadline: Deadline) -> Response:
-        """It is never retried, since a turn costs money. The body is read as it is iterated."""
-        framing = [("Host", self._url.authority), ("Content-Length", str(len(body)))]
+        """Send the request. It is never retried, since a turn costs money."""
+        framing = [
+            ("Host", self._url.authority),
+            ("User-Agent", self._user_agent),
+            ("Content-Length", str(len(body))),
+        ]
         target = self._url.request_target
         with _unquoted():
             reply = self._connection.request("POST", target, [*framing, *headers], deadline, body)
-        self._exchange.status = reply.status
-        if reply.status // 100 == 3:  # Following it would hand the key to whoever it names.
-            hint = "a model's server may not redirect; correct its url in proxy.models"
-            raise ToolRefused(Reason.REDIRECT_REFUSED, hint, reply.status)
+        _require_no_redirect(reply.status)
         return reply._replace(chunks=_chunks(reply))
 
     def interrupt(self) -> None:
         self._connection.interrupt()
+
+
+def _require_no_redirect(status: int) -> None:
+    if status // 100 == 3:  # Following it would hand the key to whoever it names.
+        hint = "a model's server may not redirect; correct its url in proxy.models"
+        raise ToolRefused(Reason.REDIRECT_REFUSED, hint, status)
 
 
 def _chunks(reply: Response) -> Iterator[bytes]:

@@ -1,22 +1,22 @@
 """One GET of an admitted URL, directly or through the sidecar, on a pooled or new connection."""
 
-import itertools
 import os
 import socket
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
 from judgefetch._base.threads import caller_was_cancelled
 from judgefetch._egress.connection import Connection, Dropped, Headers, Response
 from judgefetch._egress.dialling import AdmitAddresses, Dial, Dialler, dial_address
-from judgefetch._egress.exchange import Exchange, Transient, note_cut, read_relayed, read_reply
+from judgefetch._egress.exchange import Exchange, flagged_if_cut, read_relayed, read_reply, retry_of
 from judgefetch._egress.hosts import Hosts
 from judgefetch._egress.model_server import ModelServer
-from judgefetch._egress.sidecar import Sidecar
+from judgefetch._egress.sidecar import Sidecar, ToolNote
 from judgefetch._egress.steps import Target
 from judgefetch_allowlist.reasons import FetchError, FetchFailed, Reason
 from judgefetch_allowlist.rules.addresses import Address
@@ -36,44 +36,38 @@ class Network:
         )
         self._hosts_by_process: dict[int, Hosts] = {}
 
-    def get(
-        self,
-        target: Target,
-        exchange: Exchange,
-        deadline: Deadline,
-        find: str | None = None,
-        accept: str | None = None,
-    ) -> None:
-        """Ends with a whole text body or a redirect in `exchange`, or raises."""
-        url = target.sent
-        with self._hosts.turn(url.authority, deadline):
-            _require_wanted()
-            try:
+    def get(self, target: Target, deadline: Deadline, note: ToolNote, accept: str | None = None) -> Exchange:
+        """Request the URL. The exchange ends in a whole text body, a redirect or a failure."""
+        try:
+            with self._hosts.turn(target.sent.authority, deadline):
+                _require_wanted()
                 if isinstance(self._route, Sidecar):
-                    self._get_through(self._route, target, exchange, deadline, find)
-                else:
-                    self._get_direct(self._route, url, exchange, deadline, accept or _ACCEPT)
-            except (Transient, Dropped) as error:  # Callers see only the public types.
-                raise FetchFailed(error.reason, error.hint, error.status) from None
+                    return self._get_through(self._route, target, deadline, note)
+                return self._get_direct(self._route, target.sent, deadline, accept or _ACCEPT)
+        except FetchError as error:
+            return Exchange().failed(error)
 
-    def open_tunnel(self, target: Target, exchange: Exchange, deadline: Deadline) -> socket.socket:
-        """A bare connection to a checked address of one of the proxy's `tunnel_hosts`."""
+    @contextmanager
+    def open_tunnel(
+        self, target: Target, deadline: Deadline
+    ) -> Iterator[tuple[socket.socket, Exchange]]:
+        """Open a bare connection to a checked address of one of the proxy's `tunnel_hosts`."""
         assert isinstance(self._route, Dialler)
         checked = self._route.checked_addresses(target.sent, deadline)
         sock, address = self._route.connect(target.sent, checked, deadline, tls=False)
-        exchange.reached(address)
-        return sock
+        with sock:
+            yield sock, Exchange.reaching(address)
 
     @contextmanager
     def open_model(
-        self, target: Target, exchange: Exchange, deadline: Deadline
-    ) -> Iterator[ModelServer]:
-        """A new connection to one of `proxy.models`. No page ever shares it."""
+        self, target: Target, deadline: Deadline
+    ) -> Iterator[tuple[ModelServer, Exchange]]:
+        """Open a new connection to one of `proxy.models`. No page ever shares it."""
         assert isinstance(self._route, Dialler)
         sock, address = self._route.connect_to_model(target.sent, deadline, tls=target.tls)
-        exchange.reached(address)
         with closing(Connection(sock, address)) as connection:
-            yield ModelServer(connection, target, exchange)
+            server = ModelServer(connection, target, self._config.network.user_agent)
+            yield server, Exchange.reaching(address)
 
     def describe_call(self, deadline: Deadline) -> bytes:
         assert isinstance(self._route, Sidecar)
@@ -91,64 +85,73 @@ class Network:
             weakref.finalize(self, _close_in_process, hosts, pid)
         return self._hosts_by_process[pid]
 
-    def _get_direct(
-        self, dialler: Dialler, url: Url, exchange: Exchange, deadline: Deadline, accept: str
-    ) -> None:
-        hosts, authority = self._hosts, url.authority
-        hosts.wait_to_send(authority, deadline)
-        connection = hosts.take(authority)
-        # A retry makes no second lookup, which could answer differently.
-        checked = connection.checked if connection else dialler.checked_addresses(url, deadline)
-        for tries in itertools.count(1):
-            connection = connection or self._connect(dialler, url, checked, deadline)
-            exchange.reached(connection.address)
-            try:
-                with self._request(connection, url, deadline, accept=accept) as response:
-                    read_reply(response, exchange, self._config, deadline)
-                if connection.was_cut:
-                    note_cut(exchange)
-                return
-            except Dropped:
-                if tries > 1:
-                    raise
-            except Transient as reply:
-                if reply.is_for_host:
-                    hosts.slow_down(authority, reply.pause)
-                if tries >= reply.max_tries or reply.pause >= deadline.remaining():
-                    raise
-                time.sleep(reply.pause)
-            hosts.wait_to_send(authority, deadline)
-            exchange.retried, connection = True, None
+    def _get_direct(self, dialler: Dialler, url: Url, deadline: Deadline, accept: str) -> Exchange:
+        self._hosts.wait_to_send(url.authority, deadline)
+        connection = self._hosts.take(url.authority)
+        if connection is None:
+            checked = dialler.checked_addresses(url, deadline)
+            connection = self._connect(dialler, url, checked, deadline)
+        exchange = self._ask_origin(connection, url, deadline, accept, retried=False)
+        tries = 1
+        try:
+            while self._wait_to_retry(exchange, tries, url.authority, deadline):
+                exchange = replace(exchange, retried=True)
+                # A retry makes no second lookup, which could answer differently.
+                connection = self._connect(dialler, url, connection.checked, deadline)
+                exchange = self._ask_origin(connection, url, deadline, accept, retried=True)
+                tries += 1
+        except FetchError as error:
+            return exchange.failed(error)
+        return exchange
+
+    def _ask_origin(
+        self, connection: Connection, url: Url, deadline: Deadline, accept: str, *, retried: bool
+    ) -> Exchange:
+        begun = Exchange.reaching(connection.address, retried=retried)
+        try:
+            with self._request(connection, url, deadline, accept=accept) as response:
+                exchange = read_reply(response, begun, self._config, deadline)
+        except FetchError as error:
+            return begun.failed(error)
+        return flagged_if_cut(exchange) if connection.was_cut else exchange
+
+    def _wait_to_retry(
+        self, exchange: Exchange, tries: int, authority: str, deadline: Deadline
+    ) -> bool:
+        """Wait as long as the host asks, and say whether to send the request again."""
+        retry = retry_of(exchange)
+        if retry is None:
+            return False
+        if retry.is_for_host:
+            self._hosts.slow_down(authority, retry.pause_s)
+        if tries >= retry.max_tries or retry.pause_s >= deadline.remaining():
+            return False
+        time.sleep(retry.pause_s)
+        self._hosts.wait_to_send(authority, deadline)
+        return True
 
     def _get_through(
-        self,
-        sidecar: Sidecar,
-        target: Target,
-        exchange: Exchange,
-        deadline: Deadline,
-        find: str | None,
-    ) -> None:
-        """The retry and the circuit breaker are the sidecar's."""
+        self, sidecar: Sidecar, target: Target, deadline: Deadline, note: ToolNote
+    ) -> Exchange:
+        """Ask the sidecar, which has the retry and the circuit breaker."""
         # Under a call, the sidecar needs the URL as it was cited, and strips the query itself.
         url = target.url if sidecar.has_call else target.sent
-
-        def request(connection: Connection) -> None:
-            with self._request(connection, url, deadline, sidecar.headers(find)) as response:
-                read_relayed(response, exchange, self._config, deadline)
-
+        headers = sidecar.headers(note)
         if idle := self._hosts.take(url.authority):
-            try:
-                return request(idle)
-            except Dropped:
-                # With no reply at all, the sidecar closed the idle connection as we took it.
-                if exchange.status is not None:
-                    raise
+            # With no reply at all, the sidecar closed the idle connection as we took it.
+            with suppress(Dropped):
+                return self._ask_sidecar(idle, url, headers, deadline)
         try:
-            connection = sidecar.connect(url, deadline)
+            connection = sidecar.connect(url, deadline, note)
         except FetchError as refusal:
-            exchange.sidecar_attempt = refusal.attempt_id
-            raise
-        return request(connection)
+            return Exchange(sidecar_attempt=refusal.attempt_id).failed(refusal)
+        return self._ask_sidecar(connection, url, headers, deadline)
+
+    def _ask_sidecar(
+        self, connection: Connection, url: Url, headers: Headers, deadline: Deadline
+    ) -> Exchange:
+        with self._request(connection, url, deadline, headers) as response:
+            return read_relayed(response, self._config, deadline)
 
     def _connect(
         self, dialler: Dialler, url: Url, checked: Sequence[Address], deadline: Deadline

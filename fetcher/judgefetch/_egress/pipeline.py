@@ -11,7 +11,7 @@ Callers hand in a URL as text, never a `Target`, so none of them can skip a step
 import json
 import socket
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,33 +19,36 @@ from typing import Any, NamedTuple
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
 from judgefetch._egress.approval import ask
+from judgefetch._egress.client import Client, admit_request
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.dialling import Dial
 from judgefetch._egress.exchange import Exchange
 from judgefetch._egress.model_server import ModelServer
 from judgefetch._egress.network import Network
 from judgefetch._egress.policy import Policy
+from judgefetch._egress.sidecar import ToolNote
 from judgefetch._egress.steps import Purpose, Target, admission, admit, admit_redirect
 from judgefetch._ledger.attempt import Attempt, recorded_attempt
+from judgefetch._ledger.facts import OutcomeFacts
 from judgefetch._ledger.records import Record
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
-from judgefetch_allowlist.rules.urls import Url, resolve_reference
+from judgefetch_allowlist.rules.urls import Url, host_of, resolve_reference
 
-__all__ = ["Admitted", "Dial", "Download", "Pipeline", "Request", "invalid_arguments"]
+__all__ = ["Admitted", "Dial", "Download", "EgressRequest", "Pipeline", "RedirectLeft"]
 
 
-@dataclass
-class Request:
-    """What a caller asks for. The pipeline fills in the last two fields as it goes."""
+@dataclass(frozen=True, slots=True)
+class EgressRequest:
+    """What a caller asks of the pipeline."""
 
     url: str | None
     """None if the tool's arguments were unusable."""
     policy: Policy
     deadline: Deadline
     call: CallContext | None = None
-    check_protocol: Callable[[], None] = lambda: None
-    """The proxy's checks of what its client sent. They can only refuse."""
+    client: Client = field(default_factory=Client)
+    """What the proxy found of its client. It can only refuse."""
     follow_redirects: bool = True
     find: str | None = None
     """For a sidecar that holds the call, and so chooses the passages. No origin is sent it."""
@@ -54,10 +57,14 @@ class Request:
     facts: Mapping[str, Any] = field(default_factory=dict)
     evidence: Mapping[str, str] = field(default_factory=dict)
 
-    attempt: Attempt | None = field(default=None, init=False)
-    """None until the attempt is in the ledger, and if it was over the budget."""
-    exchange: Exchange = field(default_factory=Exchange, init=False)
-    """The last exchange with a server."""
+
+class RedirectLeft(ToolRefused):
+    """A redirect that the caller asked to follow itself."""
+
+    def __init__(self, location: str, target: str, status: int | None) -> None:
+        leads = f"it redirects to {host_of(target) or 'a URL with no valid host'}"
+        super().__init__(Reason.REDIRECT_REFUSED, f"{leads}, which is left to the tool", status)
+        self.location = location
 
 
 class Download(NamedTuple):
@@ -88,7 +95,7 @@ class Pipeline:
         self._network = Network(config, policy.admit_addresses, dial)
 
     @contextmanager
-    def fetch(self, request: Request) -> Iterator[Admitted]:
+    def fetch(self, request: EgressRequest) -> Iterator[Admitted]:
         """The outcome is recorded when the block ends, so the page must not leave it sooner."""
         with self._admitted(request, Purpose.PAGE) as (target, attempt):
             attempt.evidence["url"] = str(target.url)
@@ -98,25 +105,15 @@ class Pipeline:
             )
             yield Admitted(target, attempt, download, check, request.accept)
 
-    @contextmanager
-    def tunnel(self, request: Request) -> Iterator[tuple[socket.socket, Attempt]]:
-        """A bare connection to a checked address. Its attempt lasts as long as the block."""
-        with (
-            self._admitted(request, Purpose.TUNNEL) as (target, attempt),
-            self._network.open_tunnel(target, request.exchange, request.deadline) as sock,
-        ):
-            self._record_address(request, attempt)
-            yield sock, attempt
+    def tunnel(
+        self, request: EgressRequest
+    ) -> AbstractContextManager[tuple[socket.socket, Attempt]]:
+        """Open a bare connection to a checked address. Its attempt lasts as long as the block."""
+        return self._connected(request, Purpose.TUNNEL, self._network.open_tunnel)
 
-    @contextmanager
-    def model(self, request: Request) -> Iterator[tuple[ModelServer, Attempt]]:
-        """A connection for one request to a model. Its attempt lasts as long as the block."""
-        with (
-            self._admitted(request, Purpose.MODEL) as (target, attempt),
-            self._network.open_model(target, request.exchange, request.deadline) as server,
-        ):
-            self._record_address(request, attempt)
-            yield server, attempt
+    def model(self, request: EgressRequest) -> AbstractContextManager[tuple[ModelServer, Attempt]]:
+        """Open a connection for one request to a model. Its attempt lasts as long as the block."""
+        return self._connected(request, Purpose.MODEL, self._network.open_model)
 
     def describe_call(self, deadline: Deadline) -> bytes:
         """What the sidecar says of the call whose token is in its URL. Nothing goes further."""
@@ -126,7 +123,9 @@ class Pipeline:
         self._network.close()
 
     @contextmanager
-    def _admitted(self, request: Request, purpose: Purpose) -> Iterator[tuple[Target, Attempt]]:
+    def _admitted(
+        self, request: EgressRequest, purpose: Purpose
+    ) -> Iterator[tuple[Target, Attempt]]:
         call = request.call
         # One transaction spends the budget and records the attempt, before anything else happens.
         with recorded_attempt(
@@ -137,63 +136,76 @@ class Pipeline:
             evidence=request.evidence,
             deadline=request.deadline,
         ) as attempt:
-            request.attempt = attempt
-            request.check_protocol()
-            if request.url is None:
-                raise invalid_arguments()
-            target = admit(request.url, request.policy, call, purpose)
+            target = admit_request(request.url, request.client, request.policy, call, purpose)
             yield _approved(target, purpose, request, attempt), attempt
 
-    def _record_address(self, request: Request, attempt: Attempt) -> None:
-        """At once, since the outcome may be an hour away, and a killed process writes none."""
-        facts = {"address": request.exchange.address, "flags": request.exchange.flags}
-        attempt.facts |= facts
-        call = request.call.id if request.call else None
-        self._ledger.append(Record("dialled", attempt.id, call, facts=facts))
+    @contextmanager
+    def _connected[T](
+        self,
+        request: EgressRequest,
+        purpose: Purpose,
+        connect: Callable[[Target, Deadline], AbstractContextManager[tuple[T, Exchange]]],
+    ) -> Iterator[tuple[T, Attempt]]:
+        with (
+            self._admitted(request, purpose) as (target, attempt),
+            connect(target, request.deadline) as (connection, exchange),
+        ):
+            # At once, since the outcome may be an hour away, and a killed process writes none.
+            facts = OutcomeFacts(address=exchange.address, flags=exchange.flags)
+            call = request.call.id if request.call else None
+            attempt.facts |= facts
+            self._ledger.append(Record("dialled", attempt.id, call, facts=facts))
+            yield connection, attempt
 
-    def _download(self, request: Request, target: Target, attempt: Attempt) -> Download:
-        policy, call = request.policy, request.call
-        limit = self._limits.max_redirects if request.follow_redirects else 0
+    def _download(self, request: EgressRequest, target: Target, attempt: Attempt) -> Download:
         requested: list[Url] = []
         flags: tuple[str, ...] = ()
         while True:
             requested.append(target.sent)
-            flags = ("query_stripped",) if target.query_stripped else flags
-            exchange = request.exchange = Exchange()
-            try:
-                self._network.get(target, exchange, request.deadline, request.find, request.accept)
-            except FetchError as error:
-                raise _with_flags(error, flags + exchange.flags) from None
-            finally:
-                _record(attempt, target, exchange)
+            if target.query_stripped:
+                flags = ("query_stripped",)
+            note = ToolNote(attempt.id, request.find)
+            exchange = self._network.get(target, request.deadline, note, request.accept)
+            attempt.facts |= exchange.facts
+            attempt.evidence["final_url"] = str(target.sent)
+            attempt.evidence["headers"] = json.dumps(exchange.headers)
+            if exchange.failure:
+                raise _with_flags(exchange.failure.as_error(), flags + exchange.flags)
             if exchange.location is None or _reloads_itself(target, exchange):
                 break
-            if not exchange.location:
-                raise ToolRefused(Reason.REDIRECT_REFUSED, "it names no target", exchange.status)
-            location = resolve_reference(target.sent, exchange.location)
-            # This is a finding whether or not it is followed. If it is, it is also the record
-            # that must be written before the next packet leaves.
-            judged = admission(location, policy, call, Purpose.REDIRECT)
-            attempt.note("redirect", location, judged if isinstance(judged, Reason) else None)
-            status = exchange.status or 0
-            if judged in requested:
-                raise _loop(status)
-            target = admit_redirect(location, len(requested), limit, policy, call, status)
-            if target.sent in requested:  # The server insists on a query that is not sent.
-                raise _loop(status)
-            target = _approved(target, Purpose.REDIRECT, request, attempt)
+            target = self._next_hop(request, exchange, requested, attempt)
         flags = tuple(dict.fromkeys(exchange.flags + flags))
         attempt.facts |= {"bytes": len(exchange.body), "flags": flags}
         attempt.evidence["body"] = exchange.body
         return Download(target.sent, exchange.content_type, exchange.body, flags)
 
+    def _next_hop(
+        self, request: EgressRequest, redirect: Exchange, requested: list[Url], attempt: Attempt
+    ) -> Target:
+        """Record where a redirect leads, and put that through the steps."""
+        location = ""
+        judged = None
+        if redirect.location:
+            location = resolve_reference(requested[-1], redirect.location)
+            # This is a finding whether or not it is followed. If it is, it is also the record
+            # that must be written before the next packet leaves.
+            judged = admission(location, request.policy, request.call, Purpose.REDIRECT)
+            attempt.note("redirect", location, judged if isinstance(judged, Reason) else None)
+        status = redirect.status or 0
+        if not request.follow_redirects:
+            raise RedirectLeft(redirect.location or "", location, status)
+        if not location:
+            raise ToolRefused(Reason.REDIRECT_REFUSED, "it names no target", status)
+        if judged in requested:
+            raise _loop(status)
+        limit = self._limits.max_redirects
+        hop = admit_redirect(location, len(requested), limit, request.policy, request.call, status)
+        if hop.sent in requested:  # The server insists on a query that is not sent.
+            raise _loop(status)
+        return _approved(hop, Purpose.REDIRECT, request, attempt)
 
-def invalid_arguments() -> ToolRefused:
-    hint = "give a string `url` and, if any, a `find` of at most 2,000 characters"
-    return ToolRefused(Reason.INVALID_ARGUMENTS, hint)
 
-
-def _approved(target: Target, purpose: Purpose, request: Request, attempt: Attempt) -> Target:
+def _approved(target: Target, purpose: Purpose, request: EgressRequest, attempt: Attempt) -> Target:
     """Where approval is on, a person says yes, or edits the URL, which then meets every step."""
     if request.call is None or request.call.approve is None:
         return target
@@ -223,13 +235,3 @@ def _with_flags(error: FetchError, flags: tuple[str, ...]) -> FetchError:
         error.flags = ("query_stripped",)
         error.hint += "; it was asked for without its query"
     return error
-
-
-def _record(attempt: Attempt, target: Target, exchange: Exchange) -> None:
-    attempt.facts |= {"address": exchange.address, "status": exchange.status}
-    if exchange.retried:
-        attempt.facts["retried"] = True
-    if exchange.sidecar_attempt:
-        attempt.facts["sidecar_attempt"] = exchange.sidecar_attempt
-    attempt.evidence["final_url"] = str(target.sent)
-    attempt.evidence["headers"] = json.dumps(exchange.headers)

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
-from judgefetch_allowlist.reasons import FAILURES, FetchError, Reason, error_for
+from judgefetch_allowlist.reasons import FetchError, Reason, error_for
 
 HEADER = "proxy-status"
 TOOL_HEADER = "judgefetch-tool"
-"""Asks the sidecar never to tunnel and, with no call, to follow no redirect. It can only narrow."""
+"""The id of the tool's attempt. The sidecar then never tunnels and, with no call, leaves
+redirects to the tool."""
 FIND_HEADER = "judgefetch-find"
 """Under a call, the tool's `find`, percent-encoded."""
 CALL_USER = "call"
@@ -79,37 +80,32 @@ class ProxyStatus:
         found = {match[1]: match[2] or "" for match in matches if match}
         try:
             return cls(
-                Reason(found.get("details", "")) if "error" in found else None,
-                found.get("attempt"),
-                found.get("next-hop"),
-                int(found["received-status"]) if "received-status" in found else None,
-                "status-is-cause" in found,
-                tuple(found.get("flags", "").split()),
-                "retried" in found,
-                "inspected" in found,
+                reason=Reason(found.get("details", "")) if "error" in found else None,
+                attempt=found.get("attempt"),
+                address=found.get("next-hop"),
+                status=int(found["received-status"]) if "received-status" in found else None,
+                status_is_cause="status-is-cause" in found,
+                flags=tuple(found.get("flags", "").split()),
+                retried="retried" in found,
+                inspected="inspected" in found,
             )
         except ValueError:
             return None
 
-    def raise_if_error(self) -> None:
-        if self.reason:
-            # The sidecar's own hint may name an internal address, so it stays in its ledger.
+    def as_error(self) -> FetchError:
+        """Give the tool's error for a status that has a reason."""
+        assert self.reason is not None
+        # The sidecar's own hint may name an internal address, so it stays in its ledger.
+        if self.attempt:
             hint = f"so says the sidecar; run `judgefetch show {self.attempt}` on its ledger"
-            hint = hint if self.attempt else "so says the sidecar; see its log"
-            error = error_for(self.reason, hint, self.status if self.status_is_cause else None)
-            error.attempt_id = self.attempt  # Until the tool's own attempt puts its id here.
-            raise error
+        else:
+            hint = "so says the sidecar; see its log"
+        error = error_for(self.reason, hint, self.status if self.status_is_cause else None)
+        error.attempt_id = self.attempt  # Until the tool's own attempt puts its id here.
+        return error
 
 
 def call_token(proxy_url: str | None) -> str | None:
     """The token in `http://call:TOKEN@HOST:PORT`."""
     parts = urlsplit(proxy_url or "")
     return unquote(parts.password or "") if parts.username == CALL_USER else None
-
-
-def http_status(error: FetchError) -> int:
-    if error.reason in (Reason.TOKEN_REQUIRED, Reason.TOKEN_INVALID):
-        return 407
-    if error.reason in FAILURES:
-        return 504 if error.reason == Reason.TIMEOUT else 502
-    return 403

@@ -1,5 +1,6 @@
 """The tool's side of `network.sidecar`. The sidecar looks up, dials, retries and reports."""
 
+from typing import NamedTuple
 from urllib.parse import quote
 
 from judgefetch._base.config import NetworkSettings
@@ -20,8 +21,16 @@ from judgefetch._egress.tls import start_tls, tls_context
 from judgefetch_allowlist.reasons import FetchFailed, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url
 
-_FROM_TOOL = ((TOOL_HEADER, "1"),)
 _MAX_CALL_BYTES = 16_000_000
+
+
+class ToolNote(NamedTuple):
+    """What the tool tells its sidecar beside a URL. No origin is sent any of it."""
+
+    attempt: str
+    """The id of the tool's own attempt."""
+    find: str | None = None
+    """For a sidecar that holds the call, and so chooses the passages."""
 
 
 class Sidecar:
@@ -31,23 +40,24 @@ class Sidecar:
         self.has_call = call_token(url) is not None
         """The sidecar then judges each request under that call, and replies with fenced text."""
 
-    def headers(self, find: str | None) -> Headers:
-        if find is None or not self.has_call:
-            return _FROM_TOOL
-        return (*_FROM_TOOL, (FIND_HEADER, quote(find, errors="surrogatepass")))
+    def headers(self, note: ToolNote) -> Headers:
+        headers = [(TOOL_HEADER, note.attempt)]
+        if note.find is not None and self.has_call:
+            headers.append((FIND_HEADER, quote(note.find, errors="surrogatepass")))
+        return headers
 
     def describe_call(self, deadline: Deadline) -> bytes:
         sock, reply = ask_proxy(self._url, "GET", CALL_PAGE, [("Host", "sidecar")], deadline)
         with sock:
-            status_of(reply).raise_if_error()
+            _require_accepted(reply)
             return read_body(reply, _MAX_CALL_BYTES, deadline)
 
-    def connect(self, url: Url, deadline: Deadline) -> Connection:
-        """A connection on which only the sidecar answers."""
-        sock, reply = connect_through(self._url, f"{url.host}:{url.port}", deadline, _FROM_TOOL)
+    def connect(self, url: Url, deadline: Deadline, note: ToolNote) -> Connection:
+        """Open a connection on which only the sidecar answers."""
+        headers = [(TOOL_HEADER, note.attempt)]
+        sock, reply = connect_through(self._url, f"{url.host}:{url.port}", deadline, headers)
         with sock:  # TLS takes the descriptor over, so this closes it only on failure.
-            status = status_of(reply)
-            status.raise_if_error()
+            status = _require_accepted(reply)
             # Through a tunnel or any other proxy, nothing has checked the address, and the origin
             # itself would write the Proxy-Status of its replies.
             if reply.status != 200 or not status.inspected:
@@ -61,6 +71,13 @@ def status_of(reply: Response) -> ProxyStatus:
         raise FetchFailed(Reason.CONNECT_FAILED, "the sidecar is full; raise proxy.max_connections")
     if (status := ProxyStatus.parse(values)) is None:
         raise _not_the_sidecar()
+    return status
+
+
+def _require_accepted(reply: Response) -> ProxyStatus:
+    status = status_of(reply)
+    if status.reason:
+        raise status.as_error()
     return status
 
 

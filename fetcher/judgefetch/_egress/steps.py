@@ -14,6 +14,8 @@ from judgefetch_allowlist.reasons import Reason, ToolRefused
 from judgefetch_allowlist.rules.addresses import require_public
 from judgefetch_allowlist.rules.urls import HTTPS_PORT, Url, host_of, parse_url
 
+MAX_SENT_LENGTH = 4_096
+
 
 class Purpose(Enum):
     """Why a URL is being judged."""
@@ -94,12 +96,22 @@ def admit(
     # A query is the easiest place to hide data, so it is dropped unless the operator allows it.
     sent = url if exact or as_cited else url.without_query()
 
+    # A path is the next easiest. The operator wrote all of an exact entry.
+    if not exact:
+        _require_short(sent)
+
     # What would be sent holds no protected text.
     if call and not exact and call.leaks(sent):
         hint = "it holds protected text; if the URL is honest, add it to the allowlist whole"
         raise ToolRefused(Reason.CONTEXT_LEAK, hint)
 
     return Target(url, sent, exact)
+
+
+def _require_short(sent: Url) -> None:
+    if len(str(sent)) > MAX_SENT_LENGTH:
+        hint = f"a URL that is sent has at most {MAX_SENT_LENGTH:,} characters, escapes included"
+        raise ToolRefused(Reason.INVALID_URL, f"{hint}; add it to the allowlist whole")
 
 
 def _admit_model(text: str, policy: Policy) -> Target:

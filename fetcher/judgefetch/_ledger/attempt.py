@@ -10,6 +10,7 @@ from judgefetch._base.deadline import Deadline
 from judgefetch._ledger.backend import Database
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.evidence import Packer
+from judgefetch._ledger.facts import OutcomeFacts
 from judgefetch._ledger.records import Record, insert, new_id, to_bytes
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
@@ -26,7 +27,7 @@ class Attempt:
     ) -> None:
         self.id = new_id("att")
         self.host = host
-        self.facts: dict[str, Any] = {}
+        self.facts = OutcomeFacts()
         self.evidence: dict[str, bytes | str] = {}
         self._ledger = ledger
         self._call = call
@@ -116,8 +117,8 @@ def recorded_attempt(
     asked = {**(evidence or {}), **({} if url is None else {"url": url_evidence(url)})}
     within_budget = attempt.begin(budget, dict(facts or {}), asked)
     try:
-        if not within_budget:
-            raise budget_exhausted()
+        if budget and not within_budget:
+            raise budget.refusal()
         yield attempt
     except FetchError as error:
         attempt.finish(error)
@@ -127,11 +128,6 @@ def recorded_attempt(
         attempt.finish(refusal)
         raise refusal from bug
     attempt.finish(None)
-
-
-def budget_exhausted() -> ToolRefused:
-    hint = "the call has ended or spent its fetches; raise limits.max_fetches"
-    return ToolRefused(Reason.BUDGET_EXHAUSTED, hint)
 
 
 def internal_error(bug: Exception) -> ToolRefused:

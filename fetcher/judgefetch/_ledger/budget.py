@@ -6,6 +6,7 @@ from typing import NamedTuple
 from judgefetch._ledger import sql
 from judgefetch._ledger.backend import Database
 from judgefetch._ledger.records import Record, insert
+from judgefetch_allowlist.reasons import Reason, ToolRefused
 
 _ATTEMPTS = "FROM records WHERE call = :call AND kind = 'attempt'"
 _HAS_ENDED = (
@@ -26,6 +27,11 @@ class Budget(NamedTuple):
     max_fetches: int
     window_s: float | None = None
     """Where set, `max_fetches` is per this many seconds, not for the call's life."""
+    max_tokens: int = 0
+    """Only a budget for models has any."""
+
+    def refusal(self) -> ToolRefused:
+        return budget_exhausted()
 
     def standing(self, db: Database) -> Standing:
         """Inside a write transaction, it holds until the commit."""
@@ -57,6 +63,11 @@ class ReplayBudget(Budget):
         query = f"SELECT count(*) {_ATTEMPTS} AND {sql.is_true('over_budget')}"
         (refused,) = db.execute(query, {"call": self.call}).fetchone()
         return super().is_used_up(db, attempts - refused)
+
+
+def budget_exhausted() -> ToolRefused:
+    hint = "the call has ended or spent its fetches; raise limits.max_fetches"
+    return ToolRefused(Reason.BUDGET_EXHAUSTED, hint)
 
 
 def end_call(db: Database, call: str) -> None:

@@ -9,7 +9,7 @@ from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import Document, ToolRequest
 from judgefetch._egress.context import CallContext
-from judgefetch._egress.pipeline import Admitted, Pipeline, Request
+from judgefetch._egress.pipeline import Admitted, EgressRequest, Pipeline
 from judgefetch._egress.policy import Policy
 from judgefetch._egress.steps import admission
 from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
@@ -62,20 +62,27 @@ class LiveSource(PageSource):
 
 class LivePages(CallPages):
     def __init__(
-        self, context: CallContext, policy: Policy, pipeline: Pipeline, read: ReadDocument
+        self,
+        context: CallContext,
+        policy: Policy,
+        pipeline: Pipeline,
+        read: ReadDocument,
+        attempt_facts: Mapping[str, Any] | None = None,
     ) -> None:
         self.context = context
+        self._attempt_facts = attempt_facts or {}
         self._policy, self._pipeline, self._read = policy, pipeline, read
 
     @contextmanager
     def read(self, request: ToolRequest, deadline: Deadline) -> Iterator[Reading]:
-        asked = Request(
+        asked = EgressRequest(
             request.url,
             self._policy,
             deadline,
             self.context,
             find=request.find,
             accept=request.accept,
+            facts=self._attempt_facts,
             evidence=request.evidence,
         )
         with self._pipeline.fetch(asked) as admitted:

@@ -10,8 +10,8 @@ from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import ToolRequest
 from judgefetch._cassette.reader import Cassette
 from judgefetch._cassette.recording import Fetch, ModelTurn, Recording
+from judgefetch._egress.client import invalid_arguments
 from judgefetch._egress.context import CallContext
-from judgefetch._egress.pipeline import invalid_arguments
 from judgefetch._egress.policy import Policy
 from judgefetch._ledger.attempt import Attempt, recorded_attempt, url_evidence
 from judgefetch._ledger.budget import Budget, ReplayBudget

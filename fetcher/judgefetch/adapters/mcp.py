@@ -7,13 +7,13 @@ from judgefetch._base.config_loading import StrPath, config_path, load_config
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.ledger_location import variables_for_child
 from judgefetch._call.grading_call import GradingCall, call_of
-from judgefetch._call.tokens import TOKEN_VARIABLE, issue_token
+from judgefetch._call.tokens import CALL_TOKEN_VARIABLE
 from judgefetch_allowlist.reasons import InputError
 
 with needs_extra("mcp"):
     from mcp import StdioServerParameters
 
-__all__ = ["issue_token", "stdio_parameters"]
+__all__ = ["stdio_parameters"]
 
 
 def stdio_parameters(call: GradingCall, config: StrPath | None = None) -> StdioServerParameters:
@@ -29,6 +29,6 @@ def stdio_parameters(call: GradingCall, config: StrPath | None = None) -> StdioS
     env |= variables_for_child(settings.ledger, in_config=in_config)
     if settings.network.sidecar:
         env["JUDGEFETCH_SIDECAR"] = settings.network.sidecar
-    env[TOKEN_VARIABLE] = issue_token(call)  # Every user of the machine can read an argument.
+    env[CALL_TOKEN_VARIABLE] = call.issue_token()  # Every user of the machine can read an argument.
     args = ["-P", "-m", "judgefetch", "mcp", "--config", str(path)]
     return StdioServerParameters(command=sys.executable, args=args, env=env)

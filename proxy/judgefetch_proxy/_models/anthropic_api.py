@@ -6,16 +6,18 @@ Left out on purpose: tools that the provider runs, `mcp_servers`, `container`, `
 
 import re
 
-from judgefetch_proxy._models.shapes import BASE64, LEFT_OUT, NUMBER, data, schema, tagged
+from judgefetch_proxy._models.shapes import BASE64, LEFT_OUT, NUMBER, Tagged, data, schema
 
 VERSION = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 BETAS = frozenset(
     {
         "context-1m-2025-08-07",
+        "effort-2025-11-24",
         "extended-cache-ttl-2025-04-11",
         "fast-mode-2026-02-01",
         "fine-grained-tool-streaming-2025-05-14",
         "interleaved-thinking-2025-05-14",
+        "mid-conversation-output-config-2026-07-01",
         "model-context-window-exceeded-2025-08-26",
         "output-128k-2025-02-19",
         "output-300k-2026-03-24",
@@ -23,6 +25,10 @@ BETAS = frozenset(
         "prompt-caching-2024-07-31",
         "structured-outputs-2025-11-13",
         "structured-outputs-2025-12-15",
+        "task-budgets-2026-03-13",
+        "thinking-binding-controls-2026-08-01",
+        "thinking-display-titles-2026-12-01",
+        "thinking-display-updates-2026-08-18",
         "thinking-token-count-2026-05-13",
         "token-counting-2024-11-01",
         "token-efficient-tools-2025-02-19",
@@ -34,7 +40,7 @@ _CACHED = {"cache_control": {"type": "ephemeral", "ttl": str}}
 _CITABLE = {**_CACHED, "title": str, "citations": {"enabled": bool}}
 _CITED = {"cited_text": str, "document_index": int, "document_title": str}
 _BLOCK_RANGE = {"start_block_index": int, "end_block_index": int}
-_CITATION = tagged(
+_CITATION = Tagged(
     "type",
     {
         "char_location": {**_CITED, "start_char_index": int, "end_char_index": int},
@@ -52,26 +58,26 @@ _IMAGE_TYPE = re.compile("image/(jpeg|png|gif|webp)")
 _IMAGE = {
     "image": {
         **_CACHED,
-        "source!": tagged("type", {"base64": {"media_type!": _IMAGE_TYPE, "data!": BASE64}}),
+        "source!": Tagged("type", {"base64": {"media_type!": _IMAGE_TYPE, "data!": BASE64}}),
         "transformations": {"oversized_image": str},
     }
 }
-_DOCUMENT_SOURCE = tagged(
+_DOCUMENT_SOURCE = Tagged(
     "type",
     {
         "base64": {"media_type!": "application/pdf", "data!": BASE64},
         "text": {"media_type!": "text/plain", "data!": str},
-        "content": {"content!": (str, [tagged("type", {**_TEXT, **_IMAGE})])},
+        "content": {"content!": (str, [Tagged("type", {**_TEXT, **_IMAGE})])},
     },
 )
-_TEXTS = [tagged("type", _TEXT)]
+_TEXTS = [Tagged("type", _TEXT)]
 _READABLE = {
     **_TEXT,
     **_IMAGE,
     "document": {**_CITABLE, "source!": _DOCUMENT_SOURCE, "context": str},
     "search_result": {**_CITABLE, "source!": str, "content!": _TEXTS},
 }
-_BLOCK = tagged(
+_BLOCK = Tagged(
     "type",
     {
         **_READABLE,
@@ -88,7 +94,7 @@ _BLOCK = tagged(
             **_CACHED,
             "tool_use_id": str,
             "is_error": bool,
-            "content": (str, [tagged("type", _READABLE)]),
+            "content": (str, [Tagged("type", _READABLE)]),
         },
     },
 )
@@ -100,7 +106,7 @@ _ANY_TOOL = {
     "allowed_callers": ["direct"],
 }
 _OWN_TOOL = {**_ANY_TOOL, "description": str, "input_schema": schema, "eager_input_streaming": bool}
-_TOOL = tagged(
+_TOOL = Tagged(
     "type",
     {
         None: _OWN_TOOL,
@@ -114,11 +120,21 @@ _TOOL = tagged(
     },
 )
 _FORMAT = {"type": "json_schema", "schema": schema}
+_OUTPUT_CONFIG = {
+    "effort": str,
+    "format": _FORMAT,
+    "task_budget": {"type": "tokens", "total": int, "remaining": int},
+}
+_MESSAGE = {
+    "role!": ("user", "assistant", "system"),
+    "content!": (str, [_BLOCK]),
+    "output_config": _OUTPUT_CONFIG,
+}
 
 COUNT_TOKENS = {
     **_CACHED,
     "model!": str,
-    "messages!": [{"role!": ("user", "assistant", "system"), "content!": (str, [_BLOCK])}],
+    "messages!": [_MESSAGE],
     "system": (str, _TEXTS),
     "tools": [_TOOL],
     "tool_choice": {
@@ -126,8 +142,13 @@ COUNT_TOKENS = {
         "name": str,
         "disable_parallel_tool_use": bool,
     },
-    "thinking": {"type": str, "budget_tokens": int, "display": str},
-    "output_config": {"effort": str, "format": _FORMAT},
+    "thinking": {
+        "type": str,
+        "budget_tokens": int,
+        "display": str,
+        "block_binding": {"prefix_mismatch_behavior": str},
+    },
+    "output_config": _OUTPUT_CONFIG,
     "output_format": _FORMAT,
     "speed": str,
 }

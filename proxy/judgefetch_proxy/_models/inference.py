@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from judgefetch._base.model_routes import ModelRoute, server_url
+from judgefetch._for_proxy import ModelRoute, server_url
 from judgefetch_allowlist.reasons import Reason, ToolRefused
-from judgefetch_proxy._messages import Request
+from judgefetch_proxy._messages import ClientRequest
 from judgefetch_proxy._models import anthropic_api, openai_api
-from judgefetch_proxy._models.shapes import Shape, Unfit, fitted
+from judgefetch_proxy._models.shapes import Shape, Unfit, field_path, fitted, shown
 
 MAX_BODY_BYTES = 32_000_000
 MAX_DEPTH = 64
@@ -24,11 +24,20 @@ _PATHS: dict[str, dict[str, Shape]] = {
     },
     "openai": {"/chat/completions": openai_api.CHAT, "/responses": openai_api.RESPONSES},
 }
-_QUERIES = {"anthropic": ("", "beta=true"), "openai": ("",)}
+_QUERIES = {
+    "anthropic": re.compile("|beta=true"),
+    "openai": re.compile("|api-version=(v1|preview|[0-9]{4}-[0-9]{2}-[0-9]{2}(-preview)?)"),
+}
 _JSON = re.compile(r"application/json *(; *charset=\"?utf-8\"?)?", re.IGNORECASE)
 _MODEL = re.compile(r"[\w.:/@+-]{1,200}", re.ASCII)
 # These browse with no tool being asked for. Only a route's `models` rules out all such names.
-_BROWSING_MODEL = re.compile(r"search|sonar|compound|:online", re.IGNORECASE)
+_BROWSING_MODEL = re.compile(
+    r"(?<!re)search|deep.?research|(?<![a-z])(sonar|compound)(?![a-z])|:online", re.IGNORECASE
+)
+_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_ASSUMED_OUTPUT_TOKENS = 32_000
+_BYTES_PER_TOKEN = 3
+_MAX_RESERVED = 10**12
 
 
 class Inference(NamedTuple):
@@ -36,31 +45,38 @@ class Inference(NamedTuple):
     body: dict[str, Any]
     hides_usage: bool
     """We asked for a stream's token counts and the client did not, so it is not shown them."""
+    most_tokens: int
+    """A high estimate of its cost, for where the provider has not counted it."""
+    is_azure: bool
+    """Its URL has Azure's `api-version`."""
 
 
-def route_for(routes: Sequence[ModelRoute], request: Request, url: str) -> ModelRoute | None:
-    """None for a page, which a model's host may also have outside its API."""
+def route_for(routes: Sequence[ModelRoute], request: ClientRequest, url: str) -> ModelRoute | None:
+    """Find a request's route, unless it is for a page. A model's host may have pages too."""
     if not routes or request.is_from_tool:
         return None
     try:
         asked = server_url(url)
     except ToolRefused:
         return None
-    own = [route for route in routes if route.origin == asked._replace(path="/", query="")]
-    known = [route for route in own if _shape(route, asked.path)]
-    if request.method in ("GET", "HEAD"):
-        own = [route for route in own if asked.path.startswith(f"{route.root}/")]
-    return next(iter(known + own), None)
+    on_host = [route for route in routes if route.origin == asked._replace(path="/", query="")]
+    for route in on_host:
+        if _shape(route, asked.path):
+            return route
+    for route in on_host:
+        if request.method not in ("GET", "HEAD") or asked.path.startswith(f"{route.root}/"):
+            return route
+    return None
 
 
-def body_length(route: ModelRoute, request: Request, url: str) -> int:
-    """Raises unless the head is one that we pass, so that a refused body is never read."""
-    asked, headers = server_url(url), request.headers
+def body_length(route: ModelRoute, request: ClientRequest, url: str) -> int:
+    """Raise unless the head is one that we pass, so that a refused body is never read."""
+    asked = server_url(url)
+    headers = request.headers
     if request.method != "POST" or not _shape(route, asked.path):
         paths = ", ".join(route.root + path for path in _PATHS[route.api])
         raise _refused(f"a route passes only POST to {paths}")
-    if asked.query not in _QUERIES[route.api]:
-        raise _refused("its URL has a query")
+    _require_known_query(route, asked.query)
     if request.version != "HTTP/1.1" or headers.get("upgrade", "h2c").lower() != "h2c":
         raise _refused("only plain HTTP/1.1 is passed")
     if not _JSON.fullmatch(headers.get("content-type", "")):
@@ -73,45 +89,78 @@ def body_length(route: ModelRoute, request: Request, url: str) -> int:
     return int(length)
 
 
-def head_to_send(route: ModelRoute, request: Request, url: str) -> list[tuple[str, str]]:
-    """All the checks that need no body, and the headers that pass them."""
+def head_to_send(route: ModelRoute, request: ClientRequest, url: str) -> list[tuple[str, str]]:
+    """Make all the checks that need no body, and give the headers that pass them."""
     body_length(route, request, url)
     return _api_headers(route, request)
 
 
-def understood(route: ModelRoute, request: Request, url: str, body: bytes) -> Inference:
-    headers, shape = head_to_send(route, request, url), _shape(route, server_url(url).path)
+def understood(route: ModelRoute, request: ClientRequest, url: str, body: bytes) -> Inference:
+    """Check a whole request, and give what is to be sent in its place."""
+    headers = head_to_send(route, request, url)
+    asked = server_url(url)
+    shape = _shape(route, asked.path)
     try:
-        sent = fitted(_parsed(body), shape)
+        sent = fitted(_parsed(body), shape, [field_path(name) for name in route.allow_fields])
     except Unfit as unfit:
         raise _refused(str(unfit)) from None
     _require_model(route, sent["model"])
+    # What a provider stores is beyond erasure, and Responses stores unless it is told not to.
+    if shape is openai_api.RESPONSES or sent.get("store"):
+        sent["store"] = False
     options = sent.get("stream_options") or {}
     is_chat_stream = shape is openai_api.CHAT and bool(sent.get("stream"))
-    if hides_usage := is_chat_stream and not options.get("include_usage"):
+    hides_usage = is_chat_stream and not options.get("include_usage")
+    if hides_usage:
         sent["stream_options"] = options | {"include_usage": True}
-    return Inference(headers, sent, hides_usage)
+    most_tokens = 0 if shape is anthropic_api.COUNT_TOKENS else _most_tokens(sent, len(body))
+    is_azure = asked.query.startswith("api-version=")
+    return Inference(headers, sent, hides_usage, most_tokens, is_azure)
+
+
+def _most_tokens(sent: dict[str, Any], size: int) -> int:
+    limits = [sent.get(name) for name in _OUTPUT_LIMITS]
+    stated = [limit for limit in limits if isinstance(limit, int) and limit > 0]
+    output = max(stated, default=_ASSUMED_OUTPUT_TOKENS)
+    choices = sent["n"] if isinstance(sent.get("n"), int) else 1
+    return min(size // _BYTES_PER_TOKEN + output * max(1, choices), _MAX_RESERVED)
 
 
 def _shape(route: ModelRoute, path: str) -> Shape | None:
-    return {route.root + end: shape for end, shape in _PATHS[route.api].items()}.get(path)
+    for ending, shape in _PATHS[route.api].items():
+        if path.endswith(ending) and path.removesuffix(ending) in route.roots:
+            return shape
+    return None
 
 
-def _api_headers(route: ModelRoute, request: Request) -> list[tuple[str, str]]:
+def _require_known_query(route: ModelRoute, query: str) -> None:
+    if not _QUERIES[route.api].fullmatch(query):
+        raise _refused("its URL has a query")
+
+
+def _api_headers(route: ModelRoute, request: ClientRequest) -> list[tuple[str, str]]:
     """Every other header is dropped: credentials, and those that choose an account or project."""
     if "openai-beta" in request.headers:
         raise _refused("no OpenAI-Beta header is passed")
     if route.api != "anthropic":
         return []
     version = request.headers.get("anthropic-version", "2023-06-01")
-    named = request.headers.get("anthropic-beta", "").split(",")
-    betas = sorted({beta.strip() for beta in named} - {""})
     if not anthropic_api.VERSION.fullmatch(version):
         raise _refused("its anthropic-version is not a date")
-    if not anthropic_api.BETAS.issuperset(betas):
-        raise _refused("its anthropic-beta has a flag that is not passed")
-    beta_header = [("anthropic-beta", ",".join(betas))] if betas else []
-    return [("anthropic-version", version), *beta_header]
+    headers = [("anthropic-version", version)]
+    named = request.headers.get("anthropic-beta", "").split(",")
+    betas = sorted({beta.strip() for beta in named} - {""})
+    for beta in betas:
+        _require_beta(route, beta)
+    if betas:
+        headers.append(("anthropic-beta", ",".join(betas)))
+    return headers
+
+
+def _require_beta(route: ModelRoute, beta: str) -> None:
+    if beta not in anthropic_api.BETAS and beta not in route.allow_fields:
+        fix = "if it is harmless, add it to the route's allow_fields"
+        raise _refused(f"the anthropic-beta flag {shown(beta)} is not passed; {fix}")
 
 
 def _require_model(route: ModelRoute, model: str) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 
-from judgefetch._base.model_routes import ModelRoute
+from judgefetch._for_proxy import ModelRoute
 from judgefetch_allowlist.reasons import InputError
 
 SHORTEST_SECRET = 8
@@ -24,11 +24,20 @@ def read_key(route: ModelRoute) -> str | None:
 class Key:
     def __init__(self, route: ModelRoute) -> None:
         key = read_key(route)
-        header = ("x-api-key", "") if route.api == "anthropic" else ("Authorization", "Bearer ")
-        self.headers = [(header[0], header[1] + key)] if key else []
+        self._key = key
+        self._api = route.api
         is_secret = key is not None and len(key) >= SHORTEST_SECRET
         spellings = "".join(map(_spellings, key or ""))
         self._echo = re.compile(spellings.encode()) if is_secret else None
+
+    def headers(self, *, is_azure: bool) -> list[tuple[str, str]]:
+        if self._key is None:
+            return []
+        if self._api == "anthropic":
+            return [("x-api-key", self._key)]
+        if is_azure:
+            return [("api-key", self._key)]
+        return [("Authorization", f"Bearer {self._key}")]
 
     def removed_from(self, lines: bytes) -> bytes:
         """Give it whole lines. A key holds no line break, so none can straddle two of them."""

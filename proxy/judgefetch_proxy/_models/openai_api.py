@@ -6,8 +6,18 @@ item references, and audio or voices by id.
 """
 
 import re
+from typing import Any
 
-from judgefetch_proxy._models.shapes import BASE64, LEFT_OUT, NUMBER, data, schema, tagged
+from judgefetch_proxy._models.shapes import (
+    BASE64,
+    LEFT_OUT,
+    NUMBER,
+    Tagged,
+    Unfit,
+    data,
+    schema,
+    shown,
+)
 
 # Not SVG or HTML, which can name further resources.
 _IMAGE = re.compile(rf"data:image/(jpe?g|png|gif|webp);base64,{BASE64.pattern}")
@@ -28,12 +38,26 @@ _SHARED = {
     "parallel_tool_calls": bool,
     "store": bool,
     "metadata": data,
-    "prompt_cache_options": {"mode": str, "ttl": str},
+    # The id names a stored response, and only asks why the cache was missed.
+    "prompt_cache_options": {"mode": str, "ttl": str, "comparison_response_id": LEFT_OUT},
     **dict.fromkeys(("prompt_cache_key", "prompt_cache_retention"), str),
     **dict.fromkeys(("safety_identifier", "service_tier", "user"), str),
 }
 
-_PART = tagged(
+
+def _template_switches(value: Any) -> Any:
+    """Pass settings such as `enable_thinking`, but no template: vLLM would run it."""
+    if not isinstance(value, dict):
+        raise Unfit("is not an object")
+    for name, setting in value.items():
+        is_word = isinstance(setting, str) and re.fullmatch(r"[\w.-]{0,40}", setting)
+        is_switch = is_word or isinstance(setting, bool | int | float | None)
+        if name in ("chat_template", "tokenize") or not is_switch:
+            raise Unfit("is not a switch of the server's own template", shown(name))
+    return value
+
+
+_PART = Tagged(
     "type",
     {
         "text": {**_CACHED, "text!": str},
@@ -43,12 +67,20 @@ _PART = tagged(
         "file": {**_CACHED, "file!": {"file_data!": _FILE, "filename": str}},
     },
 )
+# Gemini and OpenRouter give a model's sealed thinking in these, and need it back.
+_EXTRA_CONTENT = {"google": {"thought_signature": str, "thought": bool}}
+_REASONING_DETAIL = {
+    "type!": ("reasoning.text", "reasoning.summary", "reasoning.encrypted"),
+    "index": int,
+    **dict.fromkeys(("id", "format", "text", "summary", "data", "signature"), str),
+}
+_OF_TOOL_CALL = {"id": str, "index": LEFT_OUT, "extra_content": _EXTRA_CONTENT}
 _CALLED = {"name": str, "arguments": str, "parsed_arguments": LEFT_OUT}
-_TOOL_CALL = tagged(
+_TOOL_CALL = Tagged(
     "type",
     {
-        "function": {"id": str, "function!": _CALLED, "index": LEFT_OUT},
-        "custom": {"id": str, "custom!": {"name": str, "input": str}, "index": LEFT_OUT},
+        "function": {**_OF_TOOL_CALL, "function!": _CALLED},
+        "custom": {**_OF_TOOL_CALL, "custom!": {"name": str, "input": str}},
     },
 )
 _CHAT_MESSAGE = {
@@ -59,7 +91,9 @@ _CHAT_MESSAGE = {
     **dict.fromkeys(("name", "refusal", "tool_call_id"), str),
     # Local servers give a model's thinking under these names, and take it back.
     **dict.fromkeys(("reasoning", "reasoning_content"), str),
-    **dict.fromkeys(("annotations", "parsed"), LEFT_OUT),
+    "reasoning_details": [_REASONING_DETAIL],
+    "extra_content": _EXTRA_CONTENT,
+    **dict.fromkeys(("annotations", "parsed", "provider_specific_fields"), LEFT_OUT),
 }
 _CHAT_CUSTOM = {
     "name!": str,
@@ -69,14 +103,14 @@ _CHAT_CUSTOM = {
 _CHAT_NAMED: dict[str | None, dict[str, object]] = {
     kind: {kind: {"name": str}} for kind in ("function", "custom")
 }
-_CHAT_ALLOWED = {"allowed_tools": {"mode": _MODES, "tools": [tagged("type", _CHAT_NAMED)]}}
+_CHAT_ALLOWED = {"allowed_tools": {"mode": _MODES, "tools": [Tagged("type", _CHAT_NAMED)]}}
 CHAT = {
     **_SHARED,
     "messages!": [_CHAT_MESSAGE],
     "tools": [
-        tagged("type", {"function": {"function!": _FUNCTION}, "custom": {"custom!": _CHAT_CUSTOM}})
+        Tagged("type", {"function": {"function!": _FUNCTION}, "custom": {"custom!": _CHAT_CUSTOM}})
     ],
-    "tool_choice": (_MODES, tagged("type", {**_CHAT_NAMED, "allowed_tools": _CHAT_ALLOWED})),
+    "tool_choice": (_MODES, Tagged("type", {**_CHAT_NAMED, "allowed_tools": _CHAT_ALLOWED})),
     "functions": [_FUNCTION],
     "function_call": (_MODES, {"name": str}),
     "response_format": {
@@ -91,9 +125,16 @@ CHAT = {
     **dict.fromkeys(("max_tokens", "max_completion_tokens", "n", "seed"), int),
     **dict.fromkeys(("frequency_penalty", "presence_penalty"), NUMBER),
     **dict.fromkeys(("reasoning_effort", "verbosity"), str),
+    # OpenRouter, LiteLLM, DeepSeek and local servers add these.
+    "usage": {"include": bool},
+    "reasoning": {"effort": str, "max_tokens": int, "enabled": bool, "exclude": bool},
+    "thinking": {"type": str, "budget_tokens": int},
+    "chat_template_kwargs": _template_switches,
+    "top_k": int,
+    **dict.fromkeys(("min_p", "repetition_penalty"), NUMBER),
 }
 
-_CONTENT = tagged(
+_CONTENT = Tagged(
     "type",
     {
         "input_text": {**_CACHED, "text!": str},
@@ -111,7 +152,7 @@ _ITEM = {"id": str, "status": str}
 _MESSAGE = {**_ITEM, "role!": str, "content!": (str, [_CONTENT]), "phase": str}
 _OF_CALL = {**_ITEM, "call_id!": str, "name": str, "caller": {"type": "direct"}, "async": bool}
 _THOUGHTS = [{"type": ("summary_text", "reasoning_text"), "text": str}]
-_INPUT = tagged(
+_INPUT = Tagged(
     "type",
     {
         None: _MESSAGE,
@@ -130,13 +171,13 @@ _INPUT = tagged(
 _DIRECT = {"allowed_callers": ["direct"], "async": bool}
 _CUSTOM = {"name!": str, "description": str, "format": {"type": ("text", "grammar"), **_GRAMMAR}}
 _NAMED: dict[str | None, dict[str, object]] = {"function": {"name": str}, "custom": {"name": str}}
-_ALLOWED = {"mode": _MODES, "tools": [tagged("type", _NAMED)]}
+_ALLOWED = {"mode": _MODES, "tools": [Tagged("type", _NAMED)]}
 RESPONSES = {
     **_SHARED,
     "input!": (str, [_INPUT]),
     "instructions": str,
     "tools": [
-        tagged(
+        Tagged(
             "type",
             {
                 "function": {**_FUNCTION, **_DIRECT, "output_schema": schema},
@@ -144,7 +185,7 @@ RESPONSES = {
             },
         )
     ],
-    "tool_choice": (_MODES, tagged("type", {**_NAMED, "allowed_tools": _ALLOWED})),
+    "tool_choice": (_MODES, Tagged("type", {**_NAMED, "allowed_tools": _ALLOWED})),
     "text": {
         "format": {"type!": ("text", "json_object", "json_schema"), **_JSON_SCHEMA},
         "verbosity": str,

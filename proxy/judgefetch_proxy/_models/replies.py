@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from judgefetch._egress.model_server import Response
+from judgefetch._for_proxy import Response
 from judgefetch_allowlist.reasons import FetchFailed, Reason, ToolRefused
 from judgefetch_proxy._models.keys import Key
 
@@ -22,7 +22,9 @@ _ABOUT_THE_KEY = (401, 403, 407)
 class ModelReply:
     def __init__(self, response: Response, key: Key, *, hides_usage: bool) -> None:
         self.status = response.status
-        self._response, self._key, self._hides_usage = response, key, hides_usage
+        self._response = response
+        self._key = key
+        self._hides_usage = hides_usage
         self._kept = bytearray()
         self.received = 0
         claimed = (response.header("content-type") or [""])[-1].partition(";")[0].strip().lower()

@@ -4,22 +4,26 @@ str, int, bool, NUMBER    a value of that type
 "word", a pattern         that very string, or one that matches whole
 [shape]                   a list
 {"key": shape}            an object with no other keys; "key!" must be present
+Tagged(key, shapes)       an object whose shape depends on one key
 (shape, shape)            the first that fits
 a function                it gives the value to send, or raises `Unfit`
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 type Shape = Any
+type FieldPath = tuple[str, ...]
+"""The keys that lead to a field. Places in lists are no part of it."""
 
 NUMBER = (int, float)
 BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]*+")
 LEFT_OUT = object()
-"""For a key that an SDK adds to a reply, and that comes back with the history. It is not sent."""
+"""For a key that clients send, and that a request does as well without. It is not passed on."""
 
-_PLAIN_NAME = re.compile(r"[a-z_]{1,40}(_?[0-9]{8})?")
+# Words, which may end in a version or a date. A key or a URL does not look like this.
+_PLAIN_NAME = re.compile(r"[A-Za-z_-]{1,40}([0-9][A-Za-z_-]{0,30})?[0-9-]{0,10}")
 
 
 class Unfit(Exception):
@@ -31,11 +35,29 @@ class Unfit(Exception):
         return f"{'.'.join(map(str, self.path)) or 'the body'} {self.args[0]}"
 
 
-def fitted(value: Any, shape: Shape) -> Any:
-    """A copy of the value that holds only what the shape names."""
+class Tagged:
+    """Objects whose shape depends on one key. `None` is for an object that lacks it."""
+
+    def __init__(self, key: str, shapes: Mapping[Any, dict[str, Any]]) -> None:
+        self._key = key
+        self._shapes = {tag: {key: str, **shape} for tag, shape in shapes.items()}
+
+    def shape_of(self, value: Any) -> Shape:
+        if not isinstance(value, dict):
+            raise Unfit("is not an object")
+        tag = value.get(self._key)
+        if not isinstance(tag, str | None) or tag not in self._shapes:
+            raise Unfit(f"is {shown(tag)}, which is not passed", self._key)
+        return self._shapes[tag]
+
+
+def fitted(value: Any, shape: Shape, allowed: Collection[FieldPath] = ()) -> Any:
+    """Copy what the shape names of the value. Unknown fields that are `allowed` pass unread."""
     match shape:
         case tuple():
-            return _first_fit(value, shape)
+            return _first_fit(value, shape, allowed)
+        case Tagged():
+            return fitted(value, shape.shape_of(value), allowed)
         case type():
             if type(value) is shape:
                 return value
@@ -43,83 +65,95 @@ def fitted(value: Any, shape: Shape) -> Any:
             if value == shape:
                 return value
         case re.Pattern():
-            if isinstance(value, str) and shape.fullmatch(value):
+            if _matches(value, shape):
                 return value
         case list():
             if isinstance(value, list):
-                return [_inside(at, item, shape[0]) for at, item in enumerate(value)]
+                return [_inside(at, item, shape[0], allowed) for at, item in enumerate(value)]
         case dict():
             if isinstance(value, dict):
-                return _object(value, shape)
+                return _object(value, shape, allowed)
         case _:
             return shape(value)
     raise Unfit("has a value that is not passed")
 
 
-def tagged(key: str, shapes: Mapping[Any, dict[str, Any]]) -> Callable[[Any], Any]:
-    """Objects whose shape depends on one key. `None` is for an object that lacks it."""
-    whole = {tag: {key: str, **shape} for tag, shape in shapes.items()}
-
-    def fit(value: Any) -> Any:
-        if not isinstance(value, dict):
-            raise Unfit("is not an object")
-        tag = value.get(key)
-        if not isinstance(tag, str | None) or tag not in whole:
-            raise Unfit(f"is {_shown(tag)}, which is not passed", key)
-        return fitted(value, whole[tag])
-
-    return fit
+def field_path(text: str) -> FieldPath:
+    """Read `messages.name`, `messages[].name`, or `messages.0.name` as a refusal writes it."""
+    return tuple(key for key in re.split(r"[.\[\]]", text) if key and not key.isdigit())
 
 
 def data(value: Any) -> Any:
-    """Any JSON, where the provider takes it as data: a tool's arguments, or metadata."""
+    """Pass any JSON, where the provider takes it as data: a tool's arguments, or metadata."""
     return value
 
 
 def schema(value: Any) -> Any:
-    """A JSON Schema that refers only to itself. Some local servers download any other."""
-    for key, item in value.items() if isinstance(value, dict) else ():
-        if key in ("$ref", "$dynamicRef") and isinstance(item, str) and not item.startswith("#"):
-            raise Unfit("refers to another schema")
-        schema(item)
-    for item in value if isinstance(value, list) else ():
-        schema(item)
+    """Pass a JSON Schema that refers only to itself. Some local servers download any other."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if key in ("$ref", "$dynamicRef") and isinstance(item, str) and item[:1] != "#":
+                raise Unfit("refers to another schema")
+            schema(item)
+    elif isinstance(value, list):
+        for item in value:
+            schema(item)
     return value
 
 
-def _object(value: dict[str, Any], shape: dict[str, Shape]) -> dict[str, Any]:
-    copy = {}
+def shown(name: object) -> str:
+    """Quote a client's word only if it looks like an API's own, since a refusal repeats it."""
+    return name if isinstance(name, str) and _PLAIN_NAME.fullmatch(name) else "(unknown)"
+
+
+def _matches(value: Any, pattern: re.Pattern[str]) -> bool:
+    return isinstance(value, str) and pattern.fullmatch(value) is not None
+
+
+def _object(
+    value: dict[str, Any], shape: dict[str, Shape], allowed: Collection[FieldPath]
+) -> dict[str, Any]:
+    copy: dict[str, Any] = {}
     for key, item in value.items():
-        inner = None if key.endswith("!") else shape.get(key, shape.get(f"{key}!"))
-        if inner is LEFT_OUT or (inner is None and item is None):  # A null asks for nothing.
+        inner = _shape_of_key(key, shape)
+        if inner is LEFT_OUT:
             continue
-        if inner is None:
-            raise Unfit("is a key that is not passed", _shown(key))
-        copy[key] = None if item is None else _inside(key, item, inner)
+        if item is None:  # A null asks for nothing.
+            if inner is not None:
+                copy[key] = None
+        elif inner is not None:
+            below = [path[1:] for path in allowed if path[:1] == (key,)]
+            copy[key] = _inside(key, item, inner, below)
+        elif (key,) in allowed:
+            copy[key] = item
+        else:
+            problem = "is not passed; if it is harmless, add it to the route's allow_fields"
+            raise Unfit(problem, shown(key))
     for key in shape:
         if key.endswith("!") and copy.get(key[:-1]) is None:
             raise Unfit("is missing", key[:-1])
     return copy
 
 
-def _first_fit(value: Any, shapes: tuple[Shape, ...]) -> Any:
+def _shape_of_key(key: str, shape: dict[str, Shape]) -> Shape | None:
+    if key.endswith("!"):
+        return None
+    return shape.get(key, shape.get(f"{key}!"))
+
+
+def _first_fit(value: Any, shapes: tuple[Shape, ...], allowed: Collection[FieldPath]) -> Any:
     failures = []
     for shape in shapes:
         try:
-            return fitted(value, shape)
+            return fitted(value, shape, allowed)
         except Unfit as unfit:
             failures.append(unfit)
     raise max(failures, key=lambda unfit: len(unfit.path))
 
 
-def _inside(place: str | int, value: Any, shape: Shape) -> Any:
+def _inside(place: str | int, value: Any, shape: Shape, allowed: Collection[FieldPath]) -> Any:
     try:
-        return fitted(value, shape)
+        return fitted(value, shape, allowed)
     except Unfit as unfit:
         unfit.path.insert(0, place)
         raise
-
-
-def _shown(name: object) -> str:
-    """A hint is printed, so it quotes a client only where the word looks like an API's own."""
-    return name if isinstance(name, str) and _PLAIN_NAME.fullmatch(name) else "(unknown)"

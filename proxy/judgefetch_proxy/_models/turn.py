@@ -3,132 +3,175 @@
 import json
 from collections.abc import Generator
 from contextlib import suppress
-from dataclasses import replace
 
-from judgefetch._base.deadline import Deadline
-from judgefetch._base.model_routes import ModelRoute, server_url
-from judgefetch._call.credentials import without_credentials
-from judgefetch._call.model_turn import model_record
-from judgefetch._egress import pipeline
-from judgefetch._egress.context import CallContext
-from judgefetch._egress.model_server import ModelServer
-from judgefetch._egress.proxy_status import ProxyStatus
-from judgefetch._ledger.attempt import Attempt
+from judgefetch._for_proxy import (
+    Asked,
+    AttemptOutcome,
+    Caller,
+    Client,
+    Deadline,
+    Gateway,
+    ModelRoute,
+    ModelServer,
+    OpenAttempt,
+    OutcomeFacts,
+    Policy,
+    ProxyFacts,
+    ProxyStatus,
+    Purpose,
+    server_url,
+    without_credentials,
+    without_tokens,
+)
 from judgefetch_allowlist.reasons import FetchError, FetchFailed, Reason
 from judgefetch_allowlist.rules.urls import Url
-from judgefetch_proxy._callers import Callers
-from judgefetch_proxy._gateway import Gateway, raising, refusal
-from judgefetch_proxy._messages import LAST_CHUNK, Request, chunk, streamed_head
+from judgefetch_proxy._messages import LAST_CHUNK, ClientRequest, ProxyReply, chunk, streamed_head
 from judgefetch_proxy._models.inference import Inference, body_length, understood
 from judgefetch_proxy._models.keys import Key
 from judgefetch_proxy._models.replies import ModelReply
-from judgefetch_proxy._redaction import without_tokens
+from judgefetch_proxy._monitor import Monitor
 from judgefetch_proxy._rules import require_one_host, url_of
 
 
-class ModelTurn:
+class RoutedTurn:
     """Its methods block, and but for `interrupt` they run on one thread at a time."""
 
     def __init__(
         self,
         gateway: Gateway,
-        callers: Callers,
+        monitor: Monitor,
+        policy: Policy,
         route: ModelRoute,
         key: Key,
-        request: Request,
+        request: ClientRequest,
         origin: Url | None,
     ) -> None:
-        self._gateway, self._callers, self._route, self._key = gateway, callers, route, key
-        self._request, self._origin, self._url = request, origin, url_of(request, origin)
+        self._gateway = gateway
+        self._monitor = monitor
+        self._policy = policy
+        self._route = route
+        self._key = key
+        self._request = request
+        self._origin = origin
+        self._url = url_of(request, origin)
         self._server: ModelServer | None = None
         self._is_interrupted = False
 
     def body_to_read(self) -> int:
-        """0 for a request that `reply` will refuse for its head, so that no stranger uploads."""
-        with suppress(FetchError):
-            self._callers.for_model(self._request.token)
-            return body_length(self._route, self._request, self._url)
+        """Give the body's length. It is 0 if the head is refused, so that no stranger uploads."""
+        if self._caller().fault is None:
+            with suppress(FetchError):
+                return body_length(self._route, self._request, self._url)
         return 0
 
     def reply(self, body: bytes) -> Generator[bytes]:
-        """The bytes for the client. A stream that fails has no last chunk, so that it shows."""
+        """Yield the client's bytes. A stream that fails has no last chunk, so that it shows."""
         asked, inference = self._judged(body)
-        has_begun, ending = False, b""
+        attempt = self._gateway.open_model(asked)
+        if isinstance(attempt, AttemptOutcome):
+            self._monitor.report(attempt, self._request)
+            yield ProxyReply.of_refusal(attempt, is_for_model=True).encode(last=True)
+            return
+        assert inference is not None  # Otherwise the request had a fault, and was refused.
+        sent = json.dumps(inference.body).encode()
         try:
-            with (
-                self._gateway.reported(asked, self._request),
-                self._gateway.pipeline.model(asked) as (server, attempt),
-            ):
-                assert inference is not None  # Otherwise `check_protocol` has raised.
-                reply = self._post(server, inference, attempt)
-                status = ProxyStatus(None, attempt.id, asked.exchange.address, reply.status)
-                has_begun = True
-                try:
-                    yield streamed_head(reply.status, status, reply.headers)
-                    yield from map(chunk, reply.pieces())
-                finally:  # A turn that was cut short has been paid for too.
-                    self._record(inference, reply, attempt, asked.call)
-                ending = LAST_CHUNK
-                if reply.status >= 400:
-                    hint = f"the provider answered {reply.status}"
-                    raise FetchFailed(Reason.HTTP_ERROR, hint, reply.status)
-        except FetchError as error:
-            if not has_begun:
-                ending = refusal(error, asked).encode(last=True)
-            elif error.reason == Reason.AUDIT_FAILED:
-                ending = b""
-        if ending:
-            yield ending
+            reply = self._post(attempt.connection, inference, sent)
+        except Exception as error:
+            # The provider may have done the work, and only its reply was lost.
+            facts = OutcomeFacts(sent_bytes=len(sent), model_tokens=inference.most_tokens)
+            outcome = attempt.end(error, facts)
+            self._monitor.report(outcome, self._request)
+            yield ProxyReply.of_refusal(outcome, is_for_model=True).encode(last=True)
+            return
+        yield from self._relay(attempt, inference, reply, len(sent))
 
     def interrupt(self) -> None:
-        """The client has gone. Hanging up also stops the provider from writing more."""
+        """Hang up, since the client has gone. That also stops the provider from writing more."""
         self._is_interrupted = True
         if self._server:
             self._server.interrupt()
 
-    def _judged(self, body: bytes) -> tuple[pipeline.Request, Inference | None]:
-        request, asked_for = self._request, server_url(self._url)
-        asked = self._gateway.request(self._route.url_for(asked_for.path), request.method)
-        asked.facts = {**asked.facts, "model": True}
+    def _caller(self) -> Caller:
+        credentials = self._request.credentials
+        return self._gateway.callers.identify(credentials, Purpose.MODEL, self._policy)
+
+    def _judged(self, body: bytes) -> tuple[Asked, Inference | None]:
+        caller = self._caller()
+        target = server_url(self._url)
+        url = self._route.url_for(target.path)
+        facts = ProxyFacts(model=True)
+        evidence = {}
+        inference = None
+        fault = None
         try:
-            asked.call = self._callers.for_model(request.token)
-            require_one_host(request, self._url, self._origin)
-            inference = understood(self._route, request, self._url, body)
+            require_one_host(self._request, self._url, self._origin)
+            inference = understood(self._route, self._request, self._url, body)
         except FetchError as error:
-            asked.check_protocol = raising(error)
-            return asked, None
-        asked.url = self._route.url_for(asked_for.request_target)
-        (recorded,) = without_credentials(inference.body)
-        asked.evidence = {"request": self._without_secrets(recorded)}
-        # Reading a large body is no part of the time to connect.
-        asked.deadline = Deadline(self._gateway.config.limits.timeout_s)
+            fault = error
+        else:
+            url = self._route.url_for(target.request_target)
+            facts["reserved_tokens"] = inference.most_tokens
+            (recorded,) = without_credentials(inference.body)
+            evidence["request"] = self._without_secrets(recorded)
+        client = Client(token_fault=caller.fault, request_fault=fault)
+        asked = Asked(url, self._request.method, self._policy, caller.call, client, facts, evidence)
         return asked, inference
 
-    def _post(self, server: ModelServer, inference: Inference, attempt: Attempt) -> ModelReply:
+    def _post(self, server: ModelServer, inference: Inference, body: bytes) -> ModelReply:
         self._server = server
         if self._is_interrupted:
             server.interrupt()
-        body = json.dumps(inference.body).encode()
-        headers = [
-            ("User-Agent", self._gateway.config.network.user_agent),
+        response = server.post(self._headers(inference), body, Deadline(self._route.timeout_s))
+        return ModelReply(response, self._key, hides_usage=inference.hides_usage)
+
+    def _headers(self, inference: Inference) -> list[tuple[str, str]]:
+        return [
             ("Content-Type", "application/json"),
             ("Accept-Encoding", "identity"),
             *inference.headers,
-            *self._key.headers,
+            *self._key.headers(is_azure=inference.is_azure),
         ]
-        attempt.facts["sent_bytes"] = len(body)
-        response = server.post(headers, body, Deadline(self._route.timeout_s))
-        attempt.facts["status"] = response.status
-        return ModelReply(response, self._key, hides_usage=inference.hides_usage)
+
+    def _relay(
+        self, attempt: OpenAttempt[ModelServer], inference: Inference, reply: ModelReply, sent: int
+    ) -> Generator[bytes]:
+        status = ProxyStatus(attempt=attempt.id, address=attempt.address, status=reply.status)
+        failure: Exception | None = None
+        try:
+            yield streamed_head(reply.status, status, reply.headers)
+            yield from map(chunk, reply.pieces())
+        except Exception as error:
+            failure = error
+        counted = None
+        try:  # A turn that was cut short has been paid for too.
+            counted = self._record(attempt, inference, reply)
+        except Exception as error:
+            failure = error
+        is_whole = failure is None
+
+        if reply.status >= 400:
+            cost = counted or 0
+            hint = f"the provider answered {reply.status}"
+            failure = failure or FetchFailed(Reason.HTTP_ERROR, hint, reply.status)
+        elif is_whole and counted is not None:
+            cost = counted
+        else:  # A stream's counts come last, so a client that hangs up must not gain by it.
+            cost = max(counted or 0, inference.most_tokens)
+        facts = OutcomeFacts(
+            status=reply.status, sent_bytes=sent, bytes=reply.received, model_tokens=cost
+        )
+        outcome = attempt.end(failure, facts)
+        self._monitor.report(outcome, self._request)
+        is_recorded = outcome.error is None or outcome.error.reason != Reason.AUDIT_FAILED
+        if is_whole and is_recorded:
+            yield LAST_CHUNK
+
+    def _record(
+        self, attempt: OpenAttempt[ModelServer], inference: Inference, reply: ModelReply
+    ) -> int | None:
+        request = json.loads(self._without_secrets(json.dumps(inference.body)))
+        response = json.loads(without_tokens(json.dumps(reply.as_recorded())))
+        return self._gateway.record_turn(attempt, request, response)
 
     def _without_secrets(self, text: str) -> str:
         return without_tokens(self._key.removed_from(text.encode()).decode())
-
-    def _record(
-        self, inference: Inference, reply: ModelReply, attempt: Attempt, call: CallContext | None
-    ) -> None:
-        attempt.facts["bytes"] = reply.received
-        sent = json.loads(self._without_secrets(json.dumps(inference.body)))
-        record = model_record("", sent, json.loads(without_tokens(json.dumps(reply.as_recorded()))))
-        facts = {**record.facts, "attempt": attempt.id}
-        self._gateway.ledger.append(replace(record, call=call.id if call else None, facts=facts))

@@ -15,21 +15,18 @@ from mitmproxy.proxy.layer import NextLayer
 from mitmproxy.proxy.layers import ClientTLSLayer
 from mitmproxy.tls import TlsData
 
-from judgefetch._base.output import warn
-from judgefetch._egress.observing import ObservingDialler
-from judgefetch._egress.proxy_status import ProxyStatus
+from judgefetch._for_proxy import ObservingDialler, ProxyStatus, in_thread, warn, without_tokens
 from judgefetch_allowlist.reasons import FetchError, FetchFailed, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import parse_url
 from judgefetch_proxy._authority import Authority
-from judgefetch_proxy._messages import Reply, Request
+from judgefetch_proxy._messages import ClientRequest, ProxyReply
 from judgefetch_proxy._observe.layers import http_layer
 from judgefetch_proxy._observe.recording import Recorder
-from judgefetch_proxy._observe.session import Link, Session
+from judgefetch_proxy._observe.session import Link, ObservedSession
 from judgefetch_proxy._rules import parse_authority, require_plain_read, tls_name
 from judgefetch_proxy._service import Service
-from judgefetch_proxy._workers import on_worker
 
-type _Hook[T] = Callable[[EgressLogger, T, Session], Awaitable[None]]
+type _Hook[T] = Callable[[EgressLogger, T, ObservedSession], Awaitable[None]]
 
 
 def _guarded[T: (HTTPFlow, NextLayer, TlsData)](
@@ -56,21 +53,21 @@ def _guarded[T: (HTTPFlow, NextLayer, TlsData)](
 
 class EgressLogger:
     def __init__(self, service: Service, authority: Authority) -> None:
-        self.sessions: dict[Client, Session] = {}
+        self.sessions: dict[Client, ObservedSession] = {}
         self._own_page = service.monitor.page
         self._authority = authority
-        self._dialler = ObservingDialler(service.config, service.policy.current, on_worker)
+        self._dialler = ObservingDialler(service.config, service.policy.current)
         self._recorder = Recorder(service)
 
     @_guarded
-    async def http_connect(self, flow: HTTPFlow, session: Session) -> None:
+    async def http_connect(self, flow: HTTPFlow, session: ObservedSession) -> None:
         """Nothing is looked up or dialled until a request has come through it."""
         assert session.head is not None
         session.origin = parse_authority(session.head.target)
         session.token = session.head.token
 
     @_guarded
-    async def next_layer(self, following: NextLayer, session: Session) -> None:
+    async def next_layer(self, following: NextLayer, session: ObservedSession) -> None:
         """HTTP, in TLS or not. mitmproxy's own choice would relay other protocols."""
         context = following.context
         if session.origin:
@@ -89,13 +86,13 @@ class EgressLogger:
             following.layer = http_layer(context, session, self._own_page)
 
     @_guarded
-    async def tls_start_client(self, data: TlsData, session: Session) -> None:
+    async def tls_start_client(self, data: TlsData, session: ObservedSession) -> None:
         """The certificate is for the host that we will verify, whatever name the client sent."""
         assert session.origin is not None
         data.ssl_conn = self._authority.accept(session.origin)
 
     @_guarded
-    async def tls_failed_client(self, data: TlsData, session: Session) -> None:
+    async def tls_failed_client(self, data: TlsData, session: ObservedSession) -> None:
         hint = "the client gave up the handshake; it must trust the proxy's CA (see --print-env)"
         raise FetchFailed(Reason.TLS_FAILED, hint)
 
@@ -103,34 +100,41 @@ class EgressLogger:
         await self.stop(self.sessions[client], error)
 
     @_guarded
-    async def requestheaders(self, flow: HTTPFlow, session: Session) -> None:
-        head, request = session.head, flow.request
+    async def requestheaders(self, flow: HTTPFlow, session: ObservedSession) -> None:
+        head = session.head
+        request = flow.request
         assert head is not None
         url = session.url_of(head)
         if session.token is not None:
             head = replace(head, token=session.token)
-        begin = partial(self._recorder.begin, url, head, session.origin, session.facts_of(head))
-        observation = session.observation = await on_worker(begin)
+        begin = partial(self._recorder.begin, url, head, session.origin, session.handshake_fault)
+        observation = session.observation = await in_thread(begin)
+        _require_no_token(head, request.headers)
         _keep_to_http(head, request.headers)
 
         origin = session.origin or parse_url(url)._replace(port=request.port, path="/", query="")
         tls = session.is_tls if session.origin else request.scheme == "https"
         if session.link and session.link.serves(origin, tls):
             session.link.is_reused = True
-            observation.attempt.facts["address"] = session.link.opened.address
+            observation.reached(session.link.address)
         else:
             if session.link:
                 session.link.close()
-            opened = await self._dialler.open(origin, observation.attempt, tls=tls)
-            session.link = Link(origin, tls, opened)
+            dialled = await in_thread(partial(self._dialler.dial, origin))
+            observation.reached(dialled.address)
+            reader, writer = await self._dialler.streams(dialled, origin, tls=tls)
+            session.link = Link(origin, tls, dialled.address, reader, writer)
 
         # These say which connection to use, and none is sent. The link has done the TLS.
-        request.data.host, request.scheme, request.authority = session.link.name, "http", ""
+        request.data.host = session.link.name
+        request.scheme = "http"
+        request.authority = ""
         request.stream = _without_empty(observation.count_sent)
 
     @_guarded
-    async def responseheaders(self, flow: HTTPFlow, session: Session) -> None:
-        reply, observation = flow.response, session.observation
+    async def responseheaders(self, flow: HTTPFlow, session: ObservedSession) -> None:
+        reply = flow.response
+        observation = session.observation
         assert reply is not None and observation is not None
         observation.answered(reply.status_code, reply.headers.get("content-type"))
         if reply.status_code == 101:
@@ -140,7 +144,7 @@ class EgressLogger:
         reply.stream = _without_empty(observation.count_received)
 
     @_guarded
-    async def response(self, flow: HTTPFlow, session: Session) -> None:
+    async def response(self, flow: HTTPFlow, session: ObservedSession) -> None:
         if session.observation and await self._end(session, None):
             session.cut()
 
@@ -152,22 +156,23 @@ class EgressLogger:
             if session.link and session.link.is_reused:
                 session.last_reply = None
 
-    async def stop(self, session: Session, error: FetchError) -> None:
+    async def stop(self, session: ObservedSession, error: FetchError) -> None:
         """Records why the session's request goes no further, and words the client's reply."""
         if session.observation:
             error = await self._end(session, error) or error
         elif error.reason != Reason.AUDIT_FAILED:  # That one is in the log already.
             method = session.head.method if session.head else ""
             refuse = partial(self._recorder.refuse, error, session.bare_url(), method)
-            error = await on_worker(refuse)
-        session.last_reply = Reply.of_error(error, ProxyStatus(error.reason, error.attempt_id))
+            error = await in_thread(refuse)
+        session.last_reply = ProxyReply.of_error(error, ProxyStatus(error.reason, error.attempt_id))
         if session.link:
             session.link.close()
 
-    async def _end(self, session: Session, error: FetchError | None) -> FetchError | None:
-        observation, session.observation = session.observation, None
+    async def _end(self, session: ObservedSession, error: FetchError | None) -> FetchError | None:
+        observation = session.observation
+        session.observation = None
         assert observation is not None
-        return await on_worker(partial(observation.end, error))
+        return await in_thread(partial(self._recorder.end, observation, error))
 
 
 def cut_short() -> FetchFailed:
@@ -175,7 +180,14 @@ def cut_short() -> FetchFailed:
     return FetchFailed(Reason.HTTP_ERROR, "the client or the server left, or broke HTTP's rules")
 
 
-def _keep_to_http(head: Request, headers: Headers) -> None:
+def _require_no_token(head: ClientRequest, headers: Headers) -> None:
+    """A URL is forwarded as it was written, and whoever saw a token in it could spend the call."""
+    for url in (head.target, *headers.get_all("referer")):
+        if without_tokens(url) != url:
+            raise ToolRefused(Reason.CONTEXT_LEAK, "the URL holds a call's token")
+
+
+def _keep_to_http(head: ClientRequest, headers: Headers) -> None:
     """Removes what was meant for the proxy, and any offer to leave HTTP/1."""
     require_plain_read(replace(head, method="GET"))  # Any method will do, but no upgrade.
     if "upgrade" in headers:

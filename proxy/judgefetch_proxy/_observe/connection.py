@@ -17,7 +17,7 @@ from mitmproxy.proxy.server import ConnectionIO
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._connection import ClientConnection
 from judgefetch_proxy._observe.addon import EgressLogger, cut_short
-from judgefetch_proxy._observe.session import Session
+from judgefetch_proxy._observe.session import ObservedSession
 from judgefetch_proxy._server import serve_with
 from judgefetch_proxy._service import Service
 
@@ -54,10 +54,12 @@ class _ObservedConnection(ClientConnection):
         authority: Authority,
     ) -> None:
         super().__init__(reader, writer, service, authority)
-        self._logger, self._master = logger, _master(logger)
-        self._session = Session(self.cut)
+        self._logger = logger
+        self._master = _master(logger)
+        self._session = ObservedSession(self.cut)
         self._moved_at = time.monotonic()
-        self._hooks_running = self._reply_head_bytes = 0
+        self._hooks_running = 0
+        self._reply_head_bytes = 0
         self.layer = NextLayer(Context(self.client, self._master.options))
 
     async def serve(self) -> None:
@@ -88,19 +90,21 @@ class _ObservedConnection(ClientConnection):
             await self._master.addons.handle_lifecycle(hook)
         finally:
             self._hooks_running -= 1
-            self._moved_at, self._reply_head_bytes = time.monotonic(), 0
+            self._moved_at = time.monotonic()
+            self._reply_head_bytes = 0
 
     async def open_connection(self, command: commands.OpenConnection) -> None:
         """All that mitmproxy can be given is the link that the addon opened for this request."""
         await asyncio.sleep(0)  # Tasks start eagerly, before mitmproxy has filed this one.
-        link, server = self._session.link, command.connection
+        link = self._session.link
+        server = command.connection
         if not (link and link.server is None and server.address and server.address[0] == link.name):
             self.transports.pop(server, None)
             await self.server_event(events.OpenConnectionCompleted(command, "not dialled"))
             return
-        link.server, server.state = server, ConnectionState.OPEN
-        reader, writer, _ = link.opened
-        self.transports[server] = ConnectionIO(asyncio.current_task(), reader, writer)
+        link.server = server
+        server.state = ConnectionState.OPEN
+        self.transports[server] = ConnectionIO(asyncio.current_task(), link.reader, link.writer)
         await self.server_event(events.OpenConnectionCompleted(command, None))
         await self.handle_connection(server)
 

@@ -18,11 +18,17 @@ from mitmproxy.proxy.layers.http._http1 import Http1Server
 
 from judgefetch_allowlist.reasons import ToolRefused
 from judgefetch_allowlist.rules.urls import parse_url
-from judgefetch_proxy._messages import MAX_HEAD_BYTES, Reply, Request, RequestReader, not_http
-from judgefetch_proxy._observe.session import Session
+from judgefetch_proxy._messages import (
+    MAX_HEAD_BYTES,
+    ClientRequest,
+    ProxyReply,
+    RequestReader,
+    not_http,
+)
+from judgefetch_proxy._observe.session import ObservedSession
 
 type Steps = CommandGenerator[None]
-type OwnPage = Callable[[Request], Reply | None]
+type OwnPage = Callable[[ClientRequest], ProxyReply | None]
 
 
 @dataclass
@@ -33,7 +39,7 @@ class UnreadableRequestHook(commands.StartHook):  # type: ignore[no-untyped-call
     error: ToolRefused
 
 
-def http_layer(context: Context, session: Session, own_page: OwnPage) -> http.HttpLayer:
+def http_layer(context: Context, session: ObservedSession, own_page: OwnPage) -> http.HttpLayer:
     mode = http.HTTPMode.transparent if session.origin else http.HTTPMode.regular
     layer = http.HttpLayer(context, mode)
     layer.connections[context.client] = _StrictHttp1(context.fork(), mode, session, own_page)
@@ -42,11 +48,14 @@ def http_layer(context: Context, session: Session, own_page: OwnPage) -> http.Ht
 
 class _StrictHttp1(Http1Server):
     def __init__(
-        self, context: Context, mode: http.HTTPMode, session: Session, own_page: OwnPage
+        self, context: Context, mode: http.HTTPMode, session: ObservedSession, own_page: OwnPage
     ) -> None:
         super().__init__(context)
-        self._mode, self._session, self._own_page = mode, session, own_page
-        self._reader, self._held = RequestReader(), bytearray()
+        self._mode = mode
+        self._session = session
+        self._own_page = own_page
+        self._reader = RequestReader()
+        self._held = bytearray()
 
     def read_headers(self, event: events.ConnectionEvent) -> Steps:
         """Holds the bytes back from mitmproxy until they are a whole head that both of us read."""
@@ -65,7 +74,8 @@ class _StrictHttp1(Http1Server):
                     return (yield from self._send_last(page))
                 self._require_readable(head)
                 self.buf += self._held.lstrip(b"\r\n")
-                self._reader, self._held = RequestReader(), bytearray()
+                self._reader = RequestReader()
+                self._held = bytearray()
             elif self._held:
                 raise not_http()
         except ToolRefused as error:
@@ -86,7 +96,7 @@ class _StrictHttp1(Http1Server):
         if len(self.buf) > 2 * MAX_HEAD_BYTES:  # An endless chunk line, or requests sent ahead.
             self._session.cut()
 
-    def _require_readable(self, head: Request) -> None:
+    def _require_readable(self, head: ClientRequest) -> None:
         if head.method != "CONNECT":
             parse_url(self._session.url_of(head))
         sent = bytes(self._held[: len(self._held) - len(self._reader.buffer)])
@@ -98,7 +108,7 @@ class _StrictHttp1(Http1Server):
         if http.validate_request(self._mode, request, validate_inbound_headers=True):
             raise not_http()
 
-    def _send_last(self, reply: Reply | None) -> Steps:
+    def _send_last(self, reply: ProxyReply | None) -> Steps:
         """Closing at once would reset a client that is still uploading, before it read why."""
         self.state = self._discard
         self._take_buffer()

@@ -4,56 +4,62 @@ No header of a request is kept, and of a reply only its Content-Type.
 """
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from http import HTTPMethod
-from typing import Any
 
-from judgefetch._analysis.would_refuse import would_refuse, would_tunnel
-from judgefetch._ledger.attempt import Attempt, recorded_attempt
+from judgefetch._for_proxy import (
+    Asked,
+    AttemptOutcome,
+    OpenAttempt,
+    OutcomeFacts,
+    ProxyFacts,
+    Purpose,
+    without_tokens,
+    would_refuse,
+    would_tunnel,
+)
 from judgefetch_allowlist.reasons import FetchError
 from judgefetch_allowlist.rules.urls import Url
-from judgefetch_proxy._messages import Request
-from judgefetch_proxy._redaction import without_tokens
+from judgefetch_proxy._messages import ClientRequest
+from judgefetch_proxy._models.inference import head_to_send, route_for
+from judgefetch_proxy._rules import fault_of, page_fault, require_one_host, url_of
 from judgefetch_proxy._service import Service
 
 _FLAG = "not_enforced"
 
 
 class Observation:
-    """An attempt that is in the ledger. It lasts until `end`."""
+    """A request that is in the ledger, and what has been seen of it so far."""
 
-    def __init__(self, attempt: Attempt, ending: ExitStack) -> None:
+    def __init__(
+        self, attempt: OpenAttempt[None], asked: Asked, head: ClientRequest | None
+    ) -> None:
         self.attempt = attempt
-        self._ending = ending
-        attempt.facts |= {"flags": (_FLAG,), "bytes": 0, "sent_bytes": 0}
+        self.head = head
+        reason = asked.facts["would_refuse"]
+        self.facts = OutcomeFacts(flags=(_FLAG,), bytes=0, sent_bytes=0, would_refuse=reason)
+        self.evidence: dict[str, str] = {}
+        # Logs show this URL. As for a real refusal, they get only the host of any other.
+        if asked.url and not (reason or asked.facts.get("would_tunnel")):
+            self.evidence["final_url"] = asked.url
 
     @property
     def is_answered(self) -> bool:
-        return "status" in self.attempt.facts
+        return "status" in self.facts
+
+    def reached(self, address: str) -> None:
+        self.facts["address"] = address
 
     def answered(self, status: int, content_type: str | None) -> None:
-        self.attempt.facts["status"] = status
+        self.facts["status"] = status
         if content_type:
-            self.attempt.evidence["headers"] = json.dumps([["content-type", content_type]])
+            self.evidence["headers"] = json.dumps([["content-type", content_type]])
 
     def count_sent(self, chunk: bytes) -> bytes:
-        self.attempt.facts["sent_bytes"] += len(chunk)
+        self.facts["sent_bytes"] += len(chunk)
         return chunk
 
     def count_received(self, chunk: bytes) -> bytes:
-        self.attempt.facts["bytes"] += len(chunk)
+        self.facts["bytes"] += len(chunk)
         return chunk
-
-    def end(self, error: FetchError | None) -> FetchError | None:
-        """Returns the error that the client is to get: this one, or `audit_failed`."""
-        try:
-            with self._ending:
-                if error:
-                    raise error
-        except FetchError as recorded:
-            return recorded
-        return None
 
 
 class Recorder:
@@ -61,50 +67,57 @@ class Recorder:
         self._service = service
 
     def begin(
-        self, url: str, head: Request, origin: Url | None, seen: Mapping[str, Any]
+        self, url: str, head: ClientRequest, origin: Url | None, handshake_fault: str | None
     ) -> Observation:
-        """`seen` holds the connection's facts for `would_refuse`. Raises `audit_failed`."""
-        url, policy = without_tokens(url), self._service.policy.current
-        seen = {**seen, **self._service.faults_of(head, origin)}
-        reason = would_refuse(url, seen, policy)
-        facts = {**seen, "would_refuse": reason}
-        facts["would_tunnel"] = would_tunnel(url, seen, policy)
-        observation = self._begin(url, head.method, facts, head)
-        observation.attempt.facts["would_refuse"] = reason
-        # Logs show this URL. As for a real refusal, they get only the host of any other.
-        if not (reason or facts["would_tunnel"]):
-            observation.attempt.evidence["final_url"] = url
-        return observation
+        """Record a request, with what enforcing would say of it. Raises `audit_failed`."""
+        url = without_tokens(url)
+        policy = self._service.policy.current
+        facts = self._faults_of(head, origin)
+        facts["connect_port"] = origin.port if origin else None
+        facts["handshake_fault"] = handshake_fault
+        facts["would_refuse"] = would_refuse(url, facts, policy)
+        facts["would_tunnel"] = would_tunnel(url, facts, policy)
+        return self._begin(Asked(url, head.method, policy, facts=facts), head)
+
+    def end(self, observation: Observation, error: FetchError | None) -> FetchError | None:
+        """Record the outcome, and give the error for the client: this one, or `audit_failed`."""
+        outcome = observation.attempt.end(error, observation.facts, observation.evidence)
+        self._service.monitor.report(outcome, observation.head)
+        return outcome.error
 
     def refuse(self, error: FetchError, url: str | None, method: str) -> FetchError:
-        """Records something that was turned away before it became a request."""
-        with suppress(FetchError):
-            return self._begin(url, method, {"would_refuse": error.reason}).end(error) or error
-        return error
-
-    def _begin(
-        self, url: str | None, method: str, more: Mapping[str, Any], head: Request | None = None
-    ) -> Observation:
-        facts = {
-            "via": "proxy",
-            "observed": True,
-            "method": method if method in HTTPMethod.__members__ else None,
-            "allowlist_hash": self._service.policy.current.allowlist.digest,
-            **more,
-        }
-        ending = ExitStack()
-        return Observation(ending.enter_context(self._reported(url, facts, head)), ending)
-
-    @contextmanager
-    def _reported(
-        self, url: str | None, facts: Mapping[str, Any], head: Request | None
-    ) -> Iterator[Attempt]:
-        attempt = reason = None
+        """Record something that was turned away before it became a request."""
+        facts = ProxyFacts(observed=True, would_refuse=error.reason)
         try:
-            with recorded_attempt(self._service.ledger, url, facts=facts) as attempt:
-                yield attempt
-        except FetchError as error:
-            reason = error.reason
-            raise
-        finally:
-            self._service.monitor.report(facts, attempt, reason, request=head)
+            observation = self._begin(Asked(url, method, self._service.policy.current, facts=facts))
+        except FetchError:
+            return error
+        return self.end(observation, error) or error
+
+    def _begin(self, asked: Asked, head: ClientRequest | None = None) -> Observation:
+        attempt = self._service.gateway.record(asked)
+        if isinstance(attempt, AttemptOutcome):
+            self._service.monitor.report(attempt, head)
+            assert attempt.error is not None
+            raise attempt.error
+        return Observation(attempt, asked, head)
+
+    def _faults_of(self, head: ClientRequest, origin: Url | None) -> ProxyFacts:
+        """Make the enforcing proxy's checks of a request's token and head."""
+        url = url_of(head, origin)
+        route = route_for(self._service.config.proxy.models, head, url)
+        caller = self._service.caller(head, Purpose.MODEL if route else Purpose.PAGE)
+        facts = ProxyFacts(
+            observed=True,
+            token_fault=_reason(caller.fault),
+            request_fault=_reason(page_fault(head, origin)),
+        )
+        if route:
+            host_fault = fault_of(lambda: require_one_host(head, url, origin))
+            head_fault = fault_of(lambda: head_to_send(route, head, url))
+            facts["model_fault"] = _reason(host_fault or head_fault)
+        return facts
+
+
+def _reason(fault: FetchError | None) -> str | None:
+    return fault.reason if fault else None

@@ -4,8 +4,10 @@ It is downloaded once for each host and call. Later requests are answered from t
 """
 
 import re
+import string
 import time
 from dataclasses import replace
+from urllib.parse import quote
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._egress.context import CallContext
@@ -21,9 +23,10 @@ from judgefetch_allowlist.rules.urls import Url
 _PATH = "/robots.txt"
 _POLL_S = 0.02
 _RULE = re.compile(
-    rb"(user-agent|allow|disallow|crawl-delay) ?:( ?[!\"$-;=?-~]{1,200})?", re.IGNORECASE
+    rb"((?:user-agent|allow|disallow|crawl-delay) ?: ?)([^\s#]{0,200})", re.IGNORECASE
 )
 _BLANKS = re.compile(rb"[ \t]+")
+_UNESCAPED = "".join(set(string.punctuation) - set("<>"))
 
 
 def free_robots_url(url: str, policy: Policy, call: CallContext) -> Url | None:
@@ -33,6 +36,10 @@ def free_robots_url(url: str, policy: Policy, call: CallContext) -> Url | None:
         return None
     if call.cites(asked, policy.allowlist):  # Then it is a page like any other.
         return None
+    return _robots_of_a_citation(asked, policy, call)
+
+
+def _robots_of_a_citation(asked: Url, policy: Policy, call: CallContext) -> Url | None:
     for citation in call.citations:
         is_on_host = _robots_of(policy.identity(citation)) == asked
         if is_on_host and (robots := _robots_of(admission(citation, policy, call))):
@@ -45,7 +52,9 @@ def for_robots(call: CallContext, url: Url) -> CallContext:
 
 
 def read_once(admitted: Admitted, call: CallContext, ledger: Ledger, deadline: Deadline) -> bytes:
-    url, attempt = admitted.target.url, admitted.attempt
+    """Give the rules, from the origin if this is the call's first request, or else the record."""
+    url = admitted.target.url
+    attempt = admitted.attempt
     with ledger.reading() as db:
         first = first_robots_attempt(db, call.id, url.host, url.port)
     if first == attempt.id:
@@ -54,10 +63,8 @@ def read_once(admitted: Admitted, call: CallContext, ledger: Ledger, deadline: D
     while True:
         with ledger.reading() as db:
             if outcome := reading.find(db, first, "outcome"):
-                body, hint = (
-                    reading.evidence(db, outcome, "body"),
-                    reading.text(db, outcome, "hint"),
-                )
+                body = reading.evidence(db, outcome, "body")
+                hint = reading.text(db, outcome, "hint")
                 break
         time.sleep(min(_POLL_S, deadline.remaining()))
     if outcome.reason:
@@ -74,7 +81,10 @@ def _rules_of(body: bytes, max_bytes: int) -> bytes:
     lines = []
     for line in body.removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True):
         if rule := _RULE.match(_BLANKS.sub(b" ", line).lstrip()):
-            lines.append(rule[0] + line[len(line.rstrip(b"\r\n")) :])
+            ending = line[len(line.rstrip(b"\r\n")) :]
+            # RFC 9309 compares paths percent-encoded, so the rule keeps its meaning.
+            value = quote(rule[2], safe=_UNESCAPED).encode()
+            lines.append((rule[1] + value).rstrip() + ending)
         elif not line.strip():
             lines.append(line)
     rules = b"".join(lines)
