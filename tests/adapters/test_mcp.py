@@ -6,6 +6,7 @@ import re
 import sqlite3
 import sys
 import time
+import tomllib
 from contextlib import closing
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from mcp.client.oauth import BearerAuth
 
 from adapter_kit import PAGE, attempts, command, http_server, reasons
 from judgefetch import Fetcher, InputError
+from judgefetch._base.config_loading import as_toml
 from judgefetch.adapters.mcp import stdio_parameters
 from record_tools import bytes_on_disk
 
@@ -102,10 +104,37 @@ def test_the_command_line_opens_serves_and_ends_a_call(site):
 def test_open_prints_the_token_then_the_instructions(site, tmp_path):
     Path("answer.txt").write_text(PAGE)
     Path("judgefetch.toml").rename("other.toml")
-    _, out, _ = command("mcp", "--config", "other.toml", "open", "--answer", "answer.txt")
+    _, out, _ = command("call", "--config", "other.toml", "open", "--answer", "answer.txt")
     token, instructions = out.splitlines()
     assert "<fetched" in instructions
     assert command("call", "end", token, "--config", "other.toml")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["end", "junk"], "no such token"), (["open", "--answer", "absent.txt"], "absent.txt")],
+)
+def test_bad_usage_of_call_names_its_fix(site, arguments, message):
+    status, out, err = command("call", *arguments)
+    assert (status, out, message in err) == (2, "", True)
+
+
+def test_by_default_no_page_is_longer_than_the_usual_clients_take(site):
+    long = "https://docs.test/long"
+    site.page(long, "Nothing of note.\n\n" * 2_500 + "The needle.", content_type="text/plain")
+    token = open_call("--citation", long, "--case", "long")["token"]
+    with http_server() as url:
+        assert "body_too_large" in post(url, token, {"url": long}).text
+        assert "The needle." in post(url, token, {"url": long, "find": "needle"}).text
+    command("ledger", "export", "-o", "tape")
+    with Fetcher(replay="tape") as replay:
+        call = replay.grading_call(answer=f"See {PAGE}", citations=[long], case_id="long")
+        assert call.run_tool({"url": long}).reason == "body_too_large"
+    config = Path("judgefetch.toml")
+    settings = tomllib.loads(config.read_text())
+    config.write_text(as_toml(settings | {"max_text_bytes": 200_000}))
+    with http_server() as url:
+        assert "The needle." in post(url, token, {"url": long}).text
 
 
 def test_a_tokens_printed_id_is_not_enough_to_use_it(site):
@@ -180,7 +209,7 @@ def test_no_server_is_started_that_would_lose_an_override(site, override):
 
 def test_no_token_is_issued_that_would_skip_approval_or_a_replay(fetcher, site):
     with pytest.raises(InputError, match="approve"):
-        issue_token(site.fetcher(approve=lambda url: False).grading_call(answer=PAGE))
+        site.fetcher(approve=lambda url: False).grading_call(answer=PAGE).issue_token()
     with fetcher.grading_call(answer=PAGE) as call:
         call.fetch(PAGE)
     with pytest.raises(InputError, match="has ended"):
@@ -218,14 +247,12 @@ def test_with_no_harness_the_budget_is_per_minute_and_outlives_the_server(site):
     [
         ([], "--no-harness"),
         (["--token", "junk"], "no such token"),
-        (["end", "junk"], "no such token"),
         (["--listen", "127.0.0.1:0"], "need --http"),
         (["--http", "--token", "junk"], "drop --token"),
         (["--http", "--listen", "8765"], "--listen"),
         (["--http", "--listen", "0.0.0.0:0"], "--allow-host"),
         (["--http", "--no-harness", "--listen", "0.0.0.0:0"], "only loopback"),
         (["--http", "--no-harness", "--allow-host", "judge.internal"], "only loopback"),
-        (["open", "--answer", "absent.txt"], "absent.txt"),
     ],
 )
 def test_bad_usage_names_its_fix(site, monkeypatch, arguments, message):

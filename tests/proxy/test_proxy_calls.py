@@ -297,3 +297,41 @@ def test_a_token_in_a_url_reaches_no_origin_and_no_ledger(lab, proxy, open_call)
     assert len(lab.requests) == 1
     kept = b"".join(path.read_bytes() for path in proxy.folder.glob("judgefetch.db*"))
     assert token.partition(".")[2] not in lab.requests[0].target + kept.decode("latin-1")
+
+
+def test_a_percent_encoded_token_reaches_no_origin_either(lab, proxy, open_call):
+    _, token = open_call()
+    for spelling in (token.replace("_", "%5f"), token.replace(".", "%252E"), token.upper()):
+        proxy.get(f"http://other.test/{spelling}")
+    assert [request.target for request in lab.requests] == ["/[redacted]"] * 3
+
+
+def test_robots_txt_keeps_the_meaning_of_rules_that_are_not_ascii(lab, proxy, open_call):
+    rules = "User-agent: *\nDisallow: /поиск/\nAllow: /a<b>%2F*$\nDisallow:\n"
+    lab.page("https://other.test/robots.txt", rules, content_type="text/plain")
+    given = proxy.get("https://other.test/robots.txt", open_call("https://other.test/a")[1]).text
+    assert given.splitlines()[1:] == [
+        "Disallow: /%D0%BF%D0%BE%D0%B8%D1%81%D0%BA/",
+        "Allow: /a%3Cb%3E%2F*$",
+        "Disallow:",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "reason"),
+    [
+        ("a" * (4096 - len("https://other.test/")), None),
+        ("a" * (4097 - len("https://other.test/")), "invalid_url"),
+        ("é" * 700, "invalid_url"),
+        ("a" * 60_000, "invalid_url"),
+        ("a?stripped=" + "a" * 9000, None),
+    ],
+    ids=["at the limit", "over it", "over it once escaped", "far over", "in a stripped query"],
+)
+def test_the_tool_and_the_proxy_send_urls_of_the_same_length(lab, proxy, open_call, path, reason):
+    url = f"https://other.test/{path}"
+    call, token = open_call(url)
+    assert call.run_tool({"url": url}).reason == reason
+    for password in (token, None):
+        assert proxy.get(url, password).reason_phrase == (reason or "OK")
+    assert len(lab.requests) == (0 if reason else 3)

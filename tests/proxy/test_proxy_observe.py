@@ -435,3 +435,12 @@ def test_it_will_not_leave_the_lookup_to_an_upstream_proxy(lab, tmp_path):
     start = [*COMMAND, "proxy", "--observe", "--listen", "127.0.0.1:0"]
     ran = subprocess.run(start, capture_output=True, text=True, timeout=60)
     assert (ran.returncode, "unsafe_upstream_resolves" in ran.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("place", ["/{}", "/?token={}", "/?next=%2F{}"])
+def test_a_token_in_a_url_is_not_forwarded(lab, proxy, logged, place):
+    secret = "5e" * 32
+    for token in (f"tok_0a1b.{secret}", f"tok%5F0a1b%2e{secret}"):
+        assert proxy.get(f"https://docs.test{place.format(token)}").reason_phrase == "context_leak"
+    assert (logged(2)["reason"], lab.lookups, lab.requests) == ("context_leak", [], [])
+    assert secret.encode() not in everything_kept(proxy)

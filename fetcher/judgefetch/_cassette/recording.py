@@ -77,6 +77,9 @@ class Recording:
                 *(self.text(attempt, role) for role in ("url", "find", "arguments", "accept"))
             )
             self.over_budget[request].append(bool(attempt.facts.get("over_budget")))
+            if "max_text_bytes" in attempt.facts:  # An MCP server's limit, below the call's.
+                limit = {"max_text_bytes": attempt.facts["max_text_bytes"]}
+                self.facts = _CallFacts.model_validate(call.facts | limit)
 
     def text(self, entry: Entry, role: str) -> str | None:
         return self._read(entry.evidence[role]) if role in entry.evidence else None
