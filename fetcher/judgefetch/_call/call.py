@@ -15,8 +15,8 @@ from judgefetch._call.telemetry import CallSpan
 from judgefetch._cassette.recording import admissions_evidence
 from judgefetch._ledger import reading
 from judgefetch._ledger.attempt import internal_error, url_evidence
-from judgefetch._ledger.budget import budget_exhausted, end_call
 from judgefetch._ledger.backend import Database
+from judgefetch._ledger.budget import budget_exhausted, end_call
 from judgefetch._ledger.records import Record, insert, new_id
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import CallPages, NewCall

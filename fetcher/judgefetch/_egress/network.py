@@ -36,7 +36,9 @@ class Network:
         )
         self._hosts_by_process: dict[int, Hosts] = {}
 
-    def get(self, target: Target, deadline: Deadline, note: ToolNote, accept: str | None = None) -> Exchange:
+    def get(
+        self, target: Target, deadline: Deadline, note: ToolNote, accept: str | None = None
+    ) -> Exchange:
         """Request the URL. The exchange ends in a whole text body, a redirect or a failure."""
         try:
             with self._hosts.turn(target.sent.authority, deadline):
