@@ -72,7 +72,7 @@ def context_of(token: str, ledger: Ledger, provenance: Mapping[str, Any]) -> Cal
     _require_unexpired(issued)
     context = CallContext(
         budget=Budget(opened.id, opened.facts["max_fetches"]),
-        nonce=opened.facts["nonce"],
+        nonce=opened.facts.get("nonce", ""),  # Erasure takes it with the citations.
         citations=_unerased(citations),
         protect=_unerased(protect),
         max_text_bytes=opened.facts["max_text_bytes"],

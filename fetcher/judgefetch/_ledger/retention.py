@@ -10,7 +10,7 @@ from judgefetch._ledger import copies
 from judgefetch._ledger.backend import Database
 from judgefetch._ledger.chain import Row
 from judgefetch._ledger.integrity import ChainWalk, placed_records
-from judgefetch._ledger.reading import find
+from judgefetch._ledger.issued_tokens import mark_tokens_issued
 from judgefetch._ledger.records import Record, insert, insert_row, new_id
 from judgefetch._ledger.sql import fact
 
@@ -62,8 +62,8 @@ def remove_before(db: Database, cutoff: float) -> int:
     if not count:
         return 0
     with db.writing():
-        if has_token and find(db, "tokens_issued", "tokens_issued") is None:
-            insert(db, Record("tokens_issued", "tokens_issued"))
+        if has_token:
+            mark_tokens_issued(db)
         insert(db, Record("checkpoint", new_id("cpt"), facts=walk.state.as_facts()))
         db.execute("DELETE FROM records WHERE seq <= ?", (last_seq,))
         for row in carried:
