@@ -22,7 +22,7 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from judgefetch._citations.checkers.llm.spending import estimate
-from judgefetch._citations.evidence.matching import searchable
+from judgefetch._citations.evidence.figures import missing_figures
 from judgefetch_fixtures import Lab
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -86,7 +86,7 @@ def main():
     guessed = sum(estimate(conversation.body).input for conversation in asked)
     print(f"The estimate is {guessed / sum(totals):.2f} times the count.")
     lacking = Counter(
-        r["label"] for r in rows if searchable("\n".join(r["evidence"])).lacks(r["claim"])
+        r["label"] for r in rows if missing_figures(r["claim"], "\n".join(r["evidence"]))
     )
     for label, count in Counter(row["label"] for row in rows).items():
         print(f"Labelled {label}: {lacking[label]} of {count} have a figure that the page lacks.")

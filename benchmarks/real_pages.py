@@ -21,7 +21,9 @@ from judgefetch._citations.evidence.matching import Searchable
 from judgefetch._citations.words import words
 from judgefetch._text import read_page
 from judgefetch._text.extract import extract
+from judgefetch._text.hidden import unmarked_text
 from judgefetch._text.page import STAND_IN_FLAGS
+from judgefetch._text.passages import top_passage
 
 BASELINE = "selectolax text()"
 
@@ -34,7 +36,7 @@ def readers(peers: bool) -> dict[str, Callable[[bytes], str]]:
     chosen: dict[str, Callable[[bytes], str]] = {
         BASELINE: lambda body: LexborHTMLParser(decoded(body)).text(),
         # What a worker runs, called here so that its CPU time is counted.
-        "judgefetch, with flags": lambda body: extract(body, "text/html").text,
+        "judgefetch, with flags": lambda body: unmarked_text(extract(body, "text/html").text),
     }
     if peers:
         import markdownify
@@ -54,7 +56,7 @@ def matching_cost(quotes: list[tuple[str, str]]) -> None:
     jobs: dict[str, Callable[[str, str], object]] = {
         "splitting the whole page into words": lambda text, quote: words(text),
         "finding a quote": lambda text, quote: Searchable(text).find(quote),
-        "finding the nearest passage": lambda text, quote: Searchable(text).nearest(quote),
+        "finding the nearest passage": lambda text, quote: top_passage(text, quote),
     }
     cpu = {}
     for name, job in jobs.items():

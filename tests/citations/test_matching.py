@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judgefetch._citations.evidence.figures import missing_figures
 from judgefetch._citations.evidence.matching import Searchable
 from judgefetch._citations.words import words
 
@@ -59,8 +60,16 @@ FOUND = [
     ("no evi-\ndence of harm", "no evi- dence of harm"),
     ("no evi -\ndence of harm", "no evidence of harm"),
     ("The fee is [struck out: refundable] kept", "The fee is ~~refundable~~ kept"),
+    ("the highest [*412] degree of care", "the highest degree of care"),
+    ("the highest [*412] degree of care", "the highest *412 degree of care"),
+    ("the highest *412 degree of [Pg 12] care", "the highest degree of care"),
 ]
 MISSING = [
+    ("It seats *412 people* in all", "It seats people in all"),
+    ("It seats 412 people in all", "It seats people in all"),
+    ("The tenant was given\n14 days to leave\nthe flat", "was given days to leave"),
+    ("1 He was\n2 given\n3 14 days to\n4 leave", "was given days to leave"),
+    ("The fee is ⟦hidden: not⟧ kept", "The fee is not kept"),
     ("Sales rose by 4%", "Sales rose by 40%"),
     ("Sales rose by 40%", "Sales rose by 4"),
     ("Sales rose by 14% in May", "4% in May"),
@@ -146,8 +155,16 @@ DECODED = [
     (r'["one\ntwo \"three\" and\/or \ud840\udc00"]', 'one two "three" and/or \U00020000'),
     ('{"html": "<p>Fish &amp; <em>chips<\\/em> aren&#8217;t"}', "Fish & chips aren't"),
     ("The fee is $[struck out: 50]40 a day", "The fee is $40 a day"),
+    ("<a><p>Growth of <italic>E. coli</italic> in CO<sub>2</sub></p></a>", "of E. coli in CO2"),
+    ('<?xml version="1.0"?><p><x:hi><b>N</b></x:hi>o harm was seen</p>', "No harm was seen"),
+    ('<p>It rose<xref rid="b1">4</xref> to 10<sup>6</sup> cells</p>', "It rose to 10⁶ cells"),
+    ('{"abstract": "Growth of <jats:italic>E. coli</jats:italic> fell"}', "of E. coli fell"),
 ]
 ARTEFACTS = [
+    ("1 A\n2 He knew that it had\n3 failed and did noth-\n4 ing", "it had failed and did nothing"),
+    ("He knew 7\nthat it had 8\nfailed in May 9", "knew that it had failed"),
+    ("5 a\nb\nc\nd\nit had\n10 failed in May\nb\nc\nd\ne\n15 f", "it had failed in May"),
+    ("the highest de[*412]gree of care", "the highest degree of care"),
     ("It needs regu lar checks", "needs regular checks"),
     ("It needsregu larchecks by s t a f f", "It needs regular checks by staff"),
     ("the mayor of Bogot´a said", "the mayor of Bogotá said"),
@@ -205,16 +222,34 @@ def test_a_flood_of_marks_or_ligatures_is_matched_like_any_text():
     assert len(words("\ufdfa" * 1_000)) < 2_000
 
 
-def test_figures_that_the_page_lacks():
-    page = Searchable("In 2024 some 1,200 shops grew 4.5%, and one by -3%.")
-    claim = "In 2024, 1200 shops grew 4.5%, 45% or 5%; one by -3% and one by -4.5%."
-    assert page.lacks(claim) == ["45%", "5%", "-4.5%"]
+@pytest.mark.parametrize(
+    ("page", "claim", "missing"),
+    [
+        ("In 2024 some 1,200 shops grew 4.5%", "In 2024, 1200 grew 4.5%, 45% or 5%", ["45%", "5%"]),
+        ("It grew five percent in twenty-five towns", "5 percent in 25 towns", []),
+        ("It grew in twenty-five towns", "5 or 20 towns", ["5", "20"]),
+        ("It grew 4.5%, and then −3% or minus 2", "-3%, 3%, −2 and -4.5%", ["-4.5%"]),
+        ("From 10-20 people paid -$5", "20 people, or -20, paid -$5", ["-20"]),
+        ("p was .05 or 0.7", "p was 0.05 or .7 in 10–20 runs", ["10", "20"]),
+        ("It rose[12] by [struck out: 9] ⟦hidden: 8⟧", "by 12, 9 or 8", ["12", "9", "8"]),
+        ("It rose", "Two of them rose (https://ref.example/2031)", []),
+    ],
+)
+def test_figures_that_the_page_lacks(page, claim, missing):
+    assert missing_figures(claim, page) == missing
 
 
-def test_the_nearest_passage_is_the_one_with_the_rare_words():
-    filler = "The weather is mild in the north, and it builds up to rain in the south of it.\n" * 50
-    page = Searchable(f"{filler}In the brain α-synuclein builds up.\n{filler}")
-    assert "α-synuclein builds up" in page.nearest("alpha-synuclein builds up")
+@pytest.mark.parametrize(
+    ("page", "quote"),
+    [
+        ("<r><td>1</td><td>2</td> </r>", "12"),
+        ("<p>It is il<italic>legal to park</italic> here</p>", "legal to park"),
+        ("<p>It is 10<sup>6</sup> cells</p>", "106 cells"),
+        ("<p>It is <strike>not</strike> safe</p>", "It is not safe"),
+    ],
+)
+def test_taking_out_xml_tags_makes_no_new_words(page, quote):
+    assert Searchable(page).find(quote) is None
 
 
 @given(st.lists(st.text("abcé", min_size=1, max_size=9), min_size=2, max_size=200), st.data())

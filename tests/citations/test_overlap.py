@@ -8,11 +8,11 @@ PAGE = ["The Alder dam was finished in 1936. It holds 39 cubic km and supplies 1
 
 
 def test_a_claim_in_the_pages_words():
-    assert overlap("The Alder dam was finished in 1936.", PAGE) == (1, True, [])
+    assert overlap("The Alder dam was finished in 1936.", PAGE) == (1, [])
 
 
 def test_a_claim_about_something_else():
-    assert overlap("Zebras graze.", PAGE) == (0, False, ["Zebras", "graze"])
+    assert overlap("Zebras graze.", PAGE) == (0, ["Zebras", "graze"])
 
 
 def test_figures_and_names_are_listed_first_as_the_claim_writes_them():
@@ -69,7 +69,7 @@ def test_another_spelling_is_the_same(claim, passage):
     ],
 )
 def test_part_of_a_word_or_figure_is_not(claim, passage):
-    assert overlap(claim, [passage]) == (0, False, [claim])
+    assert overlap(claim, [passage]) == (0, [claim])
 
 
 @pytest.mark.parametrize(
@@ -82,24 +82,26 @@ def test_part_of_a_word_or_figure_is_not(claim, passage):
     ],
 )
 def test_markdown_and_citations_are_not_part_of_the_claim(claim):
-    assert overlap(claim, PAGE) == (1, True, [])
+    assert overlap(claim, PAGE) == (1, [])
 
 
 @pytest.mark.parametrize("claim", ["", "It is so.", "[1]", "https://docs.test/a", "\ud800"])
 def test_a_claim_with_nothing_to_compare(claim):
-    assert overlap(claim, PAGE) == (None, False, [])
+    assert overlap(claim, PAGE) == (None, [])
 
 
 def test_chinese_and_japanese():
-    assert overlap("东京人口增长", ["东京的人口在去年持续增长。"]) == (1, True, [])
-    assert overlap("東京で人口が増加した", ["東京の人口は増加している。"]) == (1, True, [])
+    assert overlap("东京人口增长", ["东京的人口在去年持续增长。"]) == (1, [])
+    assert overlap("東京で人口が増加した", ["東京の人口は増加している。"]) == (1, [])
     other = overlap("大阪人口下降了3%", ["东京的人口在去年持续增长。"])
-    assert (other.is_high, other.missing) == (False, ["3%", "大阪", "下降"])
+    assert other.score < 0.5
+    assert other.missing == ["3%", "大阪", "下降"]
 
 
 def test_it_cannot_see_a_negation():
     result = overlap("The Alder dam was not finished in 1936.", PAGE)
-    assert (result.is_high, result.missing) == (True, ["not"])
+    assert result.score > 0.5
+    assert result.missing == ["not"]
 
 
 @given(st.text(max_size=200), st.lists(st.text(max_size=200), max_size=3))

@@ -192,6 +192,8 @@ class Finding:
     title: str = ""
     passages: tuple[str, ...] = ()
     """What a checker is given, word for word. Empty if other listed sources bear more on it."""
+    hides_evidence: bool = False
+    """A quote, or what bears most on the claim, stands in text that a reader cannot see."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from judgefetch._base.model_stop import Stop
-from judgefetch._text.page import STAND_IN_FLAGS, Flag
+from judgefetch._text.page import HIDDEN_TEXT, INCOMPLETE_FLAGS, STAND_IN_FLAGS, Flag
 from judgefetch_allowlist.reasons import Reason
 
 NO_URL = "no_url"
@@ -29,7 +29,7 @@ MAY_BE_ANOTHER_PAGE = (QUERY_STRIPPED, Flag.SOFT_404.value, Flag.CONSENT_PAGE.va
 """The text vouches for nothing."""
 UNRELIABLE_TEXT = (QUERY_STRIPPED, *STAND_IN_FLAGS, "possibly_truncated")
 """The text is too doubtful to be given to a checker, unless it holds the claim's quote."""
-PARTIAL_TEXT = (*UNRELIABLE_TEXT, ABSTRACT_ONLY)
+PARTIAL_TEXT = (*UNRELIABLE_TEXT, *INCOMPLETE_FLAGS, ABSTRACT_ONLY)
 """The text may not be the whole source, so what it lacks proves nothing."""
 
 UNFINISHED = (Reason.AUDIT_FAILED, Reason.INTERNAL_ERROR, MODEL_ERROR, OVER_TOKEN_BUDGET)
@@ -47,6 +47,7 @@ REASONS = (
     OVER_CAP,
     OTHER_PAGE_UNREAD,
     TYPESETTING,
+    HIDDEN_TEXT,
     TOO_LONG,
     UNKNOWN_LANGUAGE,
     JUDGE_DID_NOT_READ,

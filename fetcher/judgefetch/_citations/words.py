@@ -76,9 +76,6 @@ _TOKEN = rf"""
     | {NUMBER} | {_LETTER}++(?:'{_LETTER}++)*+ | [{_UNSPACED}{_SIGNS}]"""
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _UNSPACED_PER_WORD = 2.5
-_SPACED_WORD = re.compile(f"{_LETTER}+")
-_NOT_A_LETTER = re.compile(rf"[^\0-\x7f](?<!{_LETTER})")
-_ASCII_LETTERS = bytes(c if c == 0 or c > 127 or chr(c).isalpha() else 32 for c in range(256))
 _ENDS_A_SENTENCE = re.compile(r"[.!?;:]\W*\s|[。!?;]|\n\s*\n")
 _ENDS_A_CLAUSE = re.compile(r"[,、()—–\t]|\s-")
 
@@ -140,16 +137,6 @@ def rough(text: str) -> str:
     """Much faster than `words`. Each run of letters or digits in the words is somewhere in this."""
     text = _plain(text).casefold()
     return _LINK_TARGET.sub("", text).replace("*", "").replace("[", "").replace("]", "")
-
-
-def letters_only(text: str) -> str:
-    """With a space for everything but NUL and the letters of scripts that have spaces."""
-    text = text if text.isascii() else _NOT_A_LETTER.sub(" ", text)
-    return text.encode().translate(_ASCII_LETTERS).decode()
-
-
-def is_spaced_word(token: str) -> bool:
-    return bool(_SPACED_WORD.fullmatch(token))
 
 
 def _plain(text: str) -> str:

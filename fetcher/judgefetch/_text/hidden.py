@@ -10,6 +10,7 @@ import secrets
 _OPENING = "⟦hidden: "
 _CLOSING = "⟧"
 _WRITTEN = re.compile(f"{_OPENING}([^⟦⟧\n]*+){_CLOSING}")
+_WHOLE_LINE = re.compile(f"\n{_WRITTEN.pattern}(?![^\n])")
 
 _NONCE = secrets.token_hex(16)
 HIDDEN = (f"{_NONCE}(", f"{_NONCE})")
@@ -26,12 +27,21 @@ _LINE = re.compile(r"\S(?:.*\S)?")
 
 def visible_text(text: str) -> str:
     """Return a page's text without what a reader cannot see."""
-    return _WRITTEN.sub("", text) if _OPENING in text else text
+    if _OPENING not in text:
+        return text
+    return _WRITTEN.sub("", _WHOLE_LINE.sub("", text))
 
 
 def unmarked_text(text: str) -> str:
     """Return a page's text as if none of it were hidden."""
     return _WRITTEN.sub(r"\1", text) if _OPENING in text else text
+
+
+def hidden_lines(text: str) -> str:
+    """Return the lines of a page's text in which something is hidden, without their marks."""
+    if _OPENING not in text:
+        return ""
+    return unmarked_text("\n".join(line for line in text.split("\n") if _OPENING in line))
 
 
 def without_forged_marks(text: str) -> str:

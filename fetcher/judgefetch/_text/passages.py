@@ -34,11 +34,13 @@ A page has hundreds, and a named tuple takes ten times as long to make.
 """
 
 
-def best_passages(text: str, query: str, limit: int = 2000) -> list[str]:
-    """Substrings of `text` in its order, of at most `limit` characters in all."""
+def best_passages(
+    text: str, query: str, limit: int = 2000, including: Iterable[Span] = ()
+) -> list[str]:
+    """Substrings of `text` in its order: `including`, and at most `limit` characters besides."""
     if len(text) <= limit:
         return [text] if text.strip() else []
-    chosen = []
+    chosen = list(including)
     for start, end, _ in _ranked_for(text, query, max(min(_MAX_SENTENCE, limit), 1)):
         if end - start <= limit and not text[start:end].isspace():
             chosen.append(Span(start, end))

@@ -54,12 +54,17 @@ _COMMON = frozenset(
     )
 )
 _NUMBERS = _words("zero one two three four five six seven eight nine ten eleven twelve")
+TENS = _words("twenty thirty forty fifty sixty seventy eighty ninety")
+_LARGER_NUMBERS = [
+    *_words("thirteen fourteen fifteen sixteen seventeen eighteen nineteen"),
+    *(f"{ten}-{unit}".removesuffix("-zero") for ten in TENS for unit in _NUMBERS[:10]),
+]
 _MONTHS = _words(
     "january february march april june july august september october november december"
 )
 _OTHER_SPELLING = (
     {word: str(number) for number, word in enumerate(_NUMBERS)}
-    | {str(number): word for number, word in enumerate(_NUMBERS)}
+    | {str(number): word for number, word in enumerate(_NUMBERS + _LARGER_NUMBERS)}
     | {month: month[:3] for month in _MONTHS}
 )
 
@@ -163,6 +168,8 @@ def _figure_spellings(figure: str) -> tuple[Spelling, ...]:
         stems += [f"{int(plain):,}".replace(",", mark) for mark in ",. "]
     elif not plain.isdecimal():
         stems.append(plain.translate({ord(","): ".", ord("."): ","}))
+    if plain.startswith("0."):
+        stems.append(plain[1:])
     spellings = (Spelling(stem, _FIGURE_START, _FIGURE_END) for stem in dict.fromkeys(stems))
     return (*spellings, *_other_spellings(figure))
 

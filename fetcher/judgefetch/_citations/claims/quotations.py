@@ -30,6 +30,19 @@ _NAMED = re.compile(
     r"[\s*_]*\Z",
     re.IGNORECASE,
 )
+_WORK = (
+    r"(?:article|paper|study|report|book|post|essay|piece|story|column|editorial|op-ed|chapter"
+    r"|review|survey|guide|thesis|preprint|speech|talk|video|film|episode|novel|title)"
+)
+# "Her 2031 essay, “…”", and not "the authors report “…”" or "according to the report, “…”".
+_WORK_BEFORE = re.compile(
+    r"(?P<governed>\b(?:to|per|in|from) )?"
+    r"(?:\b(?:an?|the|this|his|her|its|their)|\w['’]s)(?: [\w-]+(?<!s)){0,3}"
+    rf" {_WORK}(?P<comma>,)?[ *_]*\Z",
+    re.IGNORECASE,
+)
+_IN = re.compile(r"(?:\AIn|\b(?:published|appeared|described|discussed) in|\b[Ss]ee)[ *_]+\Z")
+_AUTHOR_AFTER = re.compile(r"[*_]*,? by [A-Z]")
 _INTRODUCED = re.compile(r"(?:[:：]|\b[Aa]ccording to\b[^,]*,)[\s*_]*\Z")
 _ARTICLE = re.compile(r"\b(?:an?|the|its|their)\s[*_]*\Z", re.IGNORECASE)
 
@@ -85,13 +98,26 @@ def quotations(text: str) -> list[Quotation]:
         quote, lead = text[start + 1 : end - 1].strip(), text[max(start - 40, 0) : start]
         size = length(quote)
         reported = _REPORTED.search(lead) or (size > 1 and _REPORTED_AFTER.match(text, end - 2))
-        if size and (alone or reported):
+        if size and _names_a_work(text, start, end):
+            found.append(Quotation(quote, False))
+        elif size and (alone or reported):
             found.append(Quotation(quote, True))
         elif size > 1 and not _NAMED.search(lead):
             least = 0 if _INTRODUCED.search(lead) or _AMOUNT.search(quote) else _MIN_WORDS
             least = _MIN_WORDS + 2 if _ARTICLE.search(lead) else least
             found.append(Quotation(quote, size >= least and not _is_title(quote)))
     return list(dict.fromkeys(found))
+
+
+def _names_a_work(text: str, start: int, end: int) -> bool:
+    """Whether the words around a quoted span say that it is a title, in whatever letter case."""
+    if not text[start + 1].isupper():
+        return False
+    lead = text[max(start - 80, 0) : start]
+    if work := _WORK_BEFORE.search(lead):
+        return not (work["governed"] and work["comma"])
+    has_author = _AUTHOR_AFTER.match(text, end) and not _REPORTED.search(lead)
+    return bool(has_author or _IN.search(lead))
 
 
 def _is_title(quote: str) -> bool:

@@ -26,6 +26,7 @@ from judgefetch._citations.model import (
 from judgefetch._citations.reasons import NO_CHECKER, RUN_FELL_SHORT
 from judgefetch._citations.results import AnswerResult, CitationResult, ClaimResult, is_finished
 from judgefetch._citations.scores import counts_of
+from judgefetch._text.page import HIDDEN_TEXT
 
 _SHOWN = 500  # characters of a claim, beside each of its citations
 # Of a listed source's statuses for each sentence, the latest of these stands for them all.
@@ -105,6 +106,9 @@ def _citation(
     )
     if source.failure and not source.other_work:
         return replace(citation, hint=source.failure.hint, http_status=source.failure.http_status)
+    if finding.hides_evidence and HIDDEN_TEXT in (standing.reason, verdict.reason):
+        flags = [*source.flags, HIDDEN_TEXT]
+        return replace(citation, status=Status.UNVERIFIABLE, reason=HIDDEN_TEXT, flags=flags)
     if is_misquoted:
         supports = False if case.claim.is_statement else None
         return replace(citation, quotes=list(quotes), passage=finding.passage, supports=supports)

@@ -43,6 +43,8 @@ class Standing:
     source: Source
     status: Status
     reason: str | None = None
+    hides_evidence: bool = False
+    """It was read, but what bears most on the claim is text that a reader cannot see."""
 
     @property
     def is_void(self) -> bool:
@@ -54,7 +56,7 @@ class Standing:
     def may_hold_more(self) -> bool:
         """Whether support for the claim may stand in text that was not read."""
         if self.status in READ:
-            return first_flag(self.source.flags, PARTIAL_TEXT) is not None
+            return self.hides_evidence or not _is_whole(self.source)
         return not self.is_void and self.status != Status.WRONG_REFERENCE
 
 
@@ -83,10 +85,10 @@ def _standing(source: Source, evidence: Evidence, all_read: bool) -> Standing:
     if evidence.missing_quotes:
         return _lacking_a_quote(source, evidence, all_read)
     if finding.quotes:
-        return Standing(source, Status.QUOTE_FOUND)
+        return Standing(source, Status.QUOTE_FOUND, hides_evidence=finding.hides_evidence)
     if flag := first_flag(source.flags, UNRELIABLE_TEXT):
         return Standing(source, Status.UNVERIFIABLE, flag)
-    return Standing(source, Status.FETCHED)
+    return Standing(source, Status.FETCHED, hides_evidence=finding.hides_evidence)
 
 
 def _unread(source: Source, failure: Failure) -> Standing:

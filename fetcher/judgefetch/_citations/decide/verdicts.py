@@ -14,6 +14,7 @@ from judgefetch._citations.model import (
     Verdict,
 )
 from judgefetch._citations.reasons import NO_CHECKER, NO_URL, OTHER_PAGE_UNREAD, RUN_FELL_SHORT
+from judgefetch._text.page import HIDDEN_TEXT
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,10 @@ def _by_code(standings: Sequence[Standing]) -> Ruling:
     statuses = {standing.status for standing in standings}
     if Status.QUOTE_MISSING in statuses:
         return Ruling(Verdict.UNSUPPORTED, Status.QUOTE_MISSING)
-    if not statuses.isdisjoint(READ):
+    read = [standing for standing in standings if standing.status in READ]
+    if read and all(standing.hides_evidence for standing in read):
+        return Ruling(Verdict.UNCHECKED, HIDDEN_TEXT)
+    if read:
         return Ruling(Verdict.UNCHECKED, NO_CHECKER)
     unread = [standing for standing in standings if standing.may_hold_more]
     if unread:
@@ -81,6 +85,8 @@ def _by_checker(standings: Sequence[Standing], assessment: Assessment) -> Ruling
     proposed = Ruling(assessment.verdict, assessment.reason)
     lacks_support = _says_nothing(proposed) or proposed.verdict == Verdict.PARTLY_SUPPORTED
     # Support and a contradiction both stand, whatever else could not be read.
+    if lacks_support and any(standing.hides_evidence for standing in standings):
+        return Ruling(Verdict.UNCHECKED, HIDDEN_TEXT)
     if lacks_support and any(standing.may_hold_more for standing in standings):
         return Ruling(Verdict.UNCHECKED, OTHER_PAGE_UNREAD)
     return proposed

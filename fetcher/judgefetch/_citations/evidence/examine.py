@@ -5,12 +5,14 @@ import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from judgefetch._citations.evidence.figures import missing_figures
 from judgefetch._citations.evidence.matching import Searchable, searchable
 from judgefetch._citations.evidence.overlap import overlap
 from judgefetch._citations.model import Attribution, Claim, Evidence, Finding, Source, SourceRef
 from judgefetch._citations.plain_data import fields_of
 from judgefetch._citations.reasons import MAY_BE_ANOTHER_PAGE, TYPESETTING, first_flag
-from judgefetch._text.page import PageText
+from judgefetch._text.hidden import hidden_lines
+from judgefetch._text.page import HIDDEN_TEXT, PageText
 from judgefetch._text.passages import best_passages, top_passage
 
 MAX_PAIRS = 4_000
@@ -19,6 +21,9 @@ _MAX_QUOTES = 200  # in one claim, since each is a pass over every source
 _QUOTES_IN_A_PAIR = 10  # Any more cost as much as another pair.
 _LISTED_CHARACTERS = 6_000  # of passages, kept from the best of an answer's listed sources
 _MAX_TITLE = 200
+# Hidden text bears on a claim if its overlap reaches the first, and is ahead by the second.
+_HIDDEN_OVERLAP = 0.3
+_HIDDEN_LEAD = 0.1
 
 
 class _Text:
@@ -26,9 +31,11 @@ class _Text:
 
     def __init__(self, source: Source) -> None:
         self.label = source.ref.label
-        self.whole = source.text
+        self.marked = source.text
         self.search: Searchable = searchable(source.text)
-        first_line, _, rest = source.text[: _MAX_TITLE + 2].partition("\n")
+        self.visible = self.search.text
+        self.hidden = hidden_lines(source.text)
+        first_line, _, rest = self.visible[: _MAX_TITLE + 2].partition("\n")
         self.title = first_line if rest else ""
 
 
@@ -64,7 +71,14 @@ def _evidence(claim: Claim, cited: Sequence[_Text]) -> Evidence:
     held = {text.label: _quotes_in(text, claim) for text in cited}
     binding = [quote.text for quote in claim.quotes if quote.binding]
     missing = [quote for quote in binding if not any(quote in each for each in held.values())]
-    false = [quote for quote in missing if not any(text.search.may_hold(quote) for text in cited)]
+    hidden = [quote for quote in missing if any(text.search.hides(quote) for text in cited)]
+    absent = [quote for quote in missing if quote not in hidden]
+    false = [quote for quote in absent if not any(text.search.may_hold(quote) for text in cited)]
+    excuse = None
+    if hidden:
+        excuse = HIDDEN_TEXT
+    elif absent != false:
+        excuse = TYPESETTING
     findings = {text.label: _finding(claim, text, held[text.label], false) for text in cited}
     if claim.attribution is Attribution.LISTED:
         findings = _best_listed(claim, findings)
@@ -74,7 +88,7 @@ def _evidence(claim: Claim, cited: Sequence[_Text]) -> Evidence:
         findings=findings,
         missing_quotes=tuple(missing),
         false_quotes=tuple(false),
-        excuse=TYPESETTING if missing != false else None,
+        excuse=excuse,
         overlap=shared.score,
         missing_words=tuple(shared.missing),
     )
@@ -90,19 +104,38 @@ def _finding(claim: Claim, text: _Text, held: Mapping[str, str], false: Sequence
     if not claim.text:
         return Finding()
     if false:
-        passage = text.search.nearest(false[0])
+        passage = top_passage(text.visible, false[0])
     elif held:
         passage = next(iter(held.values()))
     else:
-        passage = top_passage(text.whole, claim.standalone)
-    passages = best_passages(text.whole, claim.standalone) if claim.is_statement else []
+        passage = top_passage(text.visible, claim.standalone)
+    passages = []
+    if claim.is_statement:
+        # A quote may begin just after "no evidence that".
+        quoted = filter(None, map(text.search.sentences, held))
+        passages = best_passages(text.visible, claim.standalone, including=quoted)
     return Finding(
         quotes=tuple(held),
         passage=passage,
-        missing_figures=tuple(text.search.lacks(claim.text)),
+        missing_figures=tuple(missing_figures(claim.text, text.marked)),
         title=text.title,
         passages=tuple(passages),
+        hides_evidence=_hides_evidence(claim, text, passages),
     )
+
+
+def _hides_evidence(claim: Claim, text: _Text, passages: Sequence[str]) -> bool:
+    """Whether hidden text holds one of the quotes, or more of the claim than its passages do."""
+    if not text.hidden:
+        return False
+    if any(text.search.hides(quote.text) for quote in claim.quotes):
+        return True
+    if not claim.is_statement:
+        return False
+    hidden = overlap(claim.standalone, best_passages(text.hidden, claim.standalone)).score or 0
+    if hidden < _HIDDEN_OVERLAP:
+        return False
+    return hidden >= (overlap(claim.standalone, passages).score or 0) + _HIDDEN_LEAD
 
 
 def _best_listed(claim: Claim, findings: Mapping[str, Finding]) -> dict[str, Finding]:

@@ -1,43 +1,35 @@
-"""Finding a quote, a figure or the nearest passage in a page.
+"""Finding a quote in what a reader can see of a page.
 
 Splitting text into words is slow, so it is done only around the places that a plain search finds.
 """
 
 import bisect
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import accumulate, islice
+from itertools import accumulate
 
 from judgefetch._citations.evidence import readings
 from judgefetch._citations.evidence.negation import negates_after, negates_before, negates_between
 from judgefetch._citations.evidence.passages import Passages, Reading
 from judgefetch._citations.evidence.typesetting import repairs
-from judgefetch._citations.words import (
-    JOIN,
-    MINUS,
-    NUMBER,
-    are_other_units,
-    is_spaced_word,
-    spaced,
-    without_notes,
-    words,
-)
-from judgefetch._text.normal_forms import normalize
+from judgefetch._citations.evidence.xml import is_xml, without_inline_tags
+from judgefetch._citations.words import JOIN, are_other_units, spaced, without_notes, words
+from judgefetch._text.hidden import unmarked_text, visible_text
+from judgefetch._text.passages import Span, ranked_sentences
+from judgefetch._text.sentences import whole_sentences
+from judgefetch._text.terms import terms
 
 MAX_GAP = 300  # characters that an ellipsis may stand for
 _MAX_PLACES = 1_000  # tried for one quote or word, so that a page of repeats costs no more
 _MAX_PIECES = 20
 _MAX_PASSAGE = 1_500
-_MAX_WORDS = 40
+_MAX_REPAIRS = 5  # places in a page
 _CLAUSE = 120  # characters beside a quote in which a negation is looked for
 _PAGE_BREAK = 2_000  # characters that may stand between the halves of a sentence in a PDF
 _MAX_REPAIRED_QUOTE = 3_000
 
 _ELLIPSIS = re.compile(r"…|⋯|\.(?: ?\.){2,}+")
-_FIGURE = re.compile(rf"(?<!\S)({MINUS}{JOIN})?({NUMBER})({JOIN}%)?")
-_THOUSANDS = re.compile(r"(?<=\d)[,'](?=\d{3}(?!\d))")
 _RUN = re.compile(r"\d+|[^\W\d_]+")
 _DASH_BEFORE_NUMBER = re.compile(r"(?<!\S)[-–] (?=\d)")
 
@@ -60,70 +52,99 @@ class _Quote:
 
 
 class Searchable:
-    """It does no work until it is asked something."""
+    """A page's text, less what is hidden. It does no work until it is asked something."""
 
     def __init__(self, text: str, *, keep_struck: bool = False) -> None:
-        self._text = text
+        self._marked = text
         self._keep_struck = keep_struck
+        self._places: dict[str, Span | None] = {}
+
+    @cached_property
+    def text(self) -> str:
+        """What a reader is shown: no hidden or struck words, escapes or tags inside a sentence."""
+        return self._prose.replace(readings.LINE_HYPHEN, "-\n")
+
+    @cached_property
+    def _with_hidden_text(self) -> "Searchable | None":
+        """The page as if none of it were hidden. None if none of it is."""
+        whole = unmarked_text(self._marked)
+        return Searchable(whole) if whole != self._marked else None
 
     def find(self, quote: str) -> str | None:
-        """The passage that holds the quote. It may leave footnote marks out, but not alter them."""
+        """Return the sentences that hold the quote, on one line, for a person to read."""
         if not self._keep_struck and readings.has_struck_text(quote):
             return self._with_struck_text.find(quote)
-        quote = self._decoded(quote)
-        # A dash that stands apart before a number may be how the quote types the page's minus.
-        for spelling in dict.fromkeys([quote, _DASH_BEFORE_NUMBER.sub("-", quote)]):
-            if numbers := self._locate(_Quote(spelling)):
-                return self._passage(numbers)
-        return None
+        place = self._place(quote)
+        if place is None:
+            return None
+        start, end = whole_sentences(self.text, *place)
+        if end - start > _MAX_PASSAGE:
+            start, end = place
+        return " ".join(self.text[start:end].split())[:_MAX_PASSAGE]
+
+    def sentences(self, quote: str) -> Span | None:
+        """Return where in `text` the whole sentences that hold the quote stand."""
+        place = self._place(quote)
+        return Span(*whole_sentences(self.text, *place)) if place else None
+
+    def hides(self, quote: str) -> bool:
+        """Whether the quote stands only in text that a reader cannot see, wholly or in part."""
+        whole = self._with_hidden_text
+        return bool(whole and not self.find(quote) and whole.find(unmarked_text(quote)))
 
     def may_hold(self, quote: str) -> bool:
         """Whether a quote that was not found differs only by what may be a PDF's artefacts.
 
         Those are spaces inside or missing between words, an accent apart from its letter, a
-        footnote number on the end of a word, and the lines around a page break.
+        footnote number on the end of a word, line numbers, and the lines around a page break.
         """
-        if len(quote) > _MAX_REPAIRED_QUOTE or not (texts := self._passages.texts):
+        if len(quote) > _MAX_REPAIRED_QUOTE:
             return False
         reach = len(quote) + _PAGE_BREAK
-        tried = range(0)
-        for number in self._closest(quote, 3) or [0]:
-            if number not in tried:
-                tried = self._passages.around(number, reach, lambda other: len(texts[other]))
-                excerpt = "".join(texts[tried.start : tried.stop])
-                if any(Searchable(text).find(quote) for text in repairs(excerpt, quote)):
-                    return True
+        tried: list[int] = []
+        for start, end, _ in ranked_sentences(self.text, terms(quote))[:_MAX_REPAIRS]:
+            if any(abs(start - earlier) < _PAGE_BREAK / 2 for earlier in tried):
+                continue
+            tried.append(start)
+            excerpt = self._passages.covering(start - reach, end + reach)
+            if any(Searchable(text).find(quote) for text in repairs(excerpt, quote)):
+                return True
         return False
 
-    def nearest(self, text: str) -> str | None:
-        """The passage that shares most with `text`. Rare words count most."""
-        best = self._closest(text, 1)
-        return self._passage(range(best[0], best[0] + 1)) if best else None
-
-    def lacks(self, text: str) -> list[str]:
-        """The figures of `text` that are nowhere in the page."""
-        if not any(map(str.isdecimal, set(normalize("NFKC", text)))):
-            return []
-        figures = dict.fromkeys(
-            _FIGURE.findall(re.sub(rf"(?<=[^{MINUS}])-(?!%)", " ", words(text)))
-        )
-        return [
-            f"{sign and '-'}{number}{percent and '%'}"
-            for sign, number, percent in islice(figures, _MAX_WORDS)
-            if not self._has_figure(sign and f"{MINUS} ", _THOUSANDS.sub("", number))
-        ]
+    @cached_property
+    def _prose(self) -> str:
+        text = visible_text(self._marked)
+        if is_xml(text):
+            text = without_inline_tags(text)
+        if not self._keep_struck:
+            text = readings.without_struck_text(text)
+        return self._decoded(text)
 
     @cached_property
     def _passages(self) -> Passages:
-        text = self._text if self._keep_struck else readings.without_struck_text(self._text)
-        return Passages(self._decoded(text))
+        return Passages(self._prose)
 
     @cached_property
     def _with_struck_text(self) -> "Searchable":
-        return Searchable(self._text, keep_struck=True)
+        return Searchable(self._marked, keep_struck=True)
+
+    def _place(self, quote: str) -> Span | None:
+        if quote not in self._places:
+            self._places[quote] = self._search(quote)
+        return self._places[quote]
+
+    def _search(self, quote: str) -> Span | None:
+        """The quote may leave footnote marks out, but not alter them."""
+        quote = self._decoded(quote)
+        # A dash that stands apart before a number may be how the quote types the page's minus.
+        for spelling in dict.fromkeys([quote, _DASH_BEFORE_NUMBER.sub("-", quote)]):
+            if numbers := self._locate(_Quote(spelling)):
+                edges = self._passages.edges
+                return Span(edges[numbers.start], edges[numbers.stop])
+        return None
 
     def _decoded(self, text: str) -> str:
-        text = readings.unescaped(text, readings.is_data(self._text))
+        text = readings.unescaped(text, readings.is_data(self._marked))
         if self._keep_struck:
             text = readings.with_struck_text_alike(text)
         return readings.with_line_hyphens_marked(text)
@@ -165,35 +186,6 @@ class Searchable:
             first, last = first or self._passages.around(number, reach, size), number
         if first is not None and last is not None:
             yield range(first.start, self._passages.around(last, reach, size).stop)
-
-    def _closest(self, text: str, count: int) -> list[int]:
-        scores: Counter[int] = Counter()
-        wanted = dict.fromkeys(spaced(words(text)).split())
-        for word in sorted(wanted, key=len, reverse=True)[:_MAX_WORDS]:
-            numbers = list(islice(self._with_token(word), _MAX_PLACES))
-            for number in numbers:
-                scores[number] += _MAX_PLACES // len(numbers)
-        return [number for number, _ in scores.most_common(count)]
-
-    def _with_token(self, token: str) -> Iterator[int]:
-        if is_spaced_word(token):
-            return self._passages.with_word(token)
-        if len(token) == 1 and not token.isdigit():  # a sign, or a character of an unspaced script
-            return self._passages.holding(token)
-        candidates = self._passages.holding(max(_RUN.findall(token), key=len, default=""))
-        return (n for n in islice(candidates, _MAX_PLACES) if f" {token} " in self._spaced(n))
-
-    def _has_figure(self, sign: str, number: str) -> bool:
-        # The page may group the thousands, which leaves the last three digits together.
-        candidates = self._passages.holding(_RUN.findall(number)[0][-3:])
-        return any(f" {sign}{number} " in _THOUSANDS.sub("", self._spaced(n)) for n in candidates)
-
-    def _spaced(self, number: int) -> str:
-        return " " + spaced(self._passages.row(number, without_notes))
-
-    def _passage(self, numbers: range) -> str:
-        text = "".join(self._passages.texts[numbers.start : numbers.stop])
-        return " ".join(text.replace(readings.LINE_HYPHEN, "- ").split())[:_MAX_PASSAGE]
 
 
 class _Stretch:

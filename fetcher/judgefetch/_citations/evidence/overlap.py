@@ -40,7 +40,7 @@ def overlap(claim: str, passages: Sequence[str]) -> Overlap:
 
     Each name or figure that is not there then takes a share off.
     """
-    claim = _without_markup(claim)
+    claim = without_markup(claim)
     parts = _parts(claim, lowered(("\n" * _NEAR).join(passages)))
     if not parts:
         return Overlap(None, [])
@@ -58,14 +58,14 @@ def overlap(claim: str, passages: Sequence[str]) -> Overlap:
 
 def shared_words(claim: str, passages: Sequence[str]) -> list[list[Span]]:
     """Where each passage holds the claim's words, names and figures."""
-    wanted = distinct(t for t in terms(_without_markup(claim)) if t.kind is not Kind.COMMON)
+    wanted = distinct(t for t in terms(without_markup(claim)) if t.kind is not Kind.COMMON)
     return [
         merged(Span(*word_at(lower, at)) for term in wanted for at in places(lower, term))
         for lower in map(lowered, passages)
     ]
 
 
-def _without_markup(claim: str) -> str:
+def without_markup(claim: str) -> str:
     """The digits of a marker, a URL or a list's numbering are not figures of the claim."""
     claim = claim[: MAX_QUERY * 10]
     pieces, done = [], 0

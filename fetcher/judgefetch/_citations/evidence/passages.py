@@ -1,18 +1,19 @@
 """A page in passages, with cheap ways to tell which of them are worth splitting into words."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import batched
+from itertools import batched, pairwise
 
 from judgefetch._citations.evidence.readings import LINE_HYPHEN
-from judgefetch._citations.words import letters_only, rough, words
+from judgefetch._citations.words import rough, words
+from judgefetch._text.sentences import sentence_ends
 
-_END = r"(?:\n|[.!?]\s|[。！？])"
-_PASSAGE = re.compile(
-    rf".{{80}}[^\n.!?。！？]{{0,320}}+{_END}"  # the usual case of the next, and faster
-    rf"|.{{80,400}}?{_END}"
-    r"|.{80,400}[^\d\s−–-]\s(?![\d\],−–-])"  # not inside a number, its sign or a footnote mark
+_SHORTEST = 80  # characters
+_LONGEST = 480
+_PART_OF_A_SENTENCE = re.compile(
+    r".{80,400}[^\d\s−–-]\s(?![\d\],−–-])"  # not inside a number, its sign or a footnote mark
     r"|.{80,4000}?(?:[\s，]|\Z)|.{1,4000}",
     re.DOTALL,
 )
@@ -27,7 +28,10 @@ type Reading = Callable[[str], str]
 
 class Passages:
     def __init__(self, text: str) -> None:
-        self.texts = [match[0] for match in _PASSAGE.finditer(text.replace(_SEPARATOR, " "))]
+        self._text = text.replace(_SEPARATOR, " ")
+        self.edges = _edges(self._text)
+        """Where each passage starts, and then the end of the text."""
+        self.texts = [self._text[start:end] for start, end in pairwise(self.edges)]
         self._rows: dict[str, str] = {}
 
     def row(self, number: int, reading: Reading) -> str:
@@ -47,10 +51,10 @@ class Passages:
         """Every passage that has `part`, a run of letters or of digits, in one of its words."""
         return (number for number, text in enumerate(self._rough) if part in text)
 
-    def with_word(self, word: str) -> Iterator[int]:
-        """The passages in which `word`, which is all letters, stands between other characters."""
-        needle = f" {word} "
-        return (number for number, text in enumerate(self._letters) if needle in text)
+    def covering(self, start: int, end: int) -> str:
+        """Return the text of the passages that a span touches."""
+        first = bisect_right(self.edges, max(start, 0)) - 1
+        return "".join(self.texts[first : bisect_right(self.edges, end)])
 
     def around(self, number: int, reach: int, size: Callable[[int], int]) -> range:
         """The passage, and enough others on each side for their sizes to add up to `reach`."""
@@ -74,9 +78,17 @@ class Passages:
     def _rough(self) -> list[str]:
         return [text for batch in self._batches for text in batch.split(_SEPARATOR)]
 
-    @cached_property
-    def _letters(self) -> list[str]:
-        return [text for batch in self._batches for text in letters_only(batch).split(_SEPARATOR)]
+
+def _edges(text: str) -> list[int]:
+    """Short sentences are taken together, and long ones in parts."""
+    edges = [0]
+    for end in sentence_ends(text):
+        size = end - edges[-1]
+        if size > _LONGEST:
+            edges += map(re.Match.end, _PART_OF_A_SENTENCE.finditer(text, edges[-1], end))
+        elif size > _SHORTEST or (size and end == len(text)):
+            edges.append(end)
+    return edges
 
 
 def _whole_words(text: str) -> str:

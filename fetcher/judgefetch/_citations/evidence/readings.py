@@ -15,7 +15,9 @@ _CODE_POINTS = re.compile(r"(?:\\u[0-9a-fA-F]{4}){1,100}+")
 _SHORT_ESCAPE = re.compile(r"""\\([\\/"bfnrt])""")
 _ESCAPED = {"n": "\n", "r": " ", "t": " ", "f": " ", "b": ""}
 _REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});")
-_INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span)(?: [^<>]{0,500}+)?>")
+_INLINE_TAG = re.compile(
+    r"</?(?:\w{1,8}:)?(?:a|b|i|u|em|strong|span|italic|bold|sc)(?: [^<>]{0,500}+)?>"
+)
 
 _STRUCK = re.compile(
     rf"{re.escape(STRUCK_OUT)}[^\[\]]*+\]|~~(?<![^\s$(]~~)(?![\s~])[^~\n]++(?<=\S)~~"  # Markdown's
@@ -24,6 +26,11 @@ _LINE_END_HYPHEN = re.compile(r"[-‐](?:(?<=[^\W\d].)|(?<=[^\W\d] .)) ?\r?\n\s{
 _BROKEN_WORD = re.compile(rf"(?<![^\W\d])([^\W\d]++) ?{LINE_HYPHEN}(?=([^\W\d]++))")
 _LIST_NUMBER = re.compile(r"^ *+(?:\d{1,3}|[a-zA-Z]|[ivx]{2,6}|[IVX]{2,6})[.)](?=\s)", re.MULTILINE)
 _ROUND_NOTE = re.compile(rf"\((?<=[a-z]{{3}}\s\()\s?{NOTE_NUMBERS}\s?\)")
+# Where a page of the print edition begins. Markdown's emphasis would have a closing star.
+_PAGE_MARK = re.compile(
+    r"\[(?:\*{1,3}|(?i:page|pg|p)\.? ?)\d[\w. ]{0,20}+\]"
+    r"|\*(?<=[^\W\d] \*|[.,;] \*)\d{1,4}(?= [^\W\d])(?![^*\n]{0,200}+(?<=\S)\*)"
+)
 
 
 def is_data(text: str) -> bool:
@@ -72,8 +79,12 @@ def with_words_rejoined(text: str, wanted: Container[str]) -> str:
 
 
 def without_numbering(text: str) -> str:
-    """Less the numbers of list items, and those in round brackets, as some journals cite."""
-    return _ROUND_NOTE.sub(" ", _LIST_NUMBER.sub(" ", text))
+    """Less the numbers of list items and of pages, and those that journals cite in brackets."""
+    return _ROUND_NOTE.sub(" ", _LIST_NUMBER.sub(" ", without_page_marks(text)))
+
+
+def without_page_marks(text: str) -> str:
+    return _PAGE_MARK.sub(" ", text)
 
 
 def with_struck_text_alike(text: str) -> str:

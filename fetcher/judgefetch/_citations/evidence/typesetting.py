@@ -8,12 +8,17 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import accumulate, islice, pairwise
 
-from judgefetch._citations.evidence.readings import LINE_HYPHEN
+from judgefetch._citations.evidence.readings import (
+    LINE_HYPHEN,
+    with_line_hyphens_marked,
+    without_page_marks,
+)
 from judgefetch._text.normal_forms import normalize
 
 _MAX_CUTS = 4
 _MAX_LINES_CUT = 25  # footnotes, a footer and the next page's running head
 _MAX_FRAGMENTS = 30
+_NUMBERING_STEPS = (1, 5, 10)  # Every line has its number, or every fifth or tenth.
 
 _ACCENTS = dict(
     zip(
@@ -29,17 +34,40 @@ _LETTERS_OR_DIGITS = re.compile(r"[^\W_]++")
 _PHRASE = re.compile(rf"[^\W\d_]++(?:(?: ?{LINE_HYPHEN}|\s{{1,3}}+)[^\W\d_]++)*+")
 _GLUED_NOTE = re.compile(r"(?<![^\W\d])([^\W\d]{4,}+[.,;)”]?)\d{1,3}(?:[,–-]\d{1,3}){0,9}(?!\S)")
 _PAGE_NUMBER = re.compile(r"^\W{0,3}\d{1,4}\b|\b\d{1,4}\W{0,3}$", re.MULTILINE)
+_LINE_NUMBERS = (
+    re.compile(r"\A\s*+(\d{1,3})(?![\d%]|[.,]\d)"),
+    re.compile(r"(?<!\S)(\d{1,3})\s*+\Z"),
+)
 
 
 def repairs(text: str, quote: str) -> Iterator[str]:
     """Ways that `text` may have read on paper."""
     quote = normalize("NFKC", quote)
     folded = quote.casefold()
+    text = without_page_marks(text)
     text = _LOOSE_ACCENT.sub(lambda match: _with_accent_placed(match, folded), text)
     text = _GLUED_NOTE.sub(lambda match: match[0 if match[0].casefold() in folded else 1], text)
     spacing = _Spacing(quote)
-    for version in (text, *islice(_without_page_breaks(text, folded), _MAX_CUTS)):
-        yield _PHRASE.sub(spacing.respaced, version)
+    for lines in dict.fromkeys([text, *(_unnumbered(text, side) for side in _LINE_NUMBERS)]):
+        for version in (lines, *islice(_without_page_breaks(lines, folded), _MAX_CUTS)):
+            yield _PHRASE.sub(spacing.respaced, version)
+
+
+def _unnumbered(text: str, number_at: re.Pattern[str]) -> str:
+    """Less the numbers in one margin, where three or more count the lines as a pleading's do."""
+    lines = text.replace(LINE_HYPHEN, "-\n").split("\n")
+    filled = [index for index, line in enumerate(lines) if line.strip()]
+    matches = (number_at.search(lines[index]) for index in filled)
+    numbers = {place: int(match[1]) for place, match in enumerate(matches) if match}
+    counted: set[int] = set()
+    for place, number in numbers.items():
+        for step in _NUMBERING_STEPS:
+            run = {place + step * n: number + step * n for n in range(3)}
+            if run.items() <= numbers.items():
+                counted.update(run)
+    for place in counted:
+        lines[filled[place]] = number_at.sub("", lines[filled[place]]).strip()
+    return with_line_hyphens_marked("\n".join(lines)) if counted else text
 
 
 def _with_accent_placed(match: re.Match[str], quote: str) -> str:

@@ -17,6 +17,7 @@ from judgefetch._citations.checkers.llm.reply import (
     Verdict,
     read_verdict,
 )
+from judgefetch._citations.evidence.figures import missing_figures
 from judgefetch._citations.evidence.matching import pieces, searchable
 from judgefetch._citations.words import length, without_notes, words
 from judgefetch._ledger.records import Record, new_id
@@ -202,7 +203,7 @@ def _source(record: CallRecord, piece: Evidence) -> str | None:
 
 def _missing_figures(record: CallRecord, verdict: Verdict, claim: str) -> tuple[str, ...]:
     """Code cannot tell that "a quarter" is 25%, so the judge may point to words of its evidence."""
-    first, *others = (searchable(page.text).lacks(claim) for page in record.pages)
+    first, *others = (missing_figures(claim, page.text) for page in record.pages)
     return tuple(
         figure
         for figure in first
