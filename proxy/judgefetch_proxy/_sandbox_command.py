@@ -4,6 +4,8 @@ The command can read the working folder, without its credential files, and the s
 and this Python. It gets no home folder, and no variable or other path unless named here. It can
 write only where --bind-rw says. Its exit status is this command's. Linux only.
 With --answer, it runs under one grading call, whose instructions are in $JUDGEFETCH_INSTRUCTIONS.
+With --answers, it runs once for each row, under that row's call, with the row in the JSON file that
+$JUDGEFETCH_ROW names. It then prints one JSON line a row, and exits 4 unless every run exited 0.
 """
 
 import argparse
@@ -14,9 +16,14 @@ from pathlib import Path
 from judgefetch._base.config_loading import config_path
 from judgefetch._cli.call import add_call_options, new_call
 from judgefetch._cli.options import add_config, age, positive
+from judgefetch_allowlist.corpus.files import read_text
 from judgefetch_allowlist.reasons import InputError
 
 _OF_A_CALL = ("citation", "protect", "case", "subject", "max_fetches", "web")
+_FIELDS = ("answer", "citations", "source", "id", "subject")
+_OF_ROWS = ("output", "jobs", "restart", *(f"{role}_field" for role in _FIELDS))
+_JOBS = 4
+_ROW_TIMEOUT_S = 3600.0
 _LISTS = (
     ("--env", "NAME[=VALUE]", "pass a variable in"),
     ("--bind", "PATH", "share a file or folder read-only, even a credential file such as .env"),
@@ -32,6 +39,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_config(parser)
     add_call_options(parser, required=False)
+    help = "run once for each row of a file that `verify` reads"
+    add("--answers", metavar="FILE", type=_path, help=help)
+    add("-o", "--output", metavar="FILE", type=_path, help="write the rows' results here")
+    add("--jobs", metavar="N", type=positive, help=f"rows at once (default: {_JOBS})")
+    add("--restart", action="store_true", help="do not resume an unfinished run over the rows")
+    for role in _FIELDS:
+        add(f"--{role}-field", metavar="NAME", help="for --answers, as in `verify`")
     help = "under a call, read cited URLs on any public host, as `verify --web` does"
     add("--web", action="store_true", help=help)
     for flag, metavar, help in _LISTS:
@@ -40,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--max-memory", metavar="SIZE", type=_size, default="4G", help=help)
     help = "stop a run that has more processes and threads (default: %(default)s)"
     add("--max-processes", metavar="N", type=positive, default=512, help=help)
-    help = "stop a run that takes longer, such as 10min"
+    help = "stop a run that takes longer, such as 10min (default: none, or 1h for a row)"
     add("--timeout", metavar="AGE", type=age, help=help)
     add("--log", metavar="FILE", help="append the proxy's JSON lines to this file")
     add("command", metavar="CMD", nargs=argparse.REMAINDER, help="what to run")
@@ -55,8 +69,7 @@ def run(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not (command and command[0]):
         raise InputError("no command was given; write `judgefetch sandbox -- CMD`")
-    if args.answer is None and any(getattr(args, name) for name in _OF_A_CALL):
-        raise InputError("--protect, --case and a call's other options need --answer FILE")
+    _require_consistent(args)
     options = SandboxOptions(
         command=command,
         config_file=_config_file(args),
@@ -68,10 +81,36 @@ def run(args: argparse.Namespace) -> int:
         ),
         variables=named_variables(args.env),
         limits=SandboxLimits(args.max_memory, args.max_processes),
-        timeout_s=args.timeout or math.inf,
+        timeout_s=args.timeout or (_ROW_TIMEOUT_S if args.answers else math.inf),
         log_file=_path(args.log) if args.log else None,
     )
-    return run_once(options, None if args.answer is None else new_call(args))
+    if args.answers is None:
+        return run_once(options, None if args.answer is None else new_call(args))
+
+    from judgefetch_proxy._sandbox.rows import RowOptions, run_rows
+
+    named = {role: getattr(args, f"{role}_field") for role in _FIELDS}
+    rows = RowOptions(
+        answers=args.answers,
+        named_fields={role: name for role, name in named.items() if name},
+        output=args.output,
+        jobs=args.jobs or _JOBS,
+        restart=args.restart,
+        subject=args.subject,
+        protect=tuple(map(read_text, args.protect)),
+        max_fetches=args.max_fetches,
+    )
+    return run_rows(options, rows)
+
+
+def _require_consistent(args: argparse.Namespace) -> None:
+    if args.answers is not None:
+        if args.answer or args.case or args.citation:
+            raise InputError("with --answers, each row has its own --answer, --case and --citation")
+    elif any(getattr(args, name) for name in _OF_ROWS):
+        raise InputError("-o, --jobs, --restart and the options for fields need --answers FILE")
+    elif args.answer is None and any(getattr(args, name) for name in _OF_A_CALL):
+        raise InputError("--protect, --web and a call's other options need --answer or --answers")
 
 
 def _config_file(args: argparse.Namespace) -> Path | None:

@@ -1,4 +1,4 @@
-"""The closing summary of a run: what was refused, and what would allow it."""
+"""What was refused in a run: a row's list, and the closing summary with what would allow each."""
 
 import json
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import IO
 from judgefetch._base.config import Config
 from judgefetch._ledger import reading
 from judgefetch._ledger.writer import Ledger
-from judgefetch_allowlist.reasons import InputError, ToolRefused
+from judgefetch_allowlist.reasons import FAILURES, InputError, ToolRefused
 from judgefetch_proxy._redaction import without_keys
 
 _MAX_COUNTED = 1000
@@ -48,6 +48,20 @@ class Refusals:
         if kind in self._counts or len(self._counts) < _MAX_COUNTED:
             self._counts[kind] += 1
             self._first.setdefault(kind, attempt)
+
+
+def refusals_of(ledger: Ledger, call: str, inner_calls: Iterable[str]) -> list[dict[str, object]]:
+    """Count, by host and reason, what the proxy or a `Fetcher` inside refused under a call."""
+    counts = Counter[tuple[str | None, str]]()
+    with ledger.reading() as db:
+        for each in (call, *sorted(inner_calls)):
+            for outcome in reading.select(db, "call = ? AND kind = 'outcome'", each):
+                is_copy = "sidecar_attempt" in outcome.facts
+                if outcome.reason and outcome.reason not in FAILURES and not is_copy:
+                    counts[outcome.host, outcome.reason] += 1
+    return [
+        {"host": host, "reason": reason, "count": count} for (host, reason), count in counts.items()
+    ]
 
 
 def _hint(config: Config, attempt: str | None) -> str:

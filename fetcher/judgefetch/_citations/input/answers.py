@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import tee
 from pathlib import Path
 
 from judgefetch._citations.input.annotations import (
@@ -65,6 +66,11 @@ class AnswerFile:
 
     def __iter__(self) -> Iterator[Answer | BadRow]:
         return answers_of(self._read() if self._kept is None else self._kept, self._named)
+
+    def with_rows(self) -> Iterator[tuple[object, Answer | BadRow]]:
+        """Yield each row as it was read, beside what was made of it."""
+        rows, copies = tee(self._read() if self._kept is None else self._kept)
+        return zip((row for _, row in copies), answers_of(rows, self._named), strict=True)
 
     def _read(self) -> Iterable[tuple[str, object]]:
         names = _fields(self._named)["answer"]

@@ -1,0 +1,265 @@
+"""`sandbox --answers`: the command runs once for each row, in a sandbox and a call of its own."""
+
+import asyncio
+import hashlib
+import json
+import signal
+import sys
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from subprocess import DEVNULL
+from typing import Any, NamedTuple, TextIO
+
+from judgefetch import GradingCall
+from judgefetch._base.output import Exit, warn
+from judgefetch._citations.claims.split import claims_of
+from judgefetch._citations.input.answers import AnswerFile
+from judgefetch._citations.journal import Journal, digest
+from judgefetch._citations.model import Answer, BadRow, WebPage
+from judgefetch._cli.outputs import own_files, require_apart, writing_to
+from judgefetch._ledger.copies import file_note
+from judgefetch._sources.base import NewCall
+from judgefetch_allowlist.reasons import ToolRefused
+from judgefetch_allowlist.rules.citations import find_urls
+from judgefetch_proxy._sandbox.bubblewrap import CannotIsolate
+from judgefetch_proxy._sandbox.refusals import refusals_of
+from judgefetch_proxy._sandbox.run import Sandbox, SandboxOptions, open_sandbox
+from judgefetch_proxy._sandbox.streams import Streams, drained
+from judgefetch_proxy._sandbox.supervisor import IsolationLost
+
+_ROW_VARIABLE = "JUDGEFETCH_ROW"
+_ROW_FILE = Path("/run/judgefetch/row.json")
+_MAX_STDOUT_BYTES = 1_000_000
+_MAX_STDERR_BYTES = 10_000
+_ROWS_AHEAD_PER_JOB = 16
+"""Results come out in the file's order, so this many may wait behind a slow row."""
+_LARGEST_SCRIPT = 10_000_000
+
+type RowResult = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RowOptions:
+    answers: Path
+    named_fields: Mapping[str, str]
+    output: Path | None
+    jobs: int
+    restart: bool
+    subject: str | None
+    protect: tuple[str, ...]
+    """Beside each row's own protected text."""
+    max_fetches: int | None
+
+
+def run_rows(options: SandboxOptions, rows: RowOptions) -> Exit:
+    config = options.config(under_call=True)
+    answers = AnswerFile(rows.answers, rows.named_fields)
+    config_file = str(options.config_file) if options.config_file else None
+    inputs = [rows.answers, *own_files(config_file, config), *_scripts(options)]
+    require_apart({"-o": rows.output, "--log": options.log_file}, inputs)
+    if rows.output:
+        rows.output.parent.mkdir(parents=True, exist_ok=True)
+        rows.output.touch()  # Only a file that exists can be hidden.
+    private = [path for path in (rows.answers, rows.output) if path and path.is_file()]
+    with open_sandbox(options, config, private) as sandbox, ExitStack() as stack:
+        job = "sandbox", rows.answers.resolve()
+        journal = Journal(sandbox.runtime.ledger, job, _settings(sandbox), restart=rows.restart)
+        if journal.resumed:
+            warn("resuming: only rows that did not exit 0 are run again; --restart begins afresh")
+        output = sys.stdout
+        if rows.output:
+            stack.enter_context(writing_to(rows.output))
+            output = stack.enter_context(rows.output.open("w", encoding="utf-8"))
+        batch = _Batch(sandbox, rows, journal, output)
+        is_finished = False
+        try:
+            asyncio.run(batch.run(answers.with_rows()))
+            is_finished = not batch.endings["failed"]
+        except IsolationLost as lost:
+            warn(str(lost))
+        except ToolRefused as refusal:
+            warn(refusal.hint)
+        except asyncio.CancelledError:
+            warn("terminated; run the same command to resume")
+        finally:
+            journal.close(keep=not is_finished)
+            batch.note_output()
+    warn(batch.summary(answers.count))
+    if not is_finished:
+        return Exit.FAILED
+    return Exit.BAD_INPUT if batch.endings["unreadable"] else Exit.DONE
+
+
+def _scripts(options: SandboxOptions) -> list[Path]:
+    """List the files that the command line names, such as the judge's script."""
+    scripts = []
+    for word in options.command:
+        with suppress(OSError):  # It is too long to be a file's name.
+            if Path(word).is_file() and Path(word).stat().st_size <= _LARGEST_SCRIPT:
+                scripts.append(Path(word))
+    return scripts
+
+
+def _settings(sandbox: Sandbox) -> object:
+    """A run resumes only if these are the same, so that one file holds one judge's results."""
+    options = sandbox.options
+    scripts = [hashlib.sha256(path.read_bytes()).hexdigest() for path in _scripts(options)]
+    routes = sandbox.runtime.config.proxy.models
+    return options.command, scripts, options.variables, routes, sandbox.runtime.source.provenance
+
+
+class _Output:
+    """The start or the end of what a command prints, up to a limit."""
+
+    def __init__(self, limit: int, *, keeps_end: bool) -> None:
+        self._limit = limit
+        self._keeps_end = keeps_end
+        self._kept = bytearray()
+        self.is_cut = False
+
+    def take(self, chunk: bytes) -> None:
+        self._kept += chunk
+        if len(self._kept) > self._limit:
+            self.is_cut = True
+            if self._keeps_end:
+                del self._kept[: -self._limit]
+            else:
+                del self._kept[self._limit :]
+
+    def text(self) -> str:
+        return self._kept.decode(errors="replace")
+
+
+class _Row(NamedTuple):
+    content: bytes
+    new_call: NewCall
+    id: str | int
+    key: str
+
+
+class _Batch:
+    def __init__(
+        self, sandbox: Sandbox, options: RowOptions, journal: Journal, output: TextIO
+    ) -> None:
+        self._sandbox = sandbox
+        self._options = options
+        self._journal = journal
+        self._output = output
+        self._slots = asyncio.Semaphore(options.jobs)
+        self._calls_written: list[str] = []
+        self.endings = Counter[str]()
+
+    async def run(self, rows: Iterable[tuple[object, Answer | BadRow]]) -> None:
+        waiting = deque[asyncio.Task[RowResult]]()
+        if this_task := asyncio.current_task():
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, this_task.cancel)
+        try:
+            for number, (content, answer) in enumerate(rows):
+                waiting.append(asyncio.create_task(self._result_of(number, content, answer)))
+                if len(waiting) >= self._options.jobs * _ROWS_AHEAD_PER_JOB:
+                    self._write(await waiting.popleft())
+            while waiting:
+                self._write(await waiting.popleft())
+        finally:
+            for task in waiting:
+                task.cancel()
+            await asyncio.gather(*waiting, return_exceptions=True)
+
+    def summary(self, total: int) -> str:
+        others = {name: self.endings[name] for name in ("failed", "unreadable")}
+        others["not run"] = total - self.endings.total()
+        parts = [f"{self.endings['done']:,} of {total:,} rows exited 0"]
+        parts += [f"{count:,} {name}" for name, count in others.items() if count]
+        return ", ".join(parts)
+
+    def note_output(self) -> None:
+        """Tell the ledger which calls the results file holds, so that an erasure names it."""
+        if self._options.output and (note := file_note(self._options.output, self._calls_written)):
+            with suppress(ToolRefused):  # A ledger that fails has already stopped the run.
+                self._sandbox.runtime.ledger.append(note)
+
+    async def _result_of(self, number: int, content: object, answer: Answer | BadRow) -> RowResult:
+        if isinstance(answer, BadRow):
+            return _result(answer.id, error=answer.error)
+        async with self._slots:
+            new_call = self._new_call(answer)
+            encoded = json.dumps(content, default=str).encode()
+            row = _Row(encoded, new_call, answer.id, digest(number, content, new_call))
+            kept: RowResult | None = self._journal.findings(row.key)
+            return kept or await self._run(row)
+
+    def _new_call(self, answer: Answer) -> NewCall:
+        refs = [ref for claim in claims_of(answer) for ref in claim.sources]
+        cited = [ref.url for ref in refs if isinstance(ref, WebPage)]
+        # A field that only happens to be called `subject` must not hide rows from an erasure.
+        subject = self._options.subject or answer.subject
+        if "subject" in self._options.named_fields:
+            subject = answer.subject or self._options.subject
+        return NewCall(
+            answer=answer.text,
+            citations=tuple(dict.fromkeys([*cited, *find_urls(answer.text)])),
+            protect=(*answer.protected, *self._options.protect),
+            case_id=str(answer.id),
+            subject=subject,
+            max_fetches=self._options.max_fetches,
+        )
+
+    async def _run(self, row: _Row) -> RowResult:
+        """The ledger is used from threads, so that a slow commit stalls no other row's traffic."""
+        call = await asyncio.to_thread(self._sandbox.runtime.open_call, row.new_call)
+        try:
+            result = await self._run_under(call, row)
+        finally:
+            await asyncio.to_thread(call.close)
+        if result["exit"] == 0:
+            await asyncio.to_thread(self._journal.keep_findings, row.key, call.id, result)
+        return result
+
+    async def _run_under(self, call: GradingCall, row: _Row) -> RowResult:
+        stdout = _Output(_MAX_STDOUT_BYTES, keeps_end=False)
+        stderr = _Output(_MAX_STDERR_BYTES, keeps_end=True)
+        with ExitStack() as stack:
+            streams = Streams(DEVNULL, drained(stack, stdout.take), drained(stack, stderr.take))
+            launch = await asyncio.to_thread(self._sandbox.launch, streams, call)
+            variables = {**launch.variables, _ROW_VARIABLE: str(_ROW_FILE)}
+            launch = replace(launch, variables=variables, files={_ROW_FILE: row.content})
+            try:
+                status, error = await self._sandbox.supervisor.run(launch)
+            except CannotIsolate:
+                stack.close()
+                warn(stderr.text().strip())  # These are bubblewrap's words.
+                raise
+        if stdout.is_cut and not error:
+            error = f"its stdout was cut at {_MAX_STDOUT_BYTES:,} bytes"
+        ledger = self._sandbox.runtime.ledger
+        return _result(
+            row.id,
+            exit=status,
+            stdout=stdout.text(),
+            stderr=stderr.text(),
+            refusals=await asyncio.to_thread(refusals_of, ledger, call.id, launch.recorder.calls),
+            error=error,
+            call_id=call.id,
+        )
+
+    def _write(self, result: RowResult) -> None:
+        print(json.dumps(result), file=self._output, flush=True)
+        if result["call_id"] is None:
+            self.endings["unreadable"] += 1
+            warn(result["error"])
+            return
+        self._calls_written.append(result["call_id"])
+        if result["exit"] == 0:
+            self.endings["done"] += 1
+        else:
+            self.endings["failed"] += 1
+            why = result["error"] or result["stderr"].strip().rpartition("\n")[2]
+            warn(f"row {result['id']}: exit {result['exit']}: {why[:300]}".removesuffix(": "))
+
+
+def _result(id: str | int, **known: object) -> RowResult:
+    nothing: RowResult = {"exit": None, "stdout": "", "stderr": "", "refusals": [], "error": None}
+    return {"id": id, **nothing, "call_id": None, **known}
