@@ -34,6 +34,12 @@ def test_a_url_that_carries_the_source_does_not_become_an_exempt_entry():
     assert (entries, skipped) == (["a.test"], {"context_leak": 1})
 
 
+def test_a_slug_of_the_source_lists_only_its_host():
+    slug = SOURCE.lower().replace(" ", "-")
+    entries, skipped = build({"answer": f"See https://a.test/{slug}?id=7", "context": SOURCE})
+    assert (entries, skipped) == (["a.test"], {"context_leak": 1})
+
+
 def test_both_spellings_can_be_listed():
     entries, _ = build({"answer": "https://a.test/ https://www.b.test/"}, options=["--www"])
     assert entries == ["a.test", "b.test", "www.a.test", "www.b.test"]

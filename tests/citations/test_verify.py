@@ -130,6 +130,17 @@ def test_a_shared_download_is_still_refused_to_an_answer_that_leaks(verify, lab)
     assert verify(*rows, options=["--json", "--jobs", "1"]).statuses == ["fetched", "refused"]
 
 
+def test_a_slug_of_a_protected_title_is_held_back_unless_the_text_names_it(verify, lab):
+    title = "Quarterly Results of the Northern Shipping Division"
+    url = f"{A}/{title.lower().replace(' ', '-')}"
+    lab.page(url, "Hello there.")
+    held = verify({"answer": f"See {url}", "context": title})
+    assert (held.statuses, lab.requests) == (["unverifiable"], [])
+    assert held.code != 1
+    assert verify({"answer": f"See {url}", "context": f"{title} ({url})"}).statuses == ["fetched"]
+    assert verify({"answer": f"See {url}/{title.encode().hex()}", "context": title}).code == 1
+
+
 @pytest.mark.parametrize(("fail_on", "code"), [("none", 0), ("refused", 0), ("refused, dead", 1)])
 def test_fail_on(verify, lab, fail_on, code):
     lab.page(A, status=404)

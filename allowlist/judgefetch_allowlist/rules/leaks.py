@@ -63,11 +63,13 @@ class ProtectedText:
         return self._holds_run(self._readings_of(rest))
 
     def is_only_in_slug(self, url: Url) -> bool:
-        """Say whether a URL that leaks may be honest: a page that is named after its title.
+        """Say whether a URL leaks, but may be honest: a page that is named after its title.
 
         It may if only the words of its path match. Text that is copied letter for letter, is
         encoded, or stands in the host or the query is no slug.
         """
+        if not self.leaks(url):
+            return False
         # A title in another script has to be escaped, and may need no separators.
         ascii_path = _NOT_ASCII_ESCAPE.sub("/", url.path)
         copied = self._readings_of(url.authority + ascii_path).written

@@ -7,6 +7,7 @@ from judgefetch._citations.claims.split import claims_of
 from judgefetch._citations.input.answers import AnswerFile
 from judgefetch._citations.model import Answer, BadRow, WebPage
 from judgefetch_allowlist.corpus.reader import Corpus, usable_url
+from judgefetch_allowlist.corpus.shared_hosts import is_shared
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 from judgefetch_allowlist.rules.leaks import ProtectedText
 from judgefetch_allowlist.rules.urls import Url, host_of
@@ -54,7 +55,10 @@ class CitedCorpus(Corpus):
                 self.skip(place, refusal.reason.value, text)
                 continue
             # As an exact entry, it would be exempt from the leak check from then on.
-            if protected.leaks(url):
-                self.skip(place, Reason.CONTEXT_LEAK.value, host_of(text) or "")
-            else:
+            if not protected.leaks(url):
                 yield url
+                continue
+            self.skip(place, Reason.CONTEXT_LEAK.value, host_of(text) or "")
+            # With its host listed, an honest slug is held back, and does not fail its answer.
+            if protected.is_only_in_slug(url) and not is_shared(url.host):
+                yield url._replace(path="/", query="")
