@@ -3,7 +3,7 @@
 import pytest
 
 from judgefetch import InputError
-from judgefetch._citations.run import examiners
+from judgefetch._citations.run import examining
 from judgefetch.judge import judge as judge_rows
 from judgefetch.judge import verify as verify_rows
 from scripted_judges import verdict
@@ -104,8 +104,8 @@ def test_bad_arguments_from_python_are_reported_at_the_call(lab):
 
 
 def test_workers_give_the_same_results_as_this_process(verify, monkeypatch):
-    examined, here = [], examiners.examine
-    monkeypatch.setattr(examiners, "examine", lambda *given: (examined.append(1), here(*given))[1])
+    examined, here = [], examining.examine
+    monkeypatch.setattr(examining, "examine", lambda *given: (examined.append(1), here(*given))[1])
     answer = f'{COST}. {OPENED} ({A}, {DOWN}). It says "the bridge was closed for good" ({A}).'
     results = verify(answer).results
     assert len(examined) == 1

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from judgefetch._base.config import Limits
 from judgefetch._base.deadline import Deadline
 from judgefetch._egress.connection import Connection
 from judgefetch_allowlist.reasons import FetchFailed, Reason
@@ -22,6 +23,7 @@ _OPEN_S = 30.0
 _MAX_PAUSE_S = 60.0
 _FIRST_SPACING_S, _MAX_SPACING_S = 0.05, 1.0
 _MAX_HOSTS = 4096
+_PER_HOST_IN_A_RUN = 6  # as many as a browser opens, since a run keeps a host busy for long
 # The seconds between requests that keep within what these services ask of anonymous programs.
 _LEAST_SPACING_S = {
     "arxiv.org": 0.5,  # bursts of four, with a second's rest after each
@@ -52,9 +54,11 @@ def _idle_limit() -> int:
 
 
 class Hosts:
-    def __init__(self, max_per_host: int) -> None:
-        self._max_per_host = max_per_host
-        self._max_idle = max(_idle_limit(), max_per_host)
+    def __init__(self, limits: Limits) -> None:
+        self._max_per_host = limits.max_per_host
+        is_chosen = "max_per_host" in limits.model_fields_set
+        self._max_in_a_run = limits.max_per_host if is_chosen else _PER_HOST_IN_A_RUN
+        self._max_idle = max(_idle_limit(), limits.max_per_host)
         self._lock = threading.Lock()
         self._hosts: dict[str, _Host] = {}
         self._idle: dict[Connection, _Host] = {}
@@ -63,14 +67,21 @@ class Hosts:
     @contextmanager
     def turn(self, authority: str, deadline: Deadline) -> Iterator[None]:
         """Wait, first come first served, until the host has room for one more request."""
-        wait, ready = deadline.remaining(), None
+        deadline.remaining()
+        most = self._max_in_a_run if deadline.is_in_a_run else self._max_per_host
+        ready = None
         with self._lock:
             host = self._hosts.get(authority) or self._add(authority)
             host.users += 1
-            if host.users > self._max_per_host:
-                host.waiting.append(ready := threading.Event())
+            if host.users > most:
+                ready = threading.Event()
+                host.waiting.append(ready)
         try:
-            if ready and not ready.wait(wait):
+            if ready and deadline.is_in_a_run:
+                with deadline.paused():
+                    ready.wait()
+                deadline.remaining()
+            elif ready and not ready.wait(deadline.remaining()):
                 hint = f"queued behind other requests to {authority}; raise limits.max_per_host"
                 raise FetchFailed(Reason.TIMEOUT, hint)
             if host.failures >= _FAILURES_TO_OPEN and time.monotonic() < host.failed_at + _OPEN_S:

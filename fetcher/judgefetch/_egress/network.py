@@ -83,7 +83,7 @@ class Network:
         """A forked child must share neither the parent's TLS streams nor its locks."""
         pid = os.getpid()
         if pid not in self._hosts_by_process:
-            hosts = self._hosts_by_process.setdefault(pid, Hosts(self._config.limits.max_per_host))
+            hosts = self._hosts_by_process.setdefault(pid, Hosts(self._config.limits))
             weakref.finalize(self, _close_in_process, hosts, pid)
         return self._hosts_by_process[pid]
 

@@ -41,7 +41,7 @@ class SharedDownloads:
             if isinstance(place, int):
                 return self._take(place, admitted)
             place.wait()
-        deadline.ignores_own_queues = True  # The run's other pages must not time this one out.
+        deadline.is_in_a_run = True  # The run's other pages must not time this one out.
         try:
             document = self._read(admitted, deadline)
             self._keep(key, [admitted.attempt.id, document, None])

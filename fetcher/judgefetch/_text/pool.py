@@ -19,6 +19,7 @@ from judgefetch._text.process import Worker, WorkerDied
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 
 _LANE_WIDTH = min(max(os.cpu_count() or 2, 2), 4)
+_PATIENCE_S = 600.0
 
 # Held across a fork: a child that copied a half-started worker's pipes would keep them open.
 _lock = threading.RLock()
@@ -28,7 +29,8 @@ class _Job(NamedTuple):
     body: bytes
     content_type: str
     deadline: Deadline
-    meanwhile: Callable[[], None] | None
+    meanwhile: Callable[[], None] | None = None
+    task: str = wire.EXTRACT
 
 
 class _Pool:
@@ -52,12 +54,20 @@ class _Pool:
         with _place_in(self._long, job.deadline):
             return self._run(job, fresh=True)
 
+    def run_long(self, job: _Job) -> PageText:
+        with _place_in(self._long, job.deadline):
+            with contextlib.suppress(WorkerDied):
+                return self._run(job)
+            return self._run(job, fresh=True)
+
     def _run(self, job: _Job, cpu: float = 0, fresh: bool = False) -> PageText:
         job.deadline.remaining()
         worker = self._take(fresh)
         reusable = False
         try:
-            page = worker.run(job.body, job.content_type, job.deadline, cpu, job.meanwhile)
+            page = worker.run(
+                job.task, job.body, job.content_type, job.deadline, cpu, job.meanwhile
+            )
             reusable = True
             return page
         except ToolRefused as refusal:
@@ -112,7 +122,7 @@ def _crashed(status: int | None) -> ToolRefused:
 
 @contextlib.contextmanager
 def _place_in(lane: threading.Semaphore, deadline: Deadline) -> Iterator[None]:
-    if deadline.ignores_own_queues:
+    if deadline.is_in_a_run:
         with deadline.paused():
             lane.acquire()
     else:
@@ -134,6 +144,13 @@ def extract_in_worker(
         return _pool.extract(_Job(body, content_type, deadline, meanwhile))
     except OSError as error:
         raise ToolRefused(Reason.INTERNAL_ERROR, f"cannot run the page parser: {error}") from error
+
+
+def run_in_worker(task: str, body: bytes) -> str:
+    """Give other work to the long lane, which leaves the short one to pages. See `wire.EXTRACT`."""
+    deadline = Deadline(_PATIENCE_S)
+    deadline.is_in_a_run = True
+    return _pool.run_long(_Job(body, "", deadline, task=task)).text
 
 
 def _start_afresh() -> None:

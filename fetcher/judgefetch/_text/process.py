@@ -23,12 +23,12 @@ _RULES = Path(judgefetch_allowlist.__file__).absolute().parent
 # The stand-in for the top package spares the worker the imports of the whole public API.
 _BOOT = """\
 import sys, types
-_, parent, task, package, *paths = sys.argv
+_, parent, package, *paths = sys.argv
 sys.path += paths
 sys.modules["judgefetch"] = types.ModuleType("judgefetch")
 sys.modules["judgefetch"].__path__ = [package]
 from judgefetch._text.worker import serve
-serve(int(parent), task)
+serve(int(parent))
 """
 # What some builds of Python need in order to start. API keys stay behind.
 _INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
@@ -53,9 +53,8 @@ def _import_paths() -> list[str]:
 
 
 class Worker:
-    def __init__(self, task: str = "judgefetch._text.extract:extract") -> None:
-        """`task` names a function from a body and its label to a `PageText`."""
-        arguments = [str(os.getpid()), task, str(_PACKAGE), *_import_paths()]
+    def __init__(self) -> None:
+        arguments = [str(os.getpid()), str(_PACKAGE), *_import_paths()]
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-S", "-c", _BOOT, *arguments],
@@ -82,6 +81,7 @@ class Worker:
 
     def run(
         self,
+        task: str,
         body: bytes,
         content_type: str,
         deadline: Deadline,
@@ -92,8 +92,8 @@ class Worker:
         label = content_type.encode(errors="replace")
         # The worker's own timer is for a parent that has been stopped, so it runs a little longer.
         seconds = min(deadline.remaining(), _LONGEST_WAIT_S) + 1
-        header = wire.REQUEST.pack(seconds, cpu_seconds, len(label), len(body))
-        self._write(header + label + body, deadline)
+        header = wire.REQUEST.pack(seconds, cpu_seconds, len(task), len(label), len(body))
+        self._write(header + task.encode() + label + body, deadline)
         if meanwhile:
             meanwhile()
         outcome, bits, size = wire.REPLY.unpack(b"".join(self._read(wire.REPLY.size, deadline)))

@@ -8,13 +8,16 @@ import struct
 from judgefetch._text.page import Flag
 from judgefetch_allowlist.reasons import Reason
 
-REQUEST = struct.Struct("!ddQQ")
-"""Seconds on the clock, seconds of CPU (0 for no limit), and the sizes of the type and the body."""
+REQUEST = struct.Struct("!ddHQQ")
+"""Seconds on the clock and of CPU (0 for no limit), and the sizes of the task, type and body."""
 
-REPLY = struct.Struct("!BBQ")
+REPLY = struct.Struct("!BHQ")
 """An index into OUTCOMES, a bit for each of FLAGS, and the size of the text or the hint."""
 
 OUTCOMES = (None, Reason.NON_TEXT, Reason.BODY_TOO_LARGE, Reason.INTERNAL_ERROR)
 FLAGS = tuple(flag.value for flag in Flag)
+
+EXTRACT = "judgefetch._text.extract:extract"
+"""A task names a function from a body and its type to a `PageText`. This is the usual one."""
 
 EXIT_OUT_OF_MEMORY = 3

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import cache
 
 from selectolax.lexbor import SelectolaxError
 
@@ -60,7 +61,7 @@ def _limit(which: int, value: int) -> None:
         resource.setrlimit(which, (value, resource.getrlimit(which)[1]))
 
 
-def serve(parent: int, task_name: str) -> None:
+def serve(parent: int) -> None:
     _limit(resource.RLIMIT_CORE, 0)
     # A timer's default action ends the process even inside C code. The parent may have changed it.
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _TIMERS)
@@ -70,12 +71,12 @@ def serve(parent: int, task_name: str) -> None:
     watchdog.start()
     requests, replies = sys.stdin.buffer, os.fdopen(1, "wb", buffering=1 << 16)
     sys.stdout = sys.stderr  # a library's print must not land in a reply
-    task: _Task = pkgutil.resolve_name(task_name)
-    _reply(task, b"<p>Imports and patterns are not charged to the first page.", "text/html")
+    _reply(wire.EXTRACT, b"<p>Imports and patterns are not charged to the first page.", "text/html")
 
     while header := requests.read(wire.REQUEST.size):
-        seconds, cpu_seconds, type_size, body_size = wire.REQUEST.unpack(header)
+        seconds, cpu_seconds, task_size, type_size, body_size = wire.REQUEST.unpack(header)
         watchdog.allow(_BASE_MEMORY + _MEMORY_PER_BYTE * body_size)
+        task = requests.read(task_size).decode()
         content_type = requests.read(type_size).decode()
         _set_timers(seconds, cpu_seconds)
         reply = _reply(task, requests.read(body_size), content_type)
@@ -89,9 +90,15 @@ def _set_timers(seconds: float, cpu_seconds: float) -> None:
     signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
 
 
-def _reply(task: _Task, body: bytes, content_type: str) -> bytes:
+@cache
+def _function(task: str) -> _Task:
+    function: _Task = pkgutil.resolve_name(task)
+    return function
+
+
+def _reply(task: str, body: bytes, content_type: str) -> bytes:
     try:
-        text, flags = task(body, content_type)
+        text, flags = _function(task)(body, content_type)
         return _pack(None, sum(1 << wire.FLAGS.index(flag) for flag in flags), text)
     except FetchError as error:
         refusal = error

@@ -16,7 +16,7 @@ from judgefetch._citations.model import Answer, BadRow, WebPage
 from judgefetch._citations.plain_data import rebuilt
 from judgefetch._citations.results import AnswerResult, CitationResult, ClaimResult, is_finished
 from judgefetch._citations.run.batches import CheckerQueue
-from judgefetch._citations.run.examiners import Examiners
+from judgefetch._citations.run.examining import find_evidence
 from judgefetch._citations.run.faults import VERIFY_FAULTS
 from judgefetch._citations.sources.reader import SourceReader
 from judgefetch_allowlist.reasons import InputError
@@ -92,7 +92,7 @@ class _Pass:
         self._number = number
         runtime = run.runtime.sharing()
         self._reader = SourceReader(runtime, run.jobs, run.max_citations)
-        self._examiners = Examiners()
+        self._claims_taken_up = 0
         self._queue = None
         if run.checker:
             checker = run.checker.for_pass(runtime, number)
@@ -121,7 +121,6 @@ class _Pass:
 
     def close(self) -> None:
         self._reader.close()
-        self._examiners.close()
         if self._queue:
             self._queue.close()
 
@@ -137,9 +136,9 @@ class _Pass:
 
     def _gather_evidence(self, answer: Answer) -> tuple[list[Case], Sources, str]:
         claims = claims_of(answer)
-        self._examiners.expected += len(claims)
+        self._claims_taken_up += len(claims)
         with self._reader.read(answer, claims) as read:
-            evidence = self._examiners.examine(claims, read.sources)
+            evidence = find_evidence(claims, read.sources, self._claims_taken_up)
         # The answer may wait long for the checker, which needs only the passages.
         sources = {ref: replace(source, text="") for ref, source in read.sources.items()}
         return list(map(Case, claims, evidence)), sources, read.call_id

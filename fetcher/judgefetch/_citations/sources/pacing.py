@@ -1,76 +1,65 @@
-"""How many fetches a run has under way: many in all, few on each host, and fewer when slow.
+"""How many fetches a run has under way: many, and fewer when they become slow.
 
 A fetch waits here before its deadline starts, so the run's own queue never times a page out.
 """
 
 import threading
-import time
-from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
-from judgefetch._base.config import Limits
-from judgefetch_allowlist.rules.urls import host_of
+from judgefetch._base.deadline import Deadline
 
-_PER_HOST = 6  # as many as a browser opens
-_AT_FIRST, _AT_LEAST = 32, 8
+_AT_FIRST = 32
+_AT_LEAST = 8
 # Shares of the timeout. A busy CPU or a full link makes every fetch slower, well before one fails.
-_QUICK, _SLOW = 0.2, 0.4
+_QUICK = 0.2
+_SLOW = 0.4
 
 
 class Pacer:
-    def __init__(self, limits: Limits, most: int) -> None:
-        is_chosen = "max_per_host" in limits.model_fields_set
-        self._per_host = limits.max_per_host if is_chosen else _PER_HOST
-        self._timeout_s, self._most = limits.timeout_s, most
+    def __init__(self, timeout_s: float, most: int) -> None:
+        self._timeout_s = timeout_s
+        self._most = most
         self._window = float(min(_AT_FIRST, most))
-        self._lock = threading.Lock()
-        self._running = 0
+        self._running: set[Deadline] = set()
         self._is_stopped = False
-        self._on_host = Counter[str | None]()
-        self._waiting: deque[tuple[str | None, threading.Event]] = deque()
+        self._changed = threading.Condition()
 
     @contextmanager
-    def turn(self, url: str) -> Iterator[None]:
-        host, ready = host_of(url), threading.Event()
-        with self._lock:
-            self._waiting.append((host, ready))
-            self._start_waiting()
-        ready.wait()
-        if self._is_stopped:
-            raise CancelledError
-        started = time.monotonic()
+    def turn(self) -> Iterator[Deadline]:
+        """Wait for room, and give the fetch its deadline."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._room() > 0 or self._is_stopped)
+            self._require_wanted()
+            deadline = Deadline(self._timeout_s)
+            self._running.add(deadline)
         try:
-            yield
+            yield deadline
         finally:
-            with self._lock:
-                self._running -= 1
-                self._on_host[host] -= 1
-                if not self._on_host[host]:
-                    del self._on_host[host]
-                self._adjust((time.monotonic() - started) / self._timeout_s)
-                self._start_waiting()
+            with self._changed:
+                self._running.remove(deadline)
+                self._adjust(deadline.share_used)
+                self._changed.notify(max(self._room(), 0))
+            self._require_wanted()  # A fetch that was cut short says nothing about its page.
 
     def stop(self) -> None:
-        """The run was interrupted, so what has not begun is never sent."""
-        with self._lock:
+        """End every fetch, since the run was interrupted. What has not begun is never sent."""
+        with self._changed:
             self._is_stopped = True
-            self._start_waiting()
+            for deadline in self._running:
+                deadline.end_now()
+            self._changed.notify_all()
+
+    def _room(self) -> int:
+        return int(self._window) - len(self._running)
+
+    def _require_wanted(self) -> None:
+        if self._is_stopped:
+            raise CancelledError
 
     def _adjust(self, share: float) -> None:
         if share < _QUICK:
             self._window = min(self._window + 1, self._most)
         elif share > _SLOW:
-            self._window = max(self._window * 0.9, _AT_LEAST)
-
-    def _start_waiting(self) -> None:
-        for entry in list(self._waiting):
-            host, ready = entry
-            if self._running >= self._window and not self._is_stopped:
-                return
-            if self._on_host[host] < self._per_host or self._is_stopped:
-                self._waiting.remove(entry)
-                self._running += 1
-                self._on_host[host] += 1
-                ready.set()
+            self._window = max(self._window * 0.9, min(_AT_LEAST, self._most))

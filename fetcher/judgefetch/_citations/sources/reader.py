@@ -38,7 +38,7 @@ class SourceReader:
         """`max_pages` is for each answer."""
         self._runtime = runtime
         self._max_pages = max_pages
-        self._pacer = Pacer(runtime.config.limits, jobs)
+        self._pacer = Pacer(runtime.config.limits.timeout_s, jobs)
         self._fetchers = ThreadPoolExecutor(jobs)
         self._room = jobs
         """How many more pages may be in memory. One long answer can take it below zero."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import ToolRequest
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._citations.model import Answer, Failure
@@ -37,11 +36,10 @@ def new_call(answer: Answer, plans: Sequence[Plan]) -> NewCall:
 
 def fetch(call: GradingCall, pacer: Pacer, url: str, as_record: bool) -> Fetched:
     """Fetch a page or, with `as_record`, ask its URL for a paper's record."""
-    inside = call_of(call)
     request = ToolRequest(url, accept=CSL_JSON if as_record else None)
     try:
-        with pacer.turn(url):
-            page = inside.fetch(lambda: request, Deadline(inside.config.limits.timeout_s))
+        with pacer.turn() as deadline:
+            page = call_of(call).fetch(lambda: request, deadline)
     except FetchError as error:
         _drop_tracebacks(error)
         return Fetched(flags=tuple(error.flags), failure=_failure(call, url, error))
