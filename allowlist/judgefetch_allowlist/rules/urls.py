@@ -65,19 +65,27 @@ class Url(NamedTuple):
 def parse_url(text: str) -> Url:
     """Canonical form, or `invalid_url`, `scheme_not_allowed` or `userinfo_in_url`."""
     parts = _split(text)
-    if parts["protocol"] not in ("http:", "https:"):
-        raise ToolRefused(Reason.SCHEME_NOT_ALLOWED, "no setting allows other schemes than http(s)")
+    _require_http(parts["protocol"])
     host = _valid_host(parts["hostname"])
     if parts["port"] == "0":
         raise ToolRefused(Reason.INVALID_URL, "0 is not a port")
-    if parts["username"] or parts["password"]:
-        raise ToolRefused(Reason.USERINFO_IN_URL, "no setting allows user@ in a URL")
+    _require_no_userinfo(parts["username"], parts["password"])
     pairs = _normalise_escapes(parts["search"][1:], _UNRESERVED).split("&")
     query = "&".join(pair for pair in pairs if pair and not _TRACKING.match(pair))
     path = _normalise_escapes(parts["pathname"], _PATH_MARKS)
     if len(path) + len(query) > MAX_URL_LENGTH:
         raise ToolRefused(Reason.INVALID_URL, f"escaped, it is over {MAX_URL_LENGTH:,} characters")
     return Url(host, int(parts["port"] or HTTPS_PORT), path, query)
+
+
+def _require_http(protocol: str) -> None:
+    if protocol not in ("http:", "https:"):
+        raise ToolRefused(Reason.SCHEME_NOT_ALLOWED, "no setting allows other schemes than http(s)")
+
+
+def _require_no_userinfo(username: str, password: str) -> None:
+    if username or password:
+        raise ToolRefused(Reason.USERINFO_IN_URL, "no setting allows user@ in a URL")
 
 
 def host_of(text: str) -> str | None:

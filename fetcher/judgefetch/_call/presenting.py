@@ -27,10 +27,15 @@ def present(
     if find is not None:
         text = choose(text, find, limit) if read.passages is None else read.passages
         attempt.evidence["passages"] = encoded = text.encode()
-    elif len(encoded) > limit:
-        hint = f"its text is {len(encoded):,} bytes; use find, or raise limits.max_text_bytes"
-        raise ToolRefused(Reason.BODY_TOO_LARGE, hint)
+    else:
+        _require_fit(len(encoded), limit)
     attempt.facts["given_bytes"] = len(encoded)
     more = {"flags": " ".join(flags)} if flags else None
     fenced = fence(text, context.nonce, url=url, more=more)
     return Page(url, fenced, text, flags, attempt.id, paper_record)
+
+
+def _require_fit(size: int, limit: int) -> None:
+    if size > limit:
+        hint = f"its text is {size:,} bytes; use find, or raise limits.max_text_bytes"
+        raise ToolRefused(Reason.BODY_TOO_LARGE, hint)

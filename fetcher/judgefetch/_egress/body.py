@@ -60,9 +60,7 @@ def read_body(response: Response, limit: int, deadline: Deadline) -> bytes:
     """The whole body, decompressed. `limit` holds on the wire and after decompression."""
     named = ",".join(response.header("content-encoding")).lower().split(",")
     encodings = [name for name in map(str.strip, named) if not _NO_ENCODING.fullmatch(name)]
-    # Stacked encodings multiply a bomb's yield, and we offered only gzip.
-    if encodings not in ([], ["gzip"], ["x-gzip"]):
-        raise FetchFailed(Reason.HTTP_ERROR, "the reply has an encoding that was not offered")
+    _require_offered(encodings)
     if any(int(length) > limit for length in response.header("content-length")):
         raise _too_large(limit)
     wire = bytearray()
@@ -84,6 +82,12 @@ def gunzip(wire: bytes, limit: int, deadline: Deadline) -> bytes:
     if len(body) > limit:
         raise _too_large(limit)
     return body
+
+
+def _require_offered(encodings: list[str]) -> None:
+    # Stacked encodings multiply a bomb's yield, and we offered only gzip.
+    if encodings not in ([], ["gzip"], ["x-gzip"]):
+        raise FetchFailed(Reason.HTTP_ERROR, "the reply has an encoding that was not offered")
 
 
 def _too_large(limit: int) -> ToolRefused:

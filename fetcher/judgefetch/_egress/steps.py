@@ -12,6 +12,7 @@ from judgefetch._egress.context import CallContext
 from judgefetch._egress.policy import Policy
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 from judgefetch_allowlist.rules.addresses import require_public
+from judgefetch_allowlist.rules.entries import Allowlist
 from judgefetch_allowlist.rules.urls import HTTPS_PORT, Url, host_of, parse_url
 
 MAX_SENT_LENGTH = 4_096
@@ -72,26 +73,18 @@ def admit(
         require_public(url.address, policy.deny)
 
     # The host and the port are listed.
-    if not (any_host or url.host in allowlist.hosts):
-        empty = "" if allowlist.hosts else "the allowlist is empty and allows nothing; "
-        raise ToolRefused(Reason.HOST_NOT_ALLOWED, f"{empty}add {url.host} to the allowlist")
-    if url.port != HTTPS_PORT and (url.host, url.port) not in allowlist.ports:
-        hint = f"add {url.authority} to the allowlist"
-        hint = f"a tunnel goes to port {HTTPS_PORT} only" if is_tunnel else hint
-        raise ToolRefused(Reason.PORT_NOT_ALLOWED, hint)
+    if not any_host:
+        _require_listed_host(url, allowlist)
+    _require_listed_port(url, allowlist, purpose)
 
     # Where a host is listed only by exact URLs, this is one of them.
     exact = url in allowlist.exact
-    any_path = any_host or (url.host, url.port) in allowlist.whole
-    if not (exact or any_path or purpose is Purpose.CONNECT):
-        hint = f"{url.authority} is listed by exact URLs only; add this URL to the allowlist"
-        raise ToolRefused(Reason.URL_NOT_ALLOWED, hint)
+    if not (exact or any_host or purpose is Purpose.CONNECT):
+        _require_whole_host(url, allowlist)
 
     # The answer cites the URL.
-    must_be_cited = call and not call.any_url and purpose is not Purpose.REDIRECT
-    if call and must_be_cited and not call.cites(url, allowlist):
-        hint = "the answer does not cite it; pass it in citations= if it came beside the text"
-        raise ToolRefused(Reason.URL_NOT_CITED, hint)
+    if call and not call.any_url and purpose is not Purpose.REDIRECT:
+        _require_cited(url, call, allowlist)
 
     # A query is the easiest place to hide data, so it is dropped unless the operator allows it.
     sent = url if exact or as_cited else url.without_query()
@@ -101,11 +94,42 @@ def admit(
         _require_short(sent)
 
     # What would be sent holds no protected text.
-    if call and not exact and call.leaks(sent):
-        hint = "it holds protected text; if the URL is honest, add it to the allowlist whole"
-        raise ToolRefused(Reason.CONTEXT_LEAK, hint)
+    if call and not exact:
+        _require_no_leak(sent, call)
 
     return Target(url, sent, exact)
+
+
+def _require_listed_host(url: Url, allowlist: Allowlist) -> None:
+    if url.host not in allowlist.hosts:
+        empty = "" if allowlist.hosts else "the allowlist is empty and allows nothing; "
+        raise ToolRefused(Reason.HOST_NOT_ALLOWED, f"{empty}add {url.host} to the allowlist")
+
+
+def _require_listed_port(url: Url, allowlist: Allowlist, purpose: Purpose) -> None:
+    if url.port == HTTPS_PORT or (url.host, url.port) in allowlist.ports:
+        return
+    if purpose is Purpose.TUNNEL:
+        raise ToolRefused(Reason.PORT_NOT_ALLOWED, f"a tunnel goes to port {HTTPS_PORT} only")
+    raise ToolRefused(Reason.PORT_NOT_ALLOWED, f"add {url.authority} to the allowlist")
+
+
+def _require_whole_host(url: Url, allowlist: Allowlist) -> None:
+    if (url.host, url.port) not in allowlist.whole:
+        hint = f"{url.authority} is listed by exact URLs only; add this URL to the allowlist"
+        raise ToolRefused(Reason.URL_NOT_ALLOWED, hint)
+
+
+def _require_cited(url: Url, call: CallContext, allowlist: Allowlist) -> None:
+    if not call.cites(url, allowlist):
+        hint = "the answer does not cite it; pass it in citations= if it came beside the text"
+        raise ToolRefused(Reason.URL_NOT_CITED, hint)
+
+
+def _require_no_leak(sent: Url, call: CallContext) -> None:
+    if call.leaks(sent):
+        hint = "it holds protected text; if the URL is honest, add it to the allowlist whole"
+        raise ToolRefused(Reason.CONTEXT_LEAK, hint)
 
 
 def _require_short(sent: Url) -> None:
@@ -141,14 +165,18 @@ def admit_redirect(
 ) -> Target:
     """The steps for the `number`th redirect of one fetch, which came with this HTTP status."""
     leads = f"it redirects to {host_of(location) or 'a URL with no valid host'}"
-    if number > limit:
-        hint = f"{leads}; raise limits.max_redirects (now {limit})"
-        raise ToolRefused(Reason.REDIRECT_REFUSED, hint, status)
+    _require_redirects_left(leads, number, limit, status)
     try:
         return admit(location, policy, call, Purpose.REDIRECT)
     except ToolRefused as refusal:
         refusal.hint = f"{leads}: {refusal.hint}"
         raise
+
+
+def _require_redirects_left(leads: str, number: int, limit: int, status: int) -> None:
+    if number > limit:
+        hint = f"{leads}; raise limits.max_redirects (now {limit})"
+        raise ToolRefused(Reason.REDIRECT_REFUSED, hint, status)
 
 
 def admission(

@@ -107,6 +107,8 @@ class Callers:
             attempt = reading.find(db, tool_attempt, "attempt")
             if attempt is None or attempt.call is None or attempt.facts.get("via") == "proxy":
                 return False
+            if attempt.facts.get("sandboxed"):  # A sandboxed command can add such a record.
+                return False
             if reading.find(db, attempt.id, "outcome") or has_ended(db, attempt.call):
                 return False
         return time.time() < attempt.at + DEFAULT_LIFETIME_S

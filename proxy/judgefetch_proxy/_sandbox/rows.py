@@ -69,6 +69,8 @@ def run_rows(options: SandboxOptions, rows: RowOptions) -> Exit:
         journal = Journal(sandbox.runtime.ledger, job, _settings(sandbox), restart=rows.restart)
         if journal.resumed:
             warn("resuming: only rows that did not exit 0 are run again; --restart begins afresh")
+        if journal.has_lost_rows():
+            warn(f"rows that were erased are stored again if they are still in {rows.answers}")
         output = sys.stdout
         if rows.output:
             stack.enter_context(writing_to(rows.output))
