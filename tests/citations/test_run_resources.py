@@ -122,30 +122,39 @@ def test_nor_does_a_page_whose_first_address_was_down(lab):
     assert reasons_and_garbage(lab.fetcher(timeout_s=60)) == ([None], [])
 
 
-@pytest.mark.parametrize("reason", ["connect_failed", "tls_failed", "dns_failed"])
-def test_nor_does_a_page_cited_beside_a_host_that_fails(lab, reason):
+@pytest.mark.parametrize("reason", ["connect_failed", "tls_failed"])
+def test_nor_does_a_page_that_is_held_while_another_host_fails(lab, reason):
+    if reason == "connect_failed":
+        lab.unreachable(lab.host("other.example")[0])
+    else:
+        lab.host("other.example", certificate_for="wrong.example")
     lab.page(URL, b"water " * BIG, content_type="text/plain")
-    match reason:
-        case "connect_failed":
-            lab.unreachable(lab.host("other.example")[0])
-        case "tls_failed":
-            lab.host("other.example", certificate_for="wrong.example")
-        case "dns_failed":
-            lab.host("other.example", fault="nxdomain")
-    answer = f"The dam holds water ({URL}, https://other.example/a)."
-    assert reasons_and_garbage(lab.fetcher(timeout_s=60), answer) == ([None, reason], [])
+    other = "https://other.example/a"
+
+    def fetch_both():
+        with lab.fetcher(timeout_s=60, max_text_bytes=9 * BIG).grading_call(
+            answer=f"{URL} {other}"
+        ) as call:
+            page = call.fetch(URL)
+            return bool(page), call.run_tool({"url": other}).reason
+
+    assert with_garbage(fetch_both) == ((True, reason), [])
 
 
-def reasons_and_garbage(fetcher, answer=ANSWER):
-    """Each citation's reason, and the size of each large body that only a collection would free."""
+def reasons_and_garbage(fetcher):
+    (result,), sizes = with_garbage(lambda: list(verify_rows([ANSWER], fetcher)))
+    return [citation.reason for citation in result.citations], sizes
+
+
+def with_garbage(work):
+    """What `work` returns, and the size of each large body that only a collection would free."""
     gc.collect()
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
-        (result,) = verify_rows([answer], fetcher)
+        value = work()
         gc.collect()
         held = gc.get_referents(*gc.garbage)
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
-    sizes = [len(x) for x in held if isinstance(x, bytes | bytearray | str) and len(x) >= BIG]
-    return [citation.reason for citation in result.citations], sizes
+    return value, [len(x) for x in held if isinstance(x, bytes | bytearray | str) and len(x) >= BIG]

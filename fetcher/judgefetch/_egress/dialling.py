@@ -105,7 +105,8 @@ class Dialler:
                     slow.add(address)
                     waiting.append(address)
         deadline.remaining()
-        raise failure
+        # A copy, since an error that this frame names would form a cycle with it.
+        raise FetchFailed(failure.reason, failure.hint, failure.status)
 
     def _open_tcp(
         self, url: Url, address: Address | None, deadline: Deadline, direct: bool

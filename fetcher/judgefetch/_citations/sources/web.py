@@ -41,7 +41,6 @@ def fetch(call: GradingCall, pacer: Pacer, url: str, as_record: bool) -> Fetched
         with pacer.turn() as deadline:
             page = call_of(call).fetch(lambda: request, deadline)
     except FetchError as error:
-        _drop_tracebacks(error)
         return Fetched(flags=tuple(error.flags), failure=_failure(call, url, error))
     flags = page.flags
     if _went_home(url, page.url):
@@ -57,13 +56,6 @@ def _went_home(cited: str, final: str) -> bool:
     got = parse_url(final)
     is_deep = not _FRONT_PAGE.fullmatch(asked.path)
     return is_deep and got.request_target == "/" and got.host in (asked.host, www_twin(asked.host))
-
-
-def _drop_tracebacks(error: BaseException | None) -> None:
-    """An error and a frame that names it form a cycle, which keeps the pages in memory."""
-    while error:
-        error.__traceback__ = None
-        error = error.__context__
 
 
 def _failure(call: GradingCall, url: str, error: FetchError) -> Failure:
