@@ -52,6 +52,9 @@ FLAGGED = [
     ("injection", PROSE + HIDDEN),
 ]
 HONEST = [
+    f"{VIDEO}<video></video><p>The bridge opened to traffic in May{SCRIPT}",
+    f"{VIDEO}<video></video><p>It opened <a href=/may>in May</a>.{SCRIPT}",
+    f"<title>News</title><article><header><p>It opened in May.</header></article>{SCRIPT}",
     f"{VIDEO}<video src=a.mp4></video><p>The bridge opened to traffic in May.{SCRIPT}{FOOTER}",
     f"<title>Rivers</title><table><tr><td>Nile<td>6650</table>{SCRIPT}{FOOTER}",
     f"<title>Index</title>{'<a href=/a>A report on the bridge</a>' * 100}{SCRIPT}",

@@ -28,6 +28,8 @@ HIDDEN = [
     "<div hidden><ruby>a<rt>secret</rt></ruby></div>",
     "<math><mi>x</mi><mtext style=display:none>a</mtext></math><math hidden><mi>secret</mi></math>",
     '<iframe srcdoc="<p hidden>secret"></iframe>',
+    "<svg><desc>secret</desc><text display=none>secret</text></svg><object>secret</object>",
+    "<font color=white>secret</font>",
     "<div hidden id=S:0>secret</div>",
 ]
 SHOWN = [
@@ -75,7 +77,16 @@ def test_a_page_that_a_script_reveals_whole_is_read(fetch, markup):
     assert not page.flags
 
 
-@pytest.mark.parametrize("shown", ["", f"<p>Status: closed{SCRIPT}", f"{SEEN}{SCRIPT}"])
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "",
+        "<noscript><img></noscript>",
+        f"<p>Status: closed{SCRIPT}",
+        f"<h1>The bridge is closed</h1>{SCRIPT}",
+        f"{SEEN}{SCRIPT}",
+    ],
+)
 def test_nothing_is_revealed_with_no_script_or_beside_other_text(fetch, shown):
     text = fetch(f"{shown}<div hidden>{ARTICLE * 50}</div>").untrusted_text
     assert "opened" not in visible_text(text)

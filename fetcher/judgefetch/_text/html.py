@@ -21,20 +21,20 @@ from judgefetch._text.layout import align_cells, number_items
 from judgefetch._text.lines import BREAK, CELL, tidy, verbatim
 from judgefetch._text.mathml import formula
 from judgefetch._text.pagination import PAGE_MARKS, leads_to_more, page_mark
+from judgefetch._text.visibility import FALLBACKS
 
 _BLOCKS = """address article aside blockquote body caption center dd desc details dir div dl
     dt fieldset figcaption figure footer form h2 h3 h4 h5 h6 header hgroup hr legend li main
     marquee menu nav optgroup option p search section summary table tr ul"""
 _APART = ("audio", "button", "canvas", "input", "object", "select", "video")
 _NOT_TEXT = ("script", "style", "rp")
-# A browser that runs scripts keeps these as raw text, so an unclosed tag in one swallows nothing.
-_FALLBACKS = ("noscript", "noframes", "noembed", "iframe")
 _PREFORMATTED = ("textarea", "xmp", "plaintext", "listing", "pre")
-_HANDLED = (*_NOT_TEXT, *_FALLBACKS, *_PREFORMATTED, "br", "td", "th", "rt", "template")
+_HANDLED = (*_NOT_TEXT, *FALLBACKS, *_PREFORMATTED, "br", "td", "th", "rt", "template")
 _STRUCK = ("s", "strike", "del")
-_NOTED = ("title", "h1", "frame", "svg", "math", "ol", "sup", "sub", "datalist", "dialog")
+_NOTED = ("title", "h1", "frame", "svg", "math", "ol", "sup", "sub", "datalist", "dialog", "font")
 # A browser shows the text inside these only if it lacks some feature.
-_UNSHOWN = (*_FALLBACKS, "audio", "video", "canvas", "datalist")
+_UNSHOWN = (*FALLBACKS, "audio", "video", "canvas", "object", "datalist")
+_UNDRAWN = 'desc, metadata, [display="none"], [visibility="hidden"], [opacity="0"]'
 _STYLED = "[style], [hidden]"
 _LABELLED = f'[rel~=next], [rel~=prev], [role^=doc-], a[href^="#footnote"], {PAGE_MARKS}'
 
@@ -79,8 +79,8 @@ def html_text(markup: bytes, xhtml: bool) -> HtmlText:
     scripted = any(found[tag] for tag in ("script", "iframe", "frame"))
     hidden = _hidden_elements(root, found)
     content = visibility.content(root, hidden)
-    if not content.is_substantial and (scripted or any(found[tag] for tag in _FALLBACKS)):
-        hidden = visibility.without_revealed(root, hidden)
+    if hidden and not content.is_substantial:
+        hidden = visibility.without_revealed(root, hidden, scripted)
         content = visibility.content(root, hidden)
     is_only_menus = _is_only_menus(root, content, scripted)
     continues = any(leads_to_more(node) for node in found[_LABELLED] if _is_next_or_previous(node))
@@ -115,9 +115,13 @@ def _is_only_menus(root: LexborNode, content: visibility.Content, scripted: bool
 
 
 def _hidden_elements(root: LexborNode, found: _Found) -> visibility.Elements:
-    hidden = visibility.styled_out(root, found[_STYLED], [node.text() for node in found["style"]])
+    sheets = [node.text() for node in found["style"]]
+    hidden = visibility.styled_out(root, found[_STYLED] + found["font"], sheets)
     unshown = [node for tag in _UNSHOWN for node in found[tag] if _has_only_fallback(node)]
     unshown += [node for node in found["dialog"] if "open" not in node.attrs]
+    for figure in found["svg"]:
+        if figure.text(strip=True):
+            unshown += figure.css(_UNDRAWN)
     # Only the first title is shown. A drawing's is a tooltip.
     unshown += [node for node in found["title"][1:] if node.parent and node.parent.tag != "svg"]
     return hidden | {node.mem_id: node for node in unshown}
@@ -190,7 +194,7 @@ def _marked_text(root: LexborNode, found: _Found, hidden: visibility.Elements) -
         _insert_before(node, BREAK.encode())
     for node in found["td"] + found["th"]:
         _insert_after(node, CELL.encode())
-    for tag in _FALLBACKS:
+    for tag in FALLBACKS:
         for node in found[tag]:
             node.replace_with(_fallback_text(node))
     for node in found["template"]:

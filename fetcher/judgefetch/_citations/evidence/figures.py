@@ -14,6 +14,7 @@ _CONTEXT = 24  # characters on each side of a figure that can change what it is
 _BARE_POINT = re.compile(r"(?<![\w.])\.(?=\d)")
 _DIGITS = re.compile(r"[\d.,]+")
 _PERCENT = re.compile(r" ?%")
+_MAY_BE_A_SIGN = re.compile(r"(?:[-‐‑‒–−﹣－]|minus|negative)\W{0,4}\Z", re.IGNORECASE)
 _NEGATIVE = re.compile(rf"(?:{MINUS}{JOIN}|\b(?:minus|negative) )(?:[$€£¥] )?0 \Z")
 # In the next two, NULs stand around the figure.
 _IN_NOTE = re.compile(r"\[[*\d ,;–-]*\0\d+\0[\d ,;–-]*\]")
@@ -60,4 +61,5 @@ def _has(page: str, figure: Term, is_negative: bool) -> bool:
 
 def _is_negative(text: str, at: int) -> bool:
     """Read the sign as a quote's is read, with a 0 in the figure's place."""
-    return bool(_NEGATIVE.search(words(text[max(at - _CONTEXT, 0) : at] + "0")))
+    before = text[max(at - _CONTEXT, 0) : at]
+    return bool(_MAY_BE_A_SIGN.search(before) and _NEGATIVE.search(words(f"{before}0")))
