@@ -38,11 +38,11 @@ def test_further_reading_leaves_an_untitled_list_of_sources_as_it_is(verify):
 
 
 @pytest.mark.parametrize("heading", ["## {}", "**{}**", "{}\n====="])
-def test_a_bare_link_reaches_back_no_further_than_a_heading(claims, heading):
+def test_a_bare_link_reaches_back_no_further_than_a_heading(claims, checker, heading):
     history, slang, study = map(heading.format, ["History", "Slang", "Further study"])
     text = f"The bridge opened [1].\n\n{history}\n\nIt met. Cats can fly.\n\n{slang}\n\n{SLANG}"
     verdicts = claims(f"{text}\n\n{study}\n\n- [City archive]({A})", "verdict")
-    assert verdicts == ["high_overlap", "uncited", "uncited", "uncited"]
+    assert verdicts == ["supported", "uncited", "uncited", "uncited"]
 
 
 @pytest.mark.parametrize("between", ["", "---\n\n", "### Read more\n\n"])
@@ -59,7 +59,7 @@ def test_a_source_under_a_table_cites_its_rows(claims):
 
 def test_a_quotation_keeps_its_citation_when_a_later_section_has_a_bare_link(claims):
     text = f"It is shut [1]. {FALSE}.\n\n## Study\n\n{B}"
-    assert claims(text, "verdict") == ["unsupported"]
+    assert claims(text, "verdict") == ["unchecked", "unsupported"]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_quotation_keeps_its_citation_when_a_later_section_has_a_bare_link(cla
         ("**1. Node.js**\n\nIt opened [1].\n**Next:**\n- Go [1].", ["It opened.", "Go."]),
         ("**The bridge**\nopened in May [1].", ["**The bridge** opened in May."]),
         ("It opened [1]. **Never cross it**", ["It opened.", "**Never cross it**"]),
-        ("Steps:\n\n1[2]. Take the ferry.", ["Steps:", "Take the ferry."]),
+        ("Steps:\n\n1[2]. Take the ferry.", ["Take the ferry."]),
     ],
 )
 def test_labels_and_item_numbers_are_no_claims_but_bold_statements_are(claims, text, statements):

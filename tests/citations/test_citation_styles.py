@@ -135,7 +135,8 @@ def test_a_quotation_of_a_document_is_not_sought_in_the_next_page(verify):
         {"text": f"Your file says {BRIDGE}. ", "citations": [document]},
         {"text": "No boat runs.", "citations": [{"url": B}]},
     ]
-    assert verify({"answer": content}).outcomes == [("unverifiable", "no_url"), ("fetched", None)]
+    outcomes = verify({"answer": content}).outcomes
+    assert outcomes == [("unverifiable", "excerpt_only"), ("fetched", None)]
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,21 @@ from hypothesis import strategies as st
 
 from judgefetch._citations.claims.quotations import quotations
 from judgefetch._citations.claims.split import claims_of
-from judgefetch._citations.model import Answer
-from judgefetch_allowlist.rules.citations import find_urls
+from judgefetch._citations.input.locators import iter_targets
+from judgefetch._citations.model import Answer, Attribution, Listing, Quotation, WebPage
 
 A, B = "https://ref.example/a", "https://ref.example/b"
 TWO = [("Sales rose.", (A,)), ("Costs fell.", (B,))]
 
 
 def claims(text, **listed):
-    answer = Answer(1, text, {label[1:]: [url] for label, url in listed.items()})
-    return [(claim.text, claim.urls) for claim in claims_of(answer)]
+    """Each claim that has sources of its own, with their labels."""
+    given = tuple(Listing((WebPage(url),), name[1:]) for name, url in listed.items())
+    return [
+        (claim.text, tuple(ref.label for ref in claim.sources))
+        for claim in claims_of(Answer(1, text, given))
+        if claim.sources and claim.attribution is not Attribution.BORROWED
+    ]
 
 
 @pytest.mark.parametrize(
@@ -67,9 +72,11 @@ def test_two_sentences_do_not_pool_their_citations(text):
 
 
 def binding(text):
-    return [
-        ([q.text for q in quotations(claim) if q.binding], urls) for claim, urls in claims(text)
-    ]
+    """The binding quotations, by the sources that they are sought in."""
+    found = {}
+    for claim, urls in claims(text):
+        found.setdefault(urls, []).extend(q.text for q in quotations(claim) if q.binding)
+    return [(quotes, urls) for urls, quotes in found.items()]
 
 
 @pytest.mark.parametrize(
@@ -120,7 +127,7 @@ def test_chinese_sentences():
 
 
 def test_sources_that_no_sentence_names_bear_on_the_whole_answer():
-    whole = [("Sales rose. Costs fell.", (A, B))]
+    whole = [("Sales rose.", (A, B)), ("Costs fell.", (A, B))]
     assert claims("Sales rose. Costs fell.", n1=A, n2=B) == whole
     assert claims(f"Sales rose. Costs fell.\n\nSources:\n- {A}\n- {B}") == whole
 
@@ -151,8 +158,8 @@ def test_a_marker_with_no_source_is_kept_and_code_has_no_markers():
     ],
 )
 def test_a_quotation_stays_whole_and_with_its_citation(text):
-    [(claim, urls)] = claims(text)
-    assert (urls, quotations(claim)) == ((A,), [("Sales rose. Costs fell.", True)])
+    quoting = [(urls, quotations(claim)) for claim, urls in claims(text) if quotations(claim)]
+    assert quoting == [((A,), [Quotation("Sales rose. Costs fell.", True)])]
 
 
 @pytest.mark.parametrize(
@@ -187,12 +194,12 @@ PARTS = [
     ". ",
     " ",
     "Sources",
-    "```",
     "> ",
     "x",
 ]
 
 
 @given(st.lists(st.sampled_from([*PARTS, "1. ", "# ", "“", "”"]), max_size=30).map("".join))
-def test_no_url_is_dropped(text):
-    assert set(find_urls(text)) <= {url for _, urls in claims(text) for url in urls}
+def test_no_url_outside_code_is_dropped(text):
+    targets = {url for _, _, url in iter_targets(text)}
+    assert targets <= {url for _, urls in claims(text) for url in urls}

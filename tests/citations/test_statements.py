@@ -4,21 +4,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch._citations.claims.split import claims_of, split
-from judgefetch._citations.input.annotations import Span
-from judgefetch._citations.model import Answer
+from judgefetch._citations.claims.split import claims_of
+from judgefetch._citations.model import Answer, Attribution, CitedRange, Listing, WebPage
 
 A, B = "https://ref.example/a", "https://ref.example/b"
+LISTED = (Listing((WebPage(A),)), Listing((WebPage(B),)))
 
 
 def statements_of(answer):
-    return split(answer)[1]
+    return [claim for claim in claims_of(answer) if claim.is_statement]
 
 
 def statements(text):
-    """Each as it is written in the answer, with its own citations and the next ones."""
-    found = statements_of(Answer(1, text, {"1": [A], "2": [B]}))
-    return [(text[claim.start : claim.end], claim.urls, next_urls) for claim, next_urls, _ in found]
+    """Each as it is written in the answer, with its own citations and those that it borrows."""
+    found = []
+    for claim in statements_of(Answer(1, text, LISTED)):
+        written = text[claim.start : claim.end]
+        labels = tuple(ref.label for ref in claim.sources)
+        is_own = claim.attribution is Attribution.OWN
+        found.append((written, labels, ()) if is_own else (written, (), labels))
+    return found
 
 
 def test_an_uncited_sentence_comes_with_the_next_citation_in_its_paragraph():
@@ -70,15 +75,30 @@ def test_sources_that_are_only_listed_come_with_every_sentence():
     assert statements("It rose. It fell.") == [("It rose.", (), (A, B)), ("It fell.", (), (A, B))]
 
 
-PIECES = [A, "[1]", '"', "&quot;", "\n", "\n\n", ". ", " ", "> ", "- ", "Word", "See ", ":", "—"]
+PIECES = [
+    A,
+    "[1]",
+    '"',
+    "&quot;",
+    "\n",
+    "\n\n",
+    ". ",
+    " ",
+    "> ",
+    "- ",
+    "Work is on",
+    "See ",
+    ":",
+    "—",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join), st.integers(0, 40))
-def test_no_word_vanishes_and_cited_statements_are_claims(text, at):
-    answer = Answer(1, text, spans=(Span(at, at + 9, (B,)),))
-    found = [statement.claim for statement in statements_of(answer)]
+def test_no_word_vanishes_and_no_cited_page_is_lost(text, at):
+    answer = Answer(1, text, ranges=(CitedRange(at, at + 9, (WebPage(B),)),))
+    found = statements_of(answer)
     assert all(0 <= claim.start <= claim.end <= len(text) for claim in found)
-    assert {c[:2] for c in found if c.urls} <= {c[:2] for c in claims_of(answer)}
-    if not any(each in text for each in (A, "[1]", "—", "-")):
+    assert any(WebPage(B) in claim.sources for claim in claims_of(answer))
+    if not any(each in text for each in (A, "[1]", ":")):
         covered = {at for claim in found for at in range(claim.start, claim.end)}
         assert {at for at, character in enumerate(text) if character == "W"} <= covered

@@ -62,6 +62,8 @@ class Chunk:
     """Its name in the results. No other source of the answer has the same."""
     text: str = field(repr=False)
     url: str | None = None
+    is_excerpt: bool = False
+    """The row has only the passages that a provider cited, and not their whole document."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Unresolved:
     label: str
     """Such as `[7]`."""
     is_invented: bool = False
-    """The answer has sources, and this marker selects none of them."""
+    """The answer has sources, and it is sure that this marker selects none of them."""
     reason: str = "no_url"
 
     @property
@@ -82,21 +84,35 @@ class Unresolved:
 type SourceRef = WebPage | Chunk | Unresolved
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
+class Listing:
+    """One item of a list of sources, with what a citation may call it."""
+
+    sources: tuple[SourceRef, ...] = ()
+    """Empty for a work that is listed with no URL."""
+    number: str | None = None
+    """Its own. Without one, a marker selects it by its position."""
+    names: tuple[str, ...] = ()
+    """Its id, label, file name and title."""
+    entry: str = ""
+    """Its description, in which an author and a year are sought."""
+
+
+@dataclass(frozen=True)
 class CitedRange:
     """A stretch of the answer that the provider tied to its sources."""
 
     start: int
     end: int
-    urls: tuple[str, ...]
+    sources: tuple[SourceRef, ...]
 
 
 @dataclass(frozen=True)
 class Answer:
     id: str | int
     text: str
-    listed: Mapping[str, list[str]] = field(default_factory=dict)
-    """The sources that came beside the text, by the label that a marker would give them."""
+    listed: tuple[Listing, ...] = ()
+    """The citations that came beside the text."""
     protected: tuple[str, ...] = ()
     """The text that the answer was written from. It must not leave in a URL."""
     question: str = ""
@@ -105,6 +121,8 @@ class Answer:
     has_id: bool = True
     """False if `id` is only the row's number."""
     ranges: tuple[CitedRange, ...] = ()
+    retrieved: tuple[Listing, ...] = ()
+    """The chunks that the answer was written from."""
 
 
 @dataclass(frozen=True)

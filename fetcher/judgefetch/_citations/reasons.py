@@ -7,6 +7,8 @@ from judgefetch._text.page import HIDDEN_TEXT, INCOMPLETE_FLAGS, STAND_IN_FLAGS,
 from judgefetch_allowlist.reasons import Reason
 
 NO_URL = "no_url"
+UNKNOWN_CITATION = "unknown_citation"
+EXCERPT_ONLY = "excerpt_only"
 OVER_CAP = "over_cap"
 OTHER_PAGE_UNREAD = "other_page_unread"
 TYPESETTING = "typesetting"
@@ -29,7 +31,7 @@ MAY_BE_ANOTHER_PAGE = (QUERY_STRIPPED, Flag.SOFT_404.value, Flag.CONSENT_PAGE.va
 """The text vouches for nothing."""
 UNRELIABLE_TEXT = (QUERY_STRIPPED, *STAND_IN_FLAGS, "possibly_truncated")
 """The text is too doubtful to be given to a checker, unless it holds the claim's quote."""
-PARTIAL_TEXT = (*UNRELIABLE_TEXT, *INCOMPLETE_FLAGS, ABSTRACT_ONLY)
+PARTIAL_TEXT = (*UNRELIABLE_TEXT, *INCOMPLETE_FLAGS, ABSTRACT_ONLY, EXCERPT_ONLY)
 """The text may not be the whole source, so what it lacks proves nothing."""
 
 UNFINISHED = (Reason.AUDIT_FAILED, Reason.INTERNAL_ERROR, MODEL_ERROR, OVER_TOKEN_BUDGET)
@@ -44,6 +46,7 @@ REASONS = (
     RETRACTED,
     REFERENCE_UNCHECKED,
     NO_URL,
+    UNKNOWN_CITATION,
     OVER_CAP,
     OTHER_PAGE_UNREAD,
     TYPESETTING,

@@ -1,8 +1,8 @@
-"""Lines joined into the units that no sentence crosses."""
+"""Lines joined into the units that no sentence crosses, each with the one that it stands under."""
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from judgefetch._citations.claims.markdown import Kind, Line
 from judgefetch._citations.claims.quotations import quotations, quoted_spans
@@ -13,38 +13,69 @@ _ATTRIBUTION = re.compile(
     r"| (?:—|--|[–―]) ?[*_]*+(?:\[[^\d]|http|(?:[A-Z][\w.]*+,? ){1,5}\(?(?:\[[^\d]|http))"
     r"| \((?:[Ss]ource: |\[[^\[\]]{1,200}+\]\(\S++\Z)"
 )
-_BIBLIOGRAPHY_ENTRY = re.compile(
-    r"[\w'’ -]{2,40} [A-Z]{1,3}[,.] .{0,500}\. \d{4}[\w ]{0,8};\d"  # Vancouver style
-    r"|[\w'’-]{2,40}+, [A-Z]\.[\w\s.,&'’-]{0,300}+\((?:\d{4}|n\.d\.)[^()]{0,20}+\)\."  # APA style
+# "**Funding:**" or "Funding:" starts something new, though Markdown joins it to the line before.
+_STARTS_WITH_LABEL = re.compile(
+    r"(?![*_]*+(?:Sources?|Quote)\b)"
+    r"(?:(\*\*|__)[^*_\n]{1,80}+(?:(?<=[:：])\1|\1[:：])|[A-Z][\w ]{1,30}+:\Z)"
 )
+_TABLE = (Kind.TABLE_HEAD, Kind.TABLE_ROW)
 
 
-class Paragraph(NamedTuple):
+@dataclass(eq=False)
+class Paragraph:
     """A paragraph, list item, table row or heading. A block quote gains quotation marks."""
 
     text: str
     offsets: list[int]
     """Where each character of `text` starts in the answer, and then where the last one ends."""
-    is_prose: bool
-    """It is no heading, rule or entry of a bibliography."""
-    is_heading: bool
-    is_lone_item: bool
-    """It is a list item of one line, with nothing under it."""
+    first_line: Line
+    number: int
+    parent: "Paragraph | None" = None
+    """What leads in to the list, table or block quote that it is in. A row's is its header."""
+    has_children: bool = False
+
+    @property
+    def kind(self) -> Kind:
+        return self.first_line.kind
 
 
-def paragraphs(lines: Iterable[Line]) -> Iterator[Paragraph]:
+def paragraphs_of(lines: Iterable[Line]) -> list[Paragraph]:
+    found: list[Paragraph] = []
+    above: list[Paragraph] = []
+    for number, held in enumerate(_runs(lines)):
+        paragraph = _joined(held, number)
+        while above and not _is_under(held[0], above[-1].first_line):
+            above.pop()
+        if above:
+            paragraph.parent = above[-1]
+            paragraph.parent.has_children = True
+        above.append(paragraph)
+        found.append(paragraph)
+    return found
+
+
+def _runs(lines: Iterable[Line]) -> Iterator[list[Line]]:
     held: list[Line] = []
     for line in lines:
-        # A dash at the start of a line says who is quoted.
-        if held and (not line.continues or line.text.startswith("—")):
-            yield _joined(held, line)
+        if held and _starts_anew(line, held[0]):
+            yield held
             held = []
-        held.append(line)
+        # A table's second line only divides it.
+        if line.kind is not Kind.RULE or "|" not in line.text:
+            held.append(line)
     if held:
-        yield _joined(held, Line("", 0))
+        yield held
 
 
-def _joined(lines: list[Line], following: Line) -> Paragraph:
+def _starts_anew(line: Line, opening: Line) -> bool:
+    # A dash at the start of a line says who is quoted.
+    if not line.continues or line.text.startswith("—"):
+        return True
+    label = _STARTS_WITH_LABEL.match(line.text)
+    return bool(label and (opening.item or label.end() == len(line.text)))
+
+
+def _joined(lines: list[Line], number: int) -> Paragraph:
     offsets: list[int] = []
     for line in lines:
         at = line.start
@@ -52,19 +83,21 @@ def _joined(lines: list[Line], following: Line) -> Paragraph:
             offsets += range(at, at + len(piece) + 1)  # with the mark or line break after it
             at += len(piece) + len("&quot;")
     text = "\n".join(line.text for line in lines).replace("&quot;", '"')
-    is_prose = lines[0].kind in (Kind.TEXT, Kind.TABLE_ROW) and not _BIBLIOGRAPHY_ENTRY.match(text)
     if lines[0].quoted and not lines[0].level and (end := _end_of_quoted_words(text)):
         text = f"“{text[:end]}”{text[end:]}"
         offsets = [offsets[0], *offsets[:end], offsets[end], *offsets[end:]]
-    is_lone_item = bool(lines[-1].item) and not _is_under(following, lines[-1])
-    return Paragraph(text, offsets, is_prose, lines[0].kind is Kind.HEADING, is_lone_item)
+    return Paragraph(text, offsets, lines[0], number)
 
 
-def _is_under(line: Line, item: Line) -> bool:
-    if line.depth != item.depth:
-        return line.depth > item.depth
+def _is_under(line: Line, above: Line) -> bool:
+    if above.kind in _TABLE:
+        return above.kind is Kind.TABLE_HEAD and line.kind is Kind.TABLE_ROW
+    if line.depth != above.depth:
+        return line.depth > above.depth
+    if not line.item:
+        return bool(above.item) or line.kind in _TABLE
     # Models often indent the bullets under a numbered item too little to nest them.
-    return not line.item or (item.item.isdecimal() and not line.item.isdecimal())
+    return above.item.isdecimal() and not line.item.isdecimal()
 
 
 def _end_of_quoted_words(text: str) -> int:

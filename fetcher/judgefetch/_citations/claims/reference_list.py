@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 from judgefetch._citations.claims.markdown import Kind, Line, prose_lines
-from judgefetch_allowlist.rules.citations import iter_urls
+from judgefetch._citations.claims.wording import is_full_sentence
+from judgefetch._citations.input.locators import description, locators
+from judgefetch._citations.model import Listing, WebPage
 
 _TITLES = (
     r"(?:sources?|references?|citations?|bibliography|works cited|footnotes|further reading|links"
@@ -24,6 +27,11 @@ _BIBLIOGRAPHIC = re.compile(
     r"^[\w'’ -]{2,40}(?: [A-Z]{1,3}[,.] [A-Z]|, [A-Z]\.)"
     r"|(?:\. |\(|(?<!\d), )(?:19|20)\d\d(?:\)?\.|;\d|$)"
 )
+# These are entries wherever they stand.
+_STYLED_ENTRY = re.compile(
+    r"[\w'’ -]{2,40} [A-Z]{1,3}[,.] .{0,500}\. \d{4}[\w ]{0,8};\d"  # Vancouver style
+    r"|[\w'’-]{2,40}+, [A-Z]\.[\w\s.,&'’-]{0,300}+\((?:\d{4}|n\.d\.)[^()]{0,20}+\)\."  # APA style
+)
 _TITLE_IN_LINE = re.compile(rf"\b{_TITLES}[:：](?=[* ]{{0,4}}\[1\]:? ?[^\s.,\[])", re.IGNORECASE)
 _LABELLED = re.compile(
     r"\**+(?:(?:\\?[\[【](?:\^|S|[Dd]oc ?|[Rr]ef\.? ?|(?i:(?:source_)?id[:=] ?))?|\[?[Ss]ource )"
@@ -33,14 +41,21 @@ _LABELLED = re.compile(
 _COUNTED = re.compile(r"\**+\(?(\d{1,3})(?:[.)](?!\d)|、)")
 _NUMBER = re.compile(r"[\[【]\^?(\d{1,3})[\]】](?!\]?\()")
 _STARTS_WITH_URL = re.compile(r"<?(?:https?://|www\.)")
+_REASONING = re.compile(
+    r"(?:\s*+<(think|thinking|thought|reasoning)>.*?</\1>)*", re.DOTALL | re.IGNORECASE
+)
 
 
 class Sections(NamedTuple):
     prose: list[Line]
     """The answer's lines, without its lists of sources."""
-    labelled: dict[str, list[str]]
-    listed: list[str]
-    """Every URL of a list of sources."""
+    entries: list[Listing]
+
+
+@dataclass
+class _Entry:
+    label: str | None
+    lines: list[str]
 
 
 def label_key(label: str) -> str:
@@ -48,9 +63,18 @@ def label_key(label: str) -> str:
 
 
 def split_sources(text: str) -> Sections:
-    lines = [each for line in prose_lines(text) for each in _split_at_title(line)]
+    """Return the prose and the listed sources. Reasoning that opens the answer is neither."""
+    reasoning = _REASONING.match(text)
+    skipped = reasoning.end() if reasoning else 0
+    text = text[skipped:]
+    lines = [
+        each._replace(start=each.start + skipped)
+        for line in prose_lines(text)
+        for each in _split_at_title(line)
+    ]
     sections = _sections(lines, set())
-    if sections.listed and any(_is_title(x) and not _ONLY_SUGGESTS.match(x.text) for x in lines):
+    has_sources = any(entry.sources for entry in sections.entries)
+    if has_sources and any(_is_title(x) and not _ONLY_SUGGESTS.match(x.text) for x in lines):
         return sections
     # Only an answer with no titled list of sources may have one with no title.
     markers = set(
@@ -62,38 +86,65 @@ def split_sources(text: str) -> Sections:
 
 def _sections(lines: list[Line], markers: set[str]) -> Sections:
     """A line with a URL and one of the numbers in `markers` is an entry wherever it stands."""
-    sections = Sections([], {}, [])
+    prose: list[Line] = []
+    entries: list[_Entry] = []
     level: int | None = None  # of the list's heading, while we are under it
-    label = None  # of an entry whose URL may be on the next line
+    open_entry: _Entry | None = None  # Its URL may be on the next line.
     is_entry = False
     for line, following in pairwise([*lines, Line("", 0)]):
-        urls, own, number = list(iter_urls(line.text)), _own_label(line), _own_number(line)
         follows_entry = is_entry
-        if _is_title(line):
-            level, is_entry = line.level or 6, True
-        elif level is not None and line.level:
-            is_entry = line.level > level
+        if _is_title(line) or (level is not None and line.level > level):
+            level = (line.level or 6) if _is_title(line) else level
+            is_entry = True
+            open_entry = None
+            if not locators(line.text):
+                continue
         elif level is not None:
-            ends_in_url = urls and not line.text[urls[-1][1] :].strip(" )>")
-            subtitle = line.text.endswith(("**", ":", "："))
-            is_item = line.item or line.kind is not Kind.TEXT or line.text.startswith(tuple("-*+•"))
-            cites = not urls and _NUMBER.search(line.text)
-            is_work = (is_item or _BIBLIOGRAPHIC.search(line.text)) and not cites
-            is_entry = bool(own or number or ends_in_url or subtitle or is_work)
-        elif urls:
-            # "1. Sales rose (URL)" is a claim, unless a marker elsewhere points at it.
-            is_entry = bool(own or number in markers or label)
+            is_entry = not line.level and _belongs_in_a_list(line)
         else:
-            url_follows = following.continues and _STARTS_WITH_URL.match(following.text)
-            is_entry = bool(own and url_follows and line.text.startswith("["))
+            is_entry = _is_a_lone_entry(line, following, markers, open_entry, follows_entry)
         if is_entry:
-            label = own or number or label
-            _enter(sections, line.text, urls, label)
-            label = None if urls else label
+            open_entry = _enter(entries, line, open_entry)
         else:
-            level = label = None
-            sections.prose.append(line._replace(continues=line.continues and not follows_entry))
-    return sections
+            level = None
+            open_entry = None
+            prose.append(line._replace(continues=line.continues and not follows_entry))
+    return Sections(prose, [listing for entry in entries for listing in _listings(entry)])
+
+
+def _belongs_in_a_list(line: Line) -> bool:
+    """Return whether a line under a title such as "Sources" is an entry."""
+    found = locators(line.text)
+    if _own_label(line) or (found and not line.text[found[-1][1] :].strip(" )>")):
+        return True
+    if _BIBLIOGRAPHIC.search(line.text) and (found or not _NUMBER.search(line.text)):
+        return True
+    if not found and is_full_sentence(line.text):
+        return False
+    if _own_number(line) or line.text.endswith(("**", ":", "：")):
+        return True
+    is_item = line.item or line.kind is not Kind.TEXT or line.text.startswith(tuple("-*+•"))
+    return bool(is_item and (found or not _NUMBER.search(line.text)))
+
+
+def _is_a_lone_entry(
+    line: Line, following: Line, markers: set[str], open_entry: _Entry | None, follows_entry: bool
+) -> bool:
+    """Return whether a line that stands under no such title is an entry."""
+    own = _own_label(line)
+    if not line.quoted and _STYLED_ENTRY.match(line.text):
+        return True
+    if locators(line.text):
+        # "1. Sales rose (URL)" is a claim, unless a marker elsewhere points at it.
+        ends_entry = open_entry and line.continues and _STARTS_WITH_URL.match(line.text)
+        return bool(own or _own_number(line) in markers or ends_entry)
+    if not own or not line.text.startswith("["):
+        return False
+    if following.continues and _STARTS_WITH_URL.match(following.text):
+        return True
+    is_beside_entry = follows_entry or _own_label(following)
+    is_a_work = _BIBLIOGRAPHIC.search(_without_label(line.text))
+    return bool(is_a_work or is_beside_entry) and not is_full_sentence(line.text)
 
 
 def _is_title(line: Line) -> bool:
@@ -127,13 +178,49 @@ def _own_number(line: Line) -> str | None:
     return line.item if line.item.isdecimal() else found[1] if found else None
 
 
-def _enter(into: Sections, line: str, urls: list[tuple[int, int, str]], label: str | None) -> None:
+def _without_label(text: str) -> str:
+    found = _LABELLED.match(text) or _COUNTED.match(text)
+    return text[found.end() :].lstrip(":* ") if found else text
+
+
+def _enter(entries: list[_Entry], line: Line, open_entry: _Entry | None) -> _Entry | None:
+    """Add a line to the entries, and return its entry if that still lacks a URL."""
+    label = _own_label(line) or _own_number(line)
+    starts_work = line.item or _BIBLIOGRAPHIC.match(line.text)
+    is_only_a_url = not description(line.text)
+    if open_entry and not label and (is_only_a_url or (open_entry.label and not starts_work)):
+        entry = open_entry
+    else:
+        entry = _Entry(label, [])
+        entries.append(entry)
+    entry.lines.append(line.text)
+    return None if locators(line.text) else entry
+
+
+def _listings(entry: _Entry) -> Iterator[Listing]:
+    """Several entries may share a line."""
+    text = "\n".join(entry.lines)
+    label = entry.label
+    start = 0
     done = 0
-    for start, end, url in urls:
-        # Several entries may share a line.
-        if done and (later := _NUMBER.search(line, done, start)):
+    urls: list[str] = []
+    for begins, end, url in locators(text):
+        if done and (later := _NUMBER.search(text, done, begins)):
+            yield _listing(label, text[start : later.start()], urls)
             label = later[1]
-        if label is not None:
-            into.labelled.setdefault(label, []).append(url)
-        into.listed.append(url)
+            start = later.end()
+            urls = []
+        urls.append(url)
         done = end
+    if urls or label or re.search(r"\w", text):
+        yield _listing(label, text[start:], urls)
+
+
+def _listing(label: str | None, text: str, urls: list[str]) -> Listing:
+    entry = _without_label(description(text))
+    pages = tuple(WebPage(url, entry) for url in dict.fromkeys(urls))
+    if label is None:
+        return Listing(pages, entry=entry)
+    if label.isdecimal():
+        return Listing(pages, number=label, entry=entry)
+    return Listing(pages, names=(label,), entry=entry)

@@ -3,21 +3,22 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from functools import cached_property
+from itertools import pairwise
+from operator import attrgetter
 
-from judgefetch._citations.claims.markdown import Line
-from judgefetch._citations.claims.mentions import Mention, is_dangling, mentions
-from judgefetch._citations.claims.paragraphs import Paragraph, paragraphs
+from judgefetch._citations.claims.directory import Directory
+from judgefetch._citations.claims.markdown import Kind
+from judgefetch._citations.claims.mentions import Mention, mentions
+from judgefetch._citations.claims.paragraphs import Paragraph
 from judgefetch._citations.claims.quotations import quotations, quoted_spans
-from judgefetch._citations.input.annotations import Span
+from judgefetch._citations.claims.wording import is_pointer
+from judgefetch._citations.model import CitedRange, SourceRef, Unresolved
+from judgefetch._text.sentences import ABBREVIATIONS
 
 _CITED = "\x01"  # stands in for a citation while sentences are found
-_ABBREVIATIONS = (
-    *("[A-Za-z]", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "Gen", "Gov", "Sen"),
-    *("Rep", "No", "vs", "cf", "al", "Fig", "Inc", "Ltd", "Co", "Corp", "approx"),
-)
 _CLOSING = r"""["'”’»」』)）*_]{0,6}+"""
 _CITATION = rf"(?:[ (（]{{0,3}}{_CITED}++[,;)）]{{0,2}})"
 _AFTERMATH = rf"{_CLOSING}{_CITATION}{{0,40}}"
@@ -31,132 +32,147 @@ _SENTENCE_END = re.compile(
     (?:(?<={_CITED})|(?<={_CITED}\)))[.!?]{_AFTERMATH}(?=\s|\Z)
     | [.!?]{_CLOSING}{_CITATION}{{1,40}}+(?<![,;])\.?(?=\s++[^a-z]|\Z)
     # Elsewhere one before a number may: "Jan. 5". To split there would cut the claim short.
-    | (?=[.!?]){"".join(rf"(?<!\b{word})" for word in _ABBREVIATIONS)}
+    | (?=[.!?]){"".join(rf"(?<!\b{word})" for word in ("[A-Za-z]", *ABBREVIATIONS))}
       [.!?]{_AFTERMATH}\.?(?=\s++[^a-z\d]|\Z)
     | [。！？।؟۔]{_AFTERMATH} | {_CITED}\)?[ ]*+\n(?![a-z])
     | (?m:^){_LABEL}(?=\n(?![a-z({_CITED}]|Sources?:))""",
     re.VERBOSE,
 )
-POINTER = re.compile(
-    r"(?:[\W_⁰¹²³⁴-⁹]|\b(?:see|also|and|sources?|refs?|references?|citations?|read|more|here|at|via"
-    r"|from|for|details|available|link|url|cf|quelle)\b|来源|出处|参见|详见|见)*+"
-    r"|\s*+(?:—|--).{0,80}",
-    re.IGNORECASE,
-)
 _WORDS = re.compile(r"[^\W_](?:.*[^\W_])?", re.DOTALL)
 # Gemini and ChatGPT mark where cited text begins and ends.
 _LEFT_OVER = re.compile(
-    r"\([ ,;]{0,20}\)|（[ ，]{0,20}）|<>|\[\]|</a>|\[cite_start\]|[\ue203-\ue206]"
+    r"\([ ,;]{0,20}\)|（[ ，]{0,20}）|<>|\[[ ,;]{0,20}\]|``|</a>|\[cite_start\]|[\ue203-\ue206]"
 )
+_STOPS = tuple(".!?。！？")
 
 
 @dataclass(eq=False)
 class Sentence:
     text: str
-    urls: list[str]
-    paragraph: int
-    is_pointer: bool
-    """It says nothing but where to look."""
-    leads_in: bool
-    """It ends in a colon."""
-    is_prose: bool
-    is_heading: bool
+    """Without its citations."""
+    sources: tuple[SourceRef, ...]
+    """Those that it cites itself."""
+    paragraph: Paragraph
+    outside_links: str
+    """Its text without the words of its links."""
+    starts_line: bool
+    ends_in_colon: bool
+    """The colon follows its citations, as in "From URL:" and unlike "Source: URL"."""
     start: int
     end: int
+    images: tuple[SourceRef, ...] = ()
+
+    @cached_property
+    def has_quote(self) -> bool:
+        return any(quotation.binding for quotation in quotations(self.text))
+
+    @cached_property
+    def is_pointer(self) -> bool:
+        """Whether it says nothing but where to look."""
+        return is_pointer(self.outside_links)
 
     @property
-    def quotes(self) -> bool:
-        return any(quotation.binding for quotation in quotations(self.text))
+    def leads_in(self) -> bool:
+        return self.outside_links.rstrip("*_ ").endswith((":", "："))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it ends as a sentence does."""
+        return self.text.rstrip("*_").endswith(_STOPS)
+
+    @property
+    def is_bold_line(self) -> bool:
+        return self.starts_line and bool(re.fullmatch(_LABEL, self.text))
 
 
 def sentences_of(
-    prose: Iterable[Line], labelled: Mapping[str, list[str]], spans: Iterable[Span]
+    paragraphs: Iterable[Paragraph], directory: Directory, ranges: Iterable[CitedRange]
 ) -> Iterator[Sentence]:
-    waiting = deque(sorted(spans))
-    near: list[Span] = []
-    for number, paragraph in enumerate(paragraphs(prose)):
+    waiting = deque(sorted(ranges, key=attrgetter("start", "end")))
+    near: list[CitedRange] = []
+    for paragraph in paragraphs:
         offsets = paragraph.offsets
         while waiting and waiting[0].start < offsets[-1]:
             near.append(waiting.popleft())
-        near = [span for span in near if span.end > offsets[0]]
-        own = [
-            Span(bisect_left(offsets, start), bisect_left(offsets, end), urls)
-            for start, end, urls in near
-        ]
-        yield from _sentences(paragraph, number, labelled, own)
+        near = [each for each in near if each.end > offsets[0]]
+        own = [_within(paragraph, each) for each in near]
+        yield from _sentences(paragraph, directory, sorted(own, key=attrgetter("start", "end")))
+
+
+def _within(paragraph: Paragraph, cited: CitedRange) -> CitedRange:
+    """Count a range from the paragraph's start, less the stop and space that it may begin with."""
+    start = bisect_left(paragraph.offsets, cited.start)
+    end = bisect_left(paragraph.offsets, cited.end)
+    if words := _WORDS.search(paragraph.text, start, end):
+        start, end = words.span()
+    return CitedRange(start, end, cited.sources)
 
 
 def _sentences(
-    paragraph: Paragraph, number: int, labelled: Mapping[str, list[str]], spans: list[Span]
+    paragraph: Paragraph, directory: Directory, ranges: list[CitedRange]
 ) -> Iterator[Sentence]:
-    """`spans` are counted from the start of the paragraph."""
+    found = _resolved(mentions(paragraph.text, directory), ranges)
+    ends = [len(paragraph.text)]
+    if paragraph.kind not in (Kind.TABLE_HEAD, Kind.TABLE_ROW):
+        ends = _sentence_ends(paragraph.text, found, ranges)
+    tied: list[list[SourceRef]] = [[] for _ in ends]
+    for cited in ranges:
+        for sources in tied[bisect_right(ends, cited.start) : bisect_left(ends, cited.end) + 1]:
+            sources += cited.sources
+    waiting = deque(found)
+    start = 0
+    for end, sources in zip(ends, tied, strict=True):
+        own = []
+        while waiting and waiting[0].start < end:
+            own.append(waiting.popleft())
+        end = max([start, end, *(mention.end for mention in own)])
+        sentence = _sentence(paragraph, start, end, own, sources)
+        if sentence.text or sentence.sources or sentence.images:
+            yield sentence
+        start = end
+
+
+def _sentence(
+    paragraph: Paragraph, start: int, end: int, own: Sequence[Mention], tied: list[SourceRef]
+) -> Sentence:
     whole = paragraph.text
-    spans = sorted(_without_edges(whole, span) for span in spans)
-    found = _resolved(list(mentions(whole, labelled)), spans)
-    ends = _sentence_ends(whole, found, spans)
-    tied: list[list[str]] = [[] for _ in ends]
-    for span in spans:
-        for each in tied[bisect_right(ends, span.start) : bisect_left(ends, span.end) + 1]:
-            each += span.urls
-    cited, start = deque(found), 0
-    for end, tied_urls in zip(ends, tied, strict=True):
-        own, labels, urls = [], [], []
-        begins = start
-        while cited and cited[0].start < end:
-            mention = cited.popleft()
-            own.append(whole[start : mention.start])
-            labels.append(mention.label)
-            urls += mention.urls
-            start = mention.end
-        own.append(whole[start:end])
-        if not begins and own[0].isdecimal() and re.match(r"\. .", own[1] if labels else ""):
-            own[:2] = "", own[1][1:]  # an item's number, with a marker in it
-        text = _tidy("".join(chain(*zip(own, [*labels, ""], strict=True))))
-        if text or urls or tied_urls:
-            leads_in = own[-1].rstrip("* ").endswith((":", "："))
-            is_pointer = bool(POINTER.fullmatch("".join(own)))
-            place = _place(paragraph, begins, max(start, end))
-            urls += tied_urls
-            is_heading = paragraph.is_heading or (not urls and _is_label(paragraph, begins, end))
-            is_prose = paragraph.is_prose and not is_heading
-            yield Sentence(text, urls, number, is_pointer, leads_in, is_prose, is_heading, *place)
-        start = max(start, end)
+    starts = [start, *(mention.end for mention in own)]
+    ends = [*(mention.start for mention in own), end]
+    between = [whole[a:b] for a, b in zip(starts, ends, strict=True)]
+    if not start and own and between[0].isdecimal() and re.match(r"\. .", between[1]):
+        between[:2] = "", between[1][1:]  # an item's number, with a marker in it
+    words = [*(mention.words for mention in own), ""]
+    cited = [ref for mention in own if not mention.is_image for ref in mention.sources]
+    written = whole[start:end].lstrip()
+    begins = end - len(written)
+    return Sentence(
+        text=_tidy("".join(map(str.__add__, between, words))),
+        sources=tuple(dict.fromkeys([*cited, *tied])),
+        paragraph=paragraph,
+        outside_links=_tidy("".join(between)),
+        starts_line=not begins or whole[begins - 1] == "\n",
+        ends_in_colon=between[-1].rstrip("* ").endswith((":", "：")),
+        start=paragraph.offsets[begins],
+        end=paragraph.offsets[begins + len(written.rstrip())],
+        images=tuple(ref for mention in own if mention.is_image for ref in mention.sources),
+    )
 
 
-def _is_label(paragraph: Paragraph, start: int, end: int) -> bool:
-    """A bold item with nothing under it is a statement, unless it ends in a colon."""
-    text = paragraph.text[start:end].strip()
-    starts_line = not start or "\n" in paragraph.text[start - 1 : start + 1]
-    heads = not paragraph.is_lone_item or text.rstrip("*").endswith((":", "："))
-    return starts_line and heads and bool(re.fullmatch(_LABEL, text))
+def _resolved(found: list[Mention], ranges: list[CitedRange]) -> list[Mention]:
+    """A range outranks a marker that it only covers, and one in it that leads nowhere."""
+    starts = [mention.start for mention in found]
+    ends = [mention.end for mention in found]
+    for cited in ranges:
+        for at in range(bisect_right(ends, cited.start), bisect_left(starts, cited.end)):
+            mention = found[at]
+            only_covers = mention.start <= cited.start and cited.end <= mention.end
+            leads_nowhere = all(isinstance(ref, Unresolved) for ref in mention.sources)
+            if mention.is_marker and (only_covers or leads_nowhere):
+                found[at] = mention._replace(sources=())
+    return found
 
 
-def _place(paragraph: Paragraph, start: int, end: int) -> tuple[int, int]:
-    """Where this part of the paragraph, less the space around it, stands in the answer."""
-    part = paragraph.text[start:end].lstrip()
-    start = end - len(part)
-    return paragraph.offsets[start], paragraph.offsets[start + len(part.rstrip())]
-
-
-def _without_edges(text: str, span: Span) -> Span:
-    """A span may take in the stop and the space that end the sentence before it."""
-    words = _WORDS.search(text, span.start, span.end)
-    return Span(*words.span(), span.urls) if words else span
-
-
-def _resolved(cited: list[Mention], spans: list[Span]) -> list[Mention]:
-    """A span outranks a marker that it only covers, and one in it that leads nowhere."""
-    starts, ends = [each.start for each in cited], [each.end for each in cited]
-    for span in spans:
-        for at in range(bisect_right(ends, span.start), bisect_left(starts, span.end)):
-            mention = cited[at]
-            only_covers = mention.start <= span.start and span.end <= mention.end
-            if mention.is_marker and (only_covers or all(map(is_dangling, mention.urls))):
-                cited[at] = mention._replace(urls=[])
-    return cited
-
-
-def _sentence_ends(text: str, cited: list[Mention], spans: list[Span]) -> list[int]:
+def _sentence_ends(text: str, cited: list[Mention], ranges: list[CitedRange]) -> list[int]:
     # So that [a-z] covers any script.
     masked = ["x" if c > "z" and c.islower() else c for c in text]
     for start, end, *_ in cited:
@@ -168,22 +184,27 @@ def _sentence_ends(text: str, cited: list[Mention], spans: list[Span]) -> list[i
     for start, end in quoted:
         masked[start + 1 : end - 2] = "x" * (end - start - 3)
     ends = [*(match.end() for match in _SENTENCE_END.finditer("".join(masked))), len(text)]
-    return sorted({*ends, *_ends_between_sources(spans, quoted, ends)})
+    return sorted({*ends, *_ends_between_sources(ranges, quoted, ends)})
 
 
 def _ends_between_sources(
-    spans: list[Span], quoted: list[tuple[int, int]], ends: list[int]
+    ranges: list[CitedRange], quoted: list[tuple[int, int]], ends: list[int]
 ) -> Iterator[int]:
     """Where one sentence passes to another source, whose page must not vouch for a quotation."""
     opens, closes = [start for start, _ in quoted], [end for _, end in quoted]
-    for one, other in pairwise(spans):
+    for one, other in pairwise(ranges):
         ours, theirs = (
-            range(bisect_right(closes, span.start), bisect_left(opens, span.end))
-            for span in (one, other)
+            range(bisect_right(closes, each.start), bisect_left(opens, each.end))
+            for each in (one, other)
         )
         end = max(one.end, closes[ours[-1]] if ours else 0)
         one_sentence = bisect_left(ends, one.end) == bisect_right(ends, other.start)
-        if (ours or theirs) and one.urls != other.urls and one_sentence and end <= other.start:
+        if (
+            (ours or theirs)
+            and one.sources != other.sources
+            and one_sentence
+            and end <= other.start
+        ):
             yield end
 
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from judgefetch._citations.claims.directory import Directory
 from judgefetch._citations.claims.mentions import mentions
+from judgefetch._citations.model import Answer
 from judgefetch._text.entities import unescape
 from judgefetch._text.passages import Span, merged
 from judgefetch._text.terms import MAX_QUERY, Kind, Term, distinct, lowered, places, terms, word_at
@@ -69,11 +71,11 @@ def without_markup(claim: str) -> str:
     """The digits of a marker, a URL or a list's numbering are not figures of the claim."""
     claim = claim[: MAX_QUERY * 10]
     pieces, done = [], 0
-    for mention in mentions(claim, {}):
+    for mention in mentions(claim, Directory(Answer("", ""))):
         before = claim[done : mention.start]
         # A link in brackets or after the full stop names the source, and asserts nothing.
         names_source = before.rstrip().endswith(("(", "（", "[", ".", "。"))
-        pieces += [before, " " if names_source else f" {mention.label} "]
+        pieces += [before, " " if names_source else f" {mention.words} "]
         done = mention.end
     prose = "".join(pieces) + claim[done:]
     return unescape(_MARKUP.sub(lambda mark: " " if len(mark[0]) > 1 else "", prose))

@@ -1,25 +1,22 @@
-"""The citations that a provider returns beside a reply, and the text that each is for."""
+"""The citations that a provider returns with a reply, and the text that each is for."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from judgefetch._citations.input.fields import blocks, each_of, first, is_text, texts
+from judgefetch._citations.input.documents import Documents
+from judgefetch._citations.input.fields import blocks, each_of, first, is_text, items_of, texts
+from judgefetch._citations.model import CitedRange, SourceRef
 from judgefetch_allowlist.reasons import InputError
-from judgefetch_allowlist.rules.citations import given_urls
 
 GROUNDING = ("grounding_metadata", "response_metadata.grounding_metadata")
-
-_MAX_SPANS = 5_000
-_MAX_COVERED = 10_000_000  # characters, counted once for each URL that is cited for them
-_NO_URL = ("[document]",)
-
-
-class Span(NamedTuple):
-    start: int
-    end: int
-    urls: tuple[str, ...]
+_ATTACHED = (
+    *("citations", "annotations", *GROUNDING),
+    *("context.citations", "additional_kwargs.citations"),  # Azure's, and LangChain's
+)
+_MAX_RANGES = 5_000
+_MAX_COVERED = 10_000_000  # characters, counted once for each source that is cited for them
 
 
 class Annotated(NamedTuple):
@@ -29,82 +26,117 @@ class Annotated(NamedTuple):
     text: str
     citations: object
     """A list, or Gemini's grounding metadata."""
+    counts_bytes: bool = False
 
 
-def annotated_parts(reply: object) -> Iterator[Annotated]:
+def annotated_parts(reply: object, *, counts_bytes: bool) -> Iterator[Annotated]:
     start = 0
-    for block in blocks(reply):
+    for block in blocks(reply, only_answer=True):
+        kind, steps = each_of(block, "type", "steps")
+        counts_bytes |= kind == "model_output" or bool(steps)  # Gemini's Interactions
         if is_text(block):
             start += len(str(block))
-        elif citations := first(block, "citations", "annotations", *GROUNDING):
-            yield Annotated(start, "".join(texts(block)), citations)
+        elif citations := first(block, *_ATTACHED):
+            text = "".join(texts(block, only_answer=True))
+            if text:
+                yield Annotated(start, text, citations, counts_bytes)
 
 
-def sources(citations: object) -> list[object]:
-    """In the order that markers count them."""
-    chunks = citations if isinstance(citations, list) else first(citations, "grounding_chunks")
-    return chunks if isinstance(chunks, list) else []
+def citations_in(attached: object) -> list[object]:
+    """Return the citations in the order that markers count them."""
+    if isinstance(attached, list):
+        return attached
+    return items_of(attached, "grounding_chunks")
 
 
-def spans_of(answer: str, parts: Iterable[Annotated]) -> tuple[Span, ...]:
-    spans: list[Span] = []
-    count = covered = 0
+def cited_ranges(
+    answer: str, parts: Iterable[Annotated], documents: Documents
+) -> tuple[CitedRange, ...]:
+    ranges: list[CitedRange] = []
+    count = 0
+    covered = 0
     for part in parts:
-        for start, end, urls in chain(_grounded(part), _annotated(part, answer)):
+        for each in chain(_grounded(part, documents), _annotated(part, answer, documents)):
             count += 1
-            if 0 <= start <= end and end > 0 and start <= len(part.text):
-                # An empty span is a place for a marker, which cites what stands before it.
-                start, end = start - (start == end), min(end, len(part.text))
-                spans.append(Span(part.start + start, part.start + end, urls or _NO_URL))
-                covered += (end - start) * len(spans[-1].urls)
-            if count > _MAX_SPANS or covered > _MAX_COVERED:
-                limits = f"{_MAX_SPANS:,} spans or {_MAX_COVERED:,} characters"
+            if 0 <= each.start <= min(each.end, len(part.text)) and each.end > 0:
+                # An empty range is a place for a marker, which cites what stands before it.
+                start = each.start - (each.start == each.end)
+                end = min(each.end, len(part.text))
+                ranges.append(CitedRange(part.start + start, part.start + end, each.sources))
+                covered += (end - start) * len(each.sources)
+            if count > _MAX_RANGES or covered > _MAX_COVERED:
+                limits = f"{_MAX_RANGES:,} spans or {_MAX_COVERED:,} characters"
                 raise InputError(f"the annotations mark over {limits}; split the answer")
-    # A document with no URL matters only in that its words must not be sought in another's page.
-    return tuple(dict.fromkeys(spans)) if any(span.urls != _NO_URL for span in spans) else ()
+    return tuple(dict.fromkeys(each for each in ranges if each.sources))
 
 
-def _annotated(part: Annotated, answer: str) -> Iterator[Span]:
+def _annotated(part: Annotated, answer: str, documents: Documents) -> Iterator[CitedRange]:
     if not isinstance(part.citations, list):
         return
-    has_markers = re.search(r"\[\d", part.text)
+    has_markers = re.search(r"\[(?:doc)?\d", part.text)
+    is_a_block = len(part.text) < len(answer)
     for item in part.citations:
-        start = first(item, "start_index", "url_citation.start_index", "start")
-        end = first(item, "end_index", "url_citation.end_index")
-        # Cohere's. Other tools' `start` and `end` are places in the source, so the text must agree.
-        if isinstance(start, int) and isinstance(words := first(item, "text"), str):
-            end = start + len(words) if end is None and part.text.startswith(words, start) else end
-        if isinstance(end, int):
-            yield Span(start if isinstance(start, int) else 0, end, _urls(item))
-        elif len(part.text) < len(answer) and (first(item, "cited_text") or not has_markers):
-            yield Span(0, len(part.text), _urls(item))  # Anthropic's are for their whole block.
+        place = _place(item, part)
+        if place is None and is_a_block and (first(item, "cited_text") or not has_markers):
+            place = 0, len(part.text)  # Anthropic's are for their whole block.
+        if place is not None:
+            yield CitedRange(*place, documents.cited_by(item, part.citations))
 
 
-def _grounded(part: Annotated) -> Iterator[Span]:
+def _place(item: object, part: Annotated) -> tuple[int, int] | None:
+    """Return where the citation says that its words stand, in the part's characters."""
+    match first(item, "cited_text"):
+        case [int(begins), int(ends)]:  # Inspect's
+            return begins, ends
+    if bedrock := first(item, "generated_response_part.text_response_part"):
+        words, start, end = each_of(bedrock, "text", "span.start", "span.end")
+        return _checked(part.text, _number(start), _number(end) + 1, words)
+    start = first(item, "start_index", "url_citation.start_index", "start")
+    end = first(item, "end_index", "url_citation.end_index")
+    words, kind, index = each_of(item, "text", "type", "index")
+    if isinstance(end, int) and part.counts_bytes:
+        return _in_characters(part.text, _number(start), end)
+    if isinstance(end, int):
+        return _number(start), end
+    # Cohere's. Other tools' `start` and `end` are places in the source, so the text must agree.
+    if isinstance(start, int) and isinstance(words, str) and part.text.startswith(words, start):
+        return start, start + len(words)
+    if kind == "file_citation" and isinstance(index, int):
+        return index, index
+    return None
+
+
+def _grounded(part: Annotated, documents: Documents) -> Iterator[CitedRange]:
     """Gemini counts UTF-8 bytes from the start of one of the reply's parts, and leaves out a 0."""
-    supports = first(part.citations, "grounding_supports")
-    if not isinstance(supports, list):
-        return
-    chunks = dict(enumerate(map(_urls, sources(part.citations))))
-    encoded = part.text.encode(errors="surrogatepass")
-    for support in supports:
-        names = ("segment.start_index", "segment.end_index")
-        start, end = (
-            len(encoded[: at if isinstance(at, int) else 0].decode(errors="ignore"))
-            for at in each_of(support, *names)
-        )
-        words = first(support, "segment.text")
-        if isinstance(words, str) and words and part.text[start:end] != words:
-            start = part.text.find(words)  # It is in a later part, or was counted otherwise.
-            end = start + len(words)
-        numbers = first(support, "grounding_chunk_indices")
-        known = [n for n in numbers if isinstance(n, int)] if isinstance(numbers, list) else []
-        urls = (url for n in dict.fromkeys(known) for url in chunks.get(n, ()))
-        yield Span(start, end, tuple(dict.fromkeys(urls)))
+    chunks = citations_in(part.citations)
+    for support in items_of(part.citations, "grounding_supports"):
+        start, end, words = each_of(first(support, "segment"), "start_index", "end_index", "text")
+        place = _in_characters(part.text, _number(start), _number(end))
+        numbers = items_of(support, "grounding_chunk_indices")
+        yield CitedRange(*_checked(part.text, *place, words), _chosen(numbers, chunks, documents))
 
 
-def _urls(item: object) -> tuple[str, ...]:
-    try:
-        return tuple(given_urls([item]))
-    except TypeError:
-        return ()  # If these are the row's citations, the row's reader reports it.
+def _chosen(
+    numbers: Iterable[object], chunks: Sequence[object], documents: Documents
+) -> tuple[SourceRef, ...]:
+    known = dict.fromkeys(n for n in numbers if isinstance(n, int) and 0 <= n < len(chunks))
+    refs = (ref for n in known for ref in documents.cited_by(chunks[n], ()))
+    return tuple(dict.fromkeys(refs)) or documents.cited_by(None, ())
+
+
+def _checked(text: str, start: int, end: int, words: object) -> tuple[int, int]:
+    """Return the words' place. They may be in a later part, or have been counted otherwise."""
+    if not isinstance(words, str) or not words:
+        return start, end
+    if not text.startswith(words, start):
+        start = text.find(words)
+    return start, start + len(words)
+
+
+def _in_characters(text: str, start: int, end: int) -> tuple[int, int]:
+    encoded = text[: max(start, end)].encode(errors="surrogatepass")
+    return len(encoded[:start].decode(errors="ignore")), len(encoded[:end].decode(errors="ignore"))
+
+
+def _number(value: object) -> int:
+    return value if isinstance(value, int) else 0

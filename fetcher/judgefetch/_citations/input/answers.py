@@ -1,10 +1,7 @@
 """The answers to check, from a file with the field names of the usual harnesses."""
 
-import ast
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from itertools import tee
 from pathlib import Path
@@ -13,35 +10,48 @@ from judgefetch._citations.input.annotations import (
     GROUNDING,
     Annotated,
     annotated_parts,
-    sources,
-    spans_of,
+    citations_in,
+    cited_ranges,
 )
-from judgefetch._citations.input.fields import each_of, first, texts
-from judgefetch._citations.model import Answer, BadRow, CitedRange
+from judgefetch._citations.input.cells import identifier, unpacked
+from judgefetch._citations.input.documents import Documents, search_results
+from judgefetch._citations.input.fields import each_of, first, items_of, texts
+from judgefetch._citations.input.listings import RowSources
+from judgefetch._citations.model import Answer, BadRow, Chunk, Listing
 from judgefetch_allowlist.corpus.rows import read_rows
 from judgefetch_allowlist.reasons import InputError
-from judgefetch_allowlist.rules.citations import find_urls, given_urls
 
 MAX_ANSWER = 1_000_000  # characters
 
 FIELDS = {
-    "answer": ("answer", "response", "actual_output", "output", "completion", "output_text"),
+    "answer": (
+        *("answer", "response", "actual_output", "output", "completion", "output_text"),
+        *("inputs.response", "result", "steps", "outputs", "choices", "candidates", "message"),
+        *("content", "text"),
+    ),
     "citations": (
         *("citations", "attribution", "sources", "references", "urls", "search_results"),
         *("annotations", "citation", "metadata.citations", *GROUNDING, "grounding_chunks"),
     ),
     "source": (
-        *("retrieved_contexts", "retrieval_context", "context", "contexts", "source"),
-        *("vars.context", "metadata.context"),
+        *("retrieved_contexts", "retrieval_context", "source_documents", "source_nodes"),
+        *("context.data_points", "context", "contexts", "vars.context", "metadata.context"),
+        *("inputs.context", "response.source_nodes", "response.source_documents"),
+        *("output.context", "chunks", "documents"),
     ),
-    "question": ("question", "user_input", "input", "prompt", "query", "vars.question"),
+    "question": (
+        *("question", "user_input", "input", "vars.question", "vars.query", "prompt", "query"),
+        "inputs.query",
+    ),
     "id": ("id", "case_id", "sample_id"),
     # Not `user_id` and the like: a person's id goes into the ledger only by the user's choice.
-    "subject": ("subject_id", "subject"),
+    "subject": ("subject_id", "subject", "metadata.subject_id", "metadata.subject"),
 }
+# These may be about something else in a row that has one of the others, as in `result: "pass"`.
+_LAST_RESORTS = FIELDS["answer"][7:]
 _GROUNDING_KEYS = ("grounding_chunks", "web_search_queries", "search_entry_point")
-_NUMBERED = re.compile(r"\s*(?:\[\^?(\d{1,3})\]|(\d{1,3})[.)]\s)")
-_BEFORE_NUMBER = re.compile(r"(?<=[\s,;|])(?=\[\d{1,3}\])|\n")
+
+type _Fields = Mapping[str, tuple[str, ...]]
 
 
 class AnswerFile:
@@ -81,81 +91,107 @@ class AnswerFile:
 def answers_of(
     rows: Iterable[tuple[str, object]], named: Mapping[str, str]
 ) -> Iterator[Answer | BadRow]:
-    """Each row comes with its place, for error messages."""
+    """Read each row. It comes with its place, for error messages."""
     fields = _fields(named)
     for number, (place, row) in enumerate(rows, 1):
-        values = {role: first(row, *names) for role, names in fields.items()}
-        given = values["id"]
-        id, has_id = (
-            (given, True) if isinstance(given, str | int) and given != "" else (number, False)
-        )
-        answer: Answer | BadRow = BadRow(id, str(row) if isinstance(row, InputError) else "")
+        given = identifier(first(row, *fields["id"]))
+        id = number if given is None else given
+        answer: Answer | BadRow
         try:
-            if not isinstance(row, InputError):
-                answer = _answer(id, row, values, fields)
+            answer = BadRow(id, str(row)) if isinstance(row, InputError) else _answer(row, fields)
         except (InputError, TypeError) as error:
             answer = BadRow(id, f"{place}: {error}")
-        yield replace(answer, has_id=has_id)
+        yield _described(replace(answer, id=id, has_id=given is not None), row, fields)
 
 
 def _fields(named: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     return {**FIELDS, **{role: (name,) for role, name in named.items()}}
 
 
-def _answer(
-    id: str | int, row: object, values: Mapping[str, object], fields: Mapping[str, tuple[str, ...]]
-) -> Answer:
-    reply = values["answer"]
+def _described(answer: Answer | BadRow, row: object, fields: _Fields) -> Answer | BadRow:
+    """Add the fields that say what the row is about. None of them bears on the check."""
+    if isinstance(answer, BadRow):
+        return answer
+    subject = identifier(first(row, *fields["subject"]))
+    return replace(answer, subject=None if subject is None else str(subject).strip())
+
+
+def _answer(row: object, fields: _Fields) -> Answer:
+    reply = _reply(row, fields["answer"])
+    text = _text_of(reply)
+    sources = RowSources()
+    documents = Documents(row, reply, sources)
+    is_interaction = bool(first(row, "steps")) or first(row, "object") == "interaction"
+    inside = list(annotated_parts(reply, counts_bytes=is_interaction))
+    # The row itself may hold the fields of Gemini's grounding metadata.
+    beside = [*map(unpacked, each_of(row, *fields["citations"])), row]
+    parts = [*inside, *(Annotated(0, text, each) for each in beside if each)]
+
+    given = unpacked(first(row, *fields["citations"]))
+    if any(value is not None for value in each_of(given, *_GROUNDING_KEYS)):
+        given = citations_in(given)
+    given = given or search_results(reply)
+    given = given or [item for part in inside for item in citations_in(part.citations)]
+    listed = _listed(given, sources, documents)
+
+    context = _context(row, fields["source"])
+    ids = unpacked(first(row, "retrieved_context_ids"))
+    sources.reserve(ref.label for listing in listed for ref in listing.sources)
+    retrieved = sources.retrieved(context, ids if isinstance(ids, list) else ())
+    ranges = cited_ranges(text, parts, documents)
+
+    refs = [ref for listing in (*listed, *retrieved, *documents.given) for ref in listing.sources]
+    chunks = [ref for ref in refs if isinstance(ref, Chunk) and ref not in documents.from_the_web]
+    protected = _protected(row, fields, chunks)
+    question = "\n".join(texts(first(row, *fields["question"])))
+    return Answer("", text, listed, protected, question, ranges=ranges, retrieved=retrieved)
+
+
+def _context(row: object, names: tuple[str, ...]) -> object:
+    """Return the chunks. DeepEval joins them with bars, which in a table have space beside them."""
+    context = unpacked(first(row, *names))
+    if not isinstance(context, str) or context != first(row, "retrieval_context"):
+        return context
+    is_joined = "|" in context and not re.search(r"[ -]\||\|[ -]", context)
+    return context.split("|") if is_joined else context
+
+
+def _reply(row: object, names: tuple[str, ...]) -> object:
+    reply = first(row, *(name for name in names if name not in _LAST_RESORTS))
     if reply is None:
-        names = " or ".join(fields["answer"][:4])
-        raise InputError(f"no field {names}; name it with --answer-field")
-    parts = list(texts(reply))
+        reply = first(row, *names)
+    if reply is None:
+        raise InputError(f"no field {' or '.join(names[:4])}; name it with --answer-field")
+    return reply
+
+
+def _text_of(reply: object) -> str:
+    parts = list(texts(reply, only_answer=True))
     if not parts:
         raise InputError("the answer holds no text; name a text field with --answer-field")
-    if len(text := "".join(parts)) > MAX_ANSWER:
+    text = "".join(parts)
+    if len(text) > MAX_ANSWER:
         raise InputError(f"the answer is over {MAX_ANSWER:,} characters; split it")
-    inside = list(annotated_parts(reply))
-    given = _unpacked(values["citations"])
-    if any(value is not None for value in each_of(given, *_GROUNDING_KEYS)):
-        given = sources(given)
-    listed = _listed(given or [item for part in inside for item in sources(part.citations)])
-    # The row itself may hold the fields of Gemini's grounding metadata.
-    beside = [*map(_unpacked, each_of(row, *fields["citations"])), row]
-    spans = spans_of(text, [*inside, *(Annotated(0, text, each) for each in beside)])
-    source = tuple(filter(None, texts(_unpacked(values["source"]))))
-    question = "\n".join(texts(values["question"]))
-    subject = "".join(texts(values["subject"])).strip() or None
-    ranges = tuple(CitedRange(*span) for span in spans)
-    return Answer(id, text, listed, source, question, subject, ranges=ranges)
+    return text
 
 
-def _unpacked(value: object) -> object:
-    """A list or an object in a CSV cell is JSON or, from pandas, Python."""
-    if isinstance(value, str) and re.match(r"""\[\s*["'{\]]|\{\s*["']""", value):
-        for read in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
-                return read(value)
-    return value
+def _listed(given: object, sources: RowSources, documents: Documents) -> tuple[Listing, ...]:
+    """Read the citations. A provider's may point at documents that are elsewhere in the row."""
+    if not isinstance(given, list) or not any(map(_points_elsewhere, given)):
+        return sources.cited(given)
+    return tuple(Listing(tuple(documents.found_for(item, given))) for item in given)
 
 
-def _listed(value: object) -> dict[str, list[str]]:
-    if isinstance(value, Mapping) and all(str(key).strip("[]").isdecimal() for key in value):
-        return {str(key).strip("[]"): _urls(item) for key, item in value.items()}
-    if isinstance(value, str):
-        lines = list(filter(str.strip, _BEFORE_NUMBER.split(value)))
-        value = lines if all(map(_NUMBERED.match, lines)) else _urls(value)
-    listed: dict[str, list[str]] = {}
-    for position, item in enumerate(value if isinstance(value, list) else [value], 1):
-        own = _NUMBERED.match(item) if isinstance(item, str) else None
-        listed.setdefault(str(int(own[1] or own[2]) if own else position), []).extend(_urls(item))
-    return listed
+def _points_elsewhere(citation: object) -> bool:
+    names = "document_ids", "cited_text", "source_content", "generated_response_part"
+    return bool(first(citation, *names) or items_of(citation, "sources"))
 
 
-def _urls(item: object) -> list[str]:
-    if isinstance(item, str) and len(several := find_urls(item)) > 1:
-        return several
-    try:
-        return given_urls([item])
-    except TypeError:
-        fix = "give URLs, or name another field with --citations-field"
-        raise InputError(f"a citation is neither a URL nor an object with `url`; {fix}") from None
+def _protected(row: object, fields: _Fields, chunks: list[Chunk]) -> tuple[str, ...]:
+    """Return the text that the answer was written from."""
+    given = list(texts(unpacked(first(row, *fields["source"]))))
+    # A field of this name is as often a data set's name as a document, so it is never a chunk.
+    if fields["source"] is FIELDS["source"] and not given:
+        given = list(texts(unpacked(first(row, "source"))))
+    given += [chunk.text for chunk in chunks if not chunk.is_excerpt]
+    return tuple(dict.fromkeys(filter(None, given)))

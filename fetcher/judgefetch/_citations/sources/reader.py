@@ -18,7 +18,7 @@ from judgefetch._citations.model import (
     Unresolved,
     WebPage,
 )
-from judgefetch._citations.reasons import OVER_CAP
+from judgefetch._citations.reasons import EXCERPT_ONLY, OVER_CAP
 from judgefetch._citations.sources.pacing import Pacer
 from judgefetch._citations.sources.papers import plan_for, read_source
 from judgefetch._citations.sources.web import fetch, new_call
@@ -83,7 +83,7 @@ class SourceReader:
 
 def _without_fetching(ref: SourceRef) -> Source:
     if isinstance(ref, Chunk):
-        return Source(ref, ref.text)
+        return Source(ref, ref.text, (EXCERPT_ONLY,) if ref.is_excerpt else ())
     if isinstance(ref, Unresolved):
         return Source(ref, failure=Failure(ref.reason))
     return Source(ref, failure=Failure(OVER_CAP))

@@ -1,0 +1,147 @@
+"""What a sentence's words show about it: whether it asserts anything, and what its subject is.
+
+These are word lists, mostly English. Wherever they are in doubt, the sentence counts as a claim.
+"""
+
+import re
+
+_VERB = re.compile(
+    r"""(?<![\w'’-])(?:
+        is|are|was|were|has|have|had|does|do|did|can|cannot|could|will|would|shall|should|must|may
+        |might|\w+n['’]t|became|began|broke|brought|built|bought|came|drew|drove|fell|flew|found
+        |gave|got|grew|held|kept|knew|led|left|lost|made|met|paid|ran|rose|said|sank|saw|sent|shut|sold
+        |spent|stood|struck|took|told|went|won|wrote|says|gets?|makes?|takes?|gives?|goes|comes?
+        |(?:allow|becom|belong|caus|contain|cur|exceed|improv|includ|kill|prevent|provid|reduc|remain
+            |requir)e?s?
+        |(?!\w*eed\b|(?:hundred|red|bed|based|related|advanced|detailed|selected|limited)\b)[a-z]+ed
+        |(?!(?:as|across|versus|vs|plus|towards|this|its)\b)[a-z]+s(?=\ (?:the|an?|\$?\d))
+    )(?![\w'’-])""",
+    re.VERBOSE,
+)
+_CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_MAX_LABEL = 10  # words, of which two Chinese characters make one
+_POINTER = re.compile(
+    r"(?:[\W_⁰¹²³⁴-⁹]|\b(?:see|also|and|sources?|refs?|references?|citations?|read|more|here|at|via"
+    r"|from|for|details|available|link|url|cf|quelle)\b|来源|出处|参见|详见|见)*+",
+    re.IGNORECASE,
+)
+_SIGNATURE = re.compile(r"\s*+(?:—|--).{0,80}")
+_COURTESY = re.compile(
+    r"""(?:[\W_]*+(?:
+        (?:hello|hi|hey|good\ (?:morning|afternoon|evening))(?:\ there)?|greetings|goodbye|bye
+        |sure(?:\ thing)?|certainly|of\ course|okay|ok|good\ luck
+        |(?:best|kind)\ regards|you['’]re\ welcome
+        |(?:that['’]s\ |that\ is\ |what\ )?(?:an?\ )?(?:great|good|excellent|interesting)\ question
+        |thanks?(?:\ you)?(?:\ for\ (?:asking|(?:your|the)\ question|reaching\ out))?
+        |(?:i\ )?hope\ (?:this|that|it)\ (?:helps|is\ helpful|answers\ your\ question)
+        |(?:i['’][dm]\ (?:be\ )?|i\ (?:am|would\ be)\ )?(?:happy|glad)\ to\ help(?:\ with\ that)?
+        |have\ a\ (?:nice|good|great)\ day
+        |here(?:['’]s|\ is|\ are)\ (?:what\ i\ found|the\ (?:answer|details|results)|a\ summary)
+        |(?:please\ |just\ )?(?:let\ me\ know|feel\ free\ to\ (?:ask|reach\ out))
+        |if\ you(?:['’]d|\ would)?\ (?:have|need|want|like)
+         (?:\ (?:any|anything|more|other|further|else|additional|me|to|know|questions?|details?
+            |help|information|clarification|assistance|elaborate|on|this|that|or)\b)*+
+        |(?:i['’]ll|i\ will|let\ me)\ (?:search|look|check)
+         (?:\ (?:for|that|this|it|up|the\ web)\b)*+
+        |您好|你好|好的|希望(?:这|以上)?(?:些|信息|内容)*对[你您]有所?帮助
+    )(?![a-z]))++[\W_]*+""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_QUESTION = re.compile(
+    r"[\W\d]*+(?:Q\d*[:.] |(?:so|but|and),? )?(?:wh(?:at|y|o|en|ere|ich)|how|is|are|was|were"
+    r"|do|does|did|can|could|should|would|will|shall|has|have|any|want|need)\b[^;:—]*\?[*_]*",
+    re.IGNORECASE,
+)
+# A question with one of these tells the reader something.
+_TELLS = re.compile(
+    r"\b(?:you (?:know|aware|reali[sz]e|believe)|given|since|because|now that|(?<=.)that)\b|, wh",
+    re.IGNORECASE,
+)
+_UNFINISHED = re.compile(
+    r"(?:\b(?:includ(?:es?|ed|ing)|are|is|were|was|such as|like|of|to|by|for|with|that|namely|has"
+    r"|have|says?|said|states?|writes?|wrote|reads)|包括|包含|有|是|为)[*_ ]*+[:：][*_]*\Z"
+)
+_ANNOUNCES = re.compile(
+    r"\bhere(?:['’]s| is| are)\b|\bthe following\b|\bas follows\b|\bbelow\b|如下|以下",
+    re.IGNORECASE,
+)
+_SECOND_CLAUSE = re.compile(r"\b(?:which|who|that|because|after|although|but)\b|[,;，；]|\d\d|\d%")
+
+
+def plain(text: str) -> str:
+    """Return the text without Markdown's emphasis."""
+    return " ".join(re.sub(r"\*+|__", "", text).split())
+
+
+def has_verb(text: str) -> bool:
+    return bool(_VERB.search(text))
+
+
+def is_full_sentence(text: str) -> bool:
+    """Return whether it is one sentence with a verb, which the title of a work seldom is."""
+    text = plain(text)
+    return text.endswith((".", "!")) and ". " not in text[4:] and has_verb(text.partition(":")[0])
+
+
+def is_pointer(text: str) -> bool:
+    """Return whether it says only where to look, or who was quoted."""
+    return bool(_POINTER.fullmatch(text) or (_SIGNATURE.fullmatch(text) and not has_verb(text)))
+
+
+def is_label(text: str) -> bool:
+    """Return whether it is short and names something, as a heading does."""
+    text = plain(text)
+    if re.match(r"[\W\d]*+(?:What|Why|How|Where|When|Who)\b[^,;]*\Z", text):
+        return _length(text) <= _MAX_LABEL
+    has_amount = re.search(r"\d ?%|[$€£¥]\d|[，。]", text)
+    return _length(text) <= _MAX_LABEL and not has_verb(text) and not has_amount
+
+
+def is_courtesy(text: str) -> bool:
+    """Return whether it is all greetings, thanks and offers of help."""
+    return len(text) < 300 and bool(_COURTESY.fullmatch(text))
+
+
+def is_question(text: str) -> bool:
+    if _CJK.search(text):
+        return plain(text).endswith(("？", "?")) and not re.search("[，；]|知道", text)
+    return bool(_QUESTION.fullmatch(text)) and not _TELLS.search(text)
+
+
+def is_unfinished(lead_in: str) -> bool:
+    """Return whether it needs its list to be a sentence, as "The risks include:" does."""
+    return bool(_UNFINISHED.search(lead_in[-40:]))
+
+
+def only_announces(lead_in: str) -> bool:
+    """Return whether it says no more than that a list follows."""
+    if not _ANNOUNCES.search(lead_in) or _SECOND_CLAUSE.search(lead_in):
+        return False
+    return _length(lead_in) <= 2 * _MAX_LABEL and len(_VERB.findall(lead_in)) <= 2
+
+
+def subject_of(sentence: str) -> str:
+    """Return the sentence's subject, if nothing else in it is likely to be called "it" next."""
+    sentence = re.sub(r"\A(?:[^:]{1,40}: |(?:In|On|At|By|Since|As of) [^,]{1,30}, )", "", sentence)
+    verb = _VERB.search(sentence)
+    if not verb:
+        return ""
+    subject = re.sub(
+        r"(?:,.*| (?:also|now|first|still|\w+ly))\Z", "", sentence[: verb.start()].strip()
+    )
+    is_copula = verb[0] in ("is", "are", "was", "were", "has", "have")
+    has_object = re.match(
+        r"(?: \w+ed)? (?:an?|the|its|their|[A-Z]\w*) ", sentence[verb.end() :] + " "
+    )
+    if has_object and not (is_copula and not has_object[0].split()[0].endswith("ed")):
+        return ""
+    is_no_noun = re.match(
+        r"(?:There|This|That|These|Those|It|They|He|She|I|We|You|If|When)\b", subject
+    )
+    if is_no_noun or "," in sentence[: verb.start()].partition(" ")[0] or _length(subject) > 8:
+        return ""
+    return subject[:1].upper() + subject[1:]
+
+
+def _length(text: str) -> float:
+    return len(text.split()) + len(_CJK.findall(text)) / 2

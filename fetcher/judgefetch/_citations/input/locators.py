@@ -1,0 +1,88 @@
+"""Where a text says that a source can be read: URLs, and papers' DOIs, arXiv ids and PMIDs."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from judgefetch_allowlist.rules.citations import iter_urls
+
+_DOI_CHARACTER = r"(?:[A-Za-z0-9._;:/+~=%#-]|\\_)"
+_DOI = (
+    rf"10\.\d{{4,9}}/(?:{_DOI_CHARACTER}|\({_DOI_CHARACTER}{{1,40}}+\)"
+    r"|<[\w:.()-]{1,80}+>(?=\d\.\d\.)){1,200}+"
+)
+_ARXIV = r"(?:\d\d[01]\d\.\d{4,5}|[a-z-]{2,12}(?:\.[A-Z]{2})?/\d\d[01]\d{4})(?:v\d{1,2})?(?!\d)"
+_IS = r"[*_]{0,2}\s?[:：=#]?[*_]{0,2}\s?"
+_PAPER = re.compile(
+    rf"""(?<![A-Za-z0-9/.=-])(?:
+        (?P<named>(?i:(?:dx\.)?doi\.org/|doi{_IS}))?(?P<doi>{_DOI})
+        | (?i:arxiv\.org/(?:abs|pdf)/|arxiv(?:\ preprint|\ e-prints?,)?(?:\ arxiv|\ id)?{_IS}
+            |(?:corr,?\ )?abs/)
+          (?P<arxiv>{_ARXIV})(?:\.pdf|\ \[[a-z-]{{2,12}}(?:\.[A-Za-z-]{{2,12}})?\])?
+        | (?i:pubmed\.ncbi\.nlm\.nih\.gov/|(?:pmids?|pubmed\ ?(?:id|pmid)){_IS}|pubmed:\ ?)
+          (?P<pmids>[1-9]\d{{0,8}}(?:[,;]\ ?[1-9]\d{{5,8}}){{0,20}})(?!\w|\.\d)/?
+    )""",
+    re.VERBOSE,
+)
+_MAY_HOLD_ONE = re.compile(r"10\.\d{4}|arxiv|abs/|pmid|pubmed", re.IGNORECASE)
+# Such as "10.1000/kg" or "10.2500/10.2600", which are a rate and a pair of prices.
+_NO_DOI = re.compile(r"[^/]*/(?:[A-Za-z]{1,8}\d?|\d{1,3}|\d{1,3}\.\d+)")
+_PLACEHOLDER = re.compile(r"[^/]*/[xX.]*")
+_LINK = re.compile(
+    r"\[((?:[^\[\]\n]|\[[^\[\]\n]{0,200}+\]){1,500}+)\]\(\s*+<?|<a\s[^<>]{0,2000}+>([^<>]{1,500}+)</a>"
+)
+
+
+def iter_targets(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yield the start, end and URL of each URL, but for those that are only a link's words."""
+    urls = list(iter_urls(text))
+    starts = [start for start, _, _ in urls]
+    shown: set[int] = set()
+    for link in _LINK.finditer(text) if len(urls) > 1 else ():
+        first, last = (bisect_left(starts, at) for at in link.span(1 if link[1] else 2))
+        if link[2] or starts[last : last + 1] == [link.end()]:
+            shown.update(range(first, last))
+    return (url for number, url in enumerate(urls) if number not in shown)
+
+
+def iter_papers(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yield the start, end and URL of each paper's id. `text` has no URLs in it."""
+    if not _MAY_HOLD_ONE.search(text):
+        return
+    for found in _PAPER.finditer(text):
+        if found["arxiv"]:
+            yield found.start(), found.end(), f"https://arxiv.org/abs/{found['arxiv']}"
+        elif found["pmids"]:
+            for number in re.findall(r"\d+", found["pmids"]):
+                yield found.start(), found.end(), f"https://pubmed.ncbi.nlm.nih.gov/{number}/"
+        else:
+            written = found["doi"].rstrip(".;:_\\")
+            doi = written.replace("\\", "")
+            if not _PLACEHOLDER.fullmatch(doi) and (found["named"] or not _NO_DOI.fullmatch(doi)):
+                url = f"https://doi.org/{quote(doi, safe='/():;+=%')}"
+                yield found.start(), found.start("doi") + len(written), url
+
+
+def locators(entry: str) -> list[tuple[int, int, str]]:
+    """Return where a reference can be read: its URLs or, if it has none, its papers' ids."""
+    return list(iter_targets(entry)) or list(iter_papers(entry))
+
+
+_AROUND_A_LOCATOR = re.compile(
+    r"\]\(\s*<?\0>?(?:\s+\"[^\"\n]*\")?\s*\)"
+    r"|(?i:\b(?:available(?: online)?(?: at| from)?|retrieved from|url|doi|link):? ?)?"
+    r"[<(\[]?\0[>)\]]?"
+)
+_MAX_ENTRY = 2_000  # characters
+
+
+def description(entry: str) -> str:
+    """Return what a reference says of its work: the entry, less its URLs and their markup."""
+    entry = entry[:_MAX_ENTRY]
+    for start, end, _ in reversed(locators(entry)):
+        entry = f"{entry[:start]}\0{entry[end:]}"
+    entry = re.sub(r"\[(?=(?:[^\[\]]|\[[^\[\]]*+\])*+\]\(\s*<?\0)", "", entry)
+    entry = _AROUND_A_LOCATOR.sub("", entry)
+    entry = re.sub(r"(?<=[.,;]) [.,;]", "", " ".join(entry.split()))
+    return entry.strip(" ,;:-–—|") if re.search(r"\w", entry) else ""
