@@ -9,12 +9,16 @@ CANDIDATES := python3 python3.12 python3.13 python3.14 python3.15 \
 FITS := import sys, ensurepip; sys.exit(sys.version_info < (3, 12))
 PYTHON ?= $(shell for p in $(CANDIDATES); do $$p -c '$(FITS)' 2>/dev/null && echo $$p && break; done)
 
-.PHONY: demo test lint bench pins
+.PHONY: demo model test lint bench pins
 
 demo: $(VENV)/.core
 	@$(BIN)/judgefetch demo
 
-test: $(VENV)/.dev
+# Tests may not use the network, so the checker's default model is downloaded before them.
+model: $(VENV)/.dev
+	$(BIN)/python -c "from judgefetch._citations.checkers.local import load; print(load().name)"
+
+test: model
 	$(BIN)/pytest -n auto
 
 lint: $(VENV)/.dev

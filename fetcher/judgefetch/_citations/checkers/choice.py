@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 from judgefetch._citations.checkers.base import Checker
+from judgefetch._citations.checkers.local import load
 from judgefetch_allowlist.reasons import InputError
 
 NONE = "none"
@@ -25,7 +26,3 @@ def choose_checker(name: str | None) -> Checker | None:
     if name is not None:
         raise InputError(f"the checker {name} cannot be loaded; {INSTALL}")
     return None
-
-
-def load(name: str | None) -> Checker:
-    raise InputError(f"the checker {name} cannot be loaded; pass --checker none")
