@@ -45,7 +45,9 @@ def drift(cassette: Cassette, runtime: Runtime) -> Iterator[Drift]:
 
 
 def _compare(runtime: Runtime, url: str, recording: Recording, fetch: Fetch) -> Drift:
-    then, case, shown = recording.document(fetch), recording.facts.case_id, url.partition("?")[0]
+    then = recording.document(fetch)
+    case = recording.facts.case_id
+    shown = url.partition("?")[0]
     known = (case, host_of(url))
     was = None if then else fetch.reason
     # With its case and subject, so that erasing those erases this too.

@@ -38,16 +38,20 @@ class Flows:
 
     def _flow(self, attempt: Stored) -> http.HTTPFlow:
         db = self._db
-        ended, url = reading.find(db, attempt.id, "outcome"), reading.text(db, attempt, "url")
+        ended = reading.find(db, attempt.id, "outcome")
+        url = reading.text(db, attempt, "url")
         facts = ended.facts if ended else {}
-        start, end = attempt.at, ended.at if ended else None
+        start = attempt.at
+        end = ended.at if ended else None
         request = _request(attempt, url)
         client = connection.Client(peername=("", 0), sockname=("", 0), timestamp_start=start)
         server = connection.Server(address=(request.host, request.port))
         if address := facts.get("address"):
             server.peername = (address, request.port)
         made = http.HTTPFlow(client, server)
-        made.id, made.timestamp_created, made.request = attempt.id, start, request
+        made.id = attempt.id
+        made.timestamp_created = start
+        made.request = request
         made.response = ended and self._response(attempt, ended)
 
         reason = ended.reason if ended else UNFINISHED
@@ -58,7 +62,8 @@ class Flows:
         would_refuse = attempt.facts.get("would_refuse")
         made.marked = _MARKS.get(outcome, _WOULD_REFUSE_MARK if would_refuse else "")
 
-        call, sent = reading.find(db, attempt.call, "call"), reading.text(db, ended, "final_url")
+        call = reading.find(db, attempt.call, "call")
+        sent = reading.text(db, ended, "final_url")
         notes = reading.notes(db, attempt)
         about = {
             "attempt": attempt.id,
@@ -79,7 +84,8 @@ class Flows:
 
     def _response(self, attempt: Stored, ended: Stored) -> http.Response | None:
         """What the origin sent. A shared download is in the record of the attempt that made it."""
-        db, source = self._db, ended
+        db = self._db
+        source = ended
         if reading.text(db, attempt, "url") is not None:  # Another's copy must not undo erasure.
             source = reading.find(db, ended.facts.get("shared_from"), "outcome") or ended
         is_open_tunnel = attempt.facts.get("tunnel") and not ended.reason
@@ -89,7 +95,8 @@ class Flows:
         fields = [
             (k.encode(), v.encode("latin-1", "replace")) for k, v in kept if k not in _FRAMING
         ]
-        body, phrase = reading.evidence(db, source, "body"), RESPONSES.get(status, "").encode()
+        body = reading.evidence(db, source, "body")
+        phrase = RESPONSES.get(status, "").encode()
         return http.Response(
             b"HTTP/1.1", status, phrase, http.Headers(fields), body, None, attempt.at, ended.at
         )
@@ -125,7 +132,8 @@ def _request(attempt: Stored, url: str | None) -> http.Request:
 def _parts(url: str) -> tuple[str, str, int, str]:
     """The scheme, host, port and path as they were asked for. What is no URL becomes a path."""
     try:
-        parts, host = urlsplit(url), host_of(url)
+        parts = urlsplit(url)
+        host = host_of(url)
         if host and parts.netloc and parts.scheme in ("http", "https"):
             port = parts.port or (80 if parts.scheme == "http" else HTTPS_PORT)
             query = f"?{parts.query}" if parts.query else ""

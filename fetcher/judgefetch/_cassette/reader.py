@@ -22,7 +22,8 @@ class Cassette:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).absolute()
         manifest = self._manifest()
-        self.hash, self._files = manifest.hash, manifest.files
+        self.hash = manifest.hash
+        self._files = manifest.files
         for name in self._present():
             if name not in self._files:
                 raise self._changed(name, "was added")
@@ -59,7 +60,8 @@ class Cassette:
         if not (found := self._cases[case_id]):
             return None
         joined = copy.copy(found[0])
-        joined.citations, joined.over_budget = tuple(citations), defaultdict(list)
+        joined.citations = tuple(citations)
+        joined.over_budget = defaultdict(list)
         joined.fetches = [fetch for each in found for fetch in each.fetches]
         joined.admissions = {url: said for each in found for url, said in each.admissions.items()}
         return joined

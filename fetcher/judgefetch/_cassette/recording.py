@@ -59,7 +59,8 @@ class ModelTurn(NamedTuple):
 
 class Recording:
     def __init__(self, entries: list[Entry], read: Callable[[Elsewhere | list[Any]], str]) -> None:
-        self._entries, self._read = entries, read
+        self._entries = entries
+        self._read = read
         call = {entry.kind: entry for entry in entries}["call"]
         self.id = call.id
         self.facts = _CallFacts.model_validate(call.facts)
@@ -87,13 +88,15 @@ class Recording:
     def document(self, fetch: Fetch) -> Document | None:
         if not fetch.has_text:
             return None
-        url, text = self.text(fetch.outcome, "final_url"), self.text(fetch.outcome, "text")
+        url = self.text(fetch.outcome, "final_url")
+        text = self.text(fetch.outcome, "text")
         if url is None or text is None:
             return None
         return Document(url, text, fetch.flags, self.text(fetch.outcome, "paper_record") or "")
 
     def error(self, fetch: Fetch) -> FetchError:
-        hint, flags = self.text(fetch.outcome, "hint") or "", fetch.flags
+        hint = self.text(fetch.outcome, "hint") or ""
+        flags = fetch.flags
         if "flags" not in fetch.outcome.facts and hint.endswith(_STRIPPED_BEFORE_FLAGS):
             flags = ("query_stripped",)
         return error_for(fetch.reason or Reason.NOT_RECORDED, hint, fetch.status, flags)
@@ -113,11 +116,13 @@ class Recording:
                 continue
             if is_free(attempt.facts):  # A model's turn, a tunnel or robots.txt: no judge's page.
                 continue
-            url, outcome = self.text(attempt, "url"), outcomes.get(attempt.id)
+            url = self.text(attempt, "url")
+            outcome = outcomes.get(attempt.id)
             if url is not None and outcome is not None:
                 facts = _OutcomeFacts.model_validate(outcome.facts)
                 reason = Reason(outcome.reason) if outcome.reason else None
-                find, admitted = self.text(attempt, "find"), self.text(outcome, "url")
+                find = self.text(attempt, "find")
+                admitted = self.text(outcome, "url")
                 accept = self.text(attempt, "accept")
                 yield Fetch(url, find, admitted, reason, facts.flags, facts.status, outcome, accept)
 

@@ -51,7 +51,8 @@ def find_alerts(db: Database, window: Window, expected: float | None = None) -> 
     `expected` is the share of `host_not_allowed` to assume if there is no history.
     """
     refusals = Refusals(db, window, history_start(db, window.since, _HISTORY_S, _HISTORY_RECORDS))
-    traffic, alerts = Traffic(refusals.per_case(), window.since), []
+    traffic = Traffic(refusals.per_case(), window.since)
+    alerts = []
     for signal, wording in _ON_A_RISE.items():
         assumed = expected if signal == "host_not_allowed" else None
         if spike := find_spike(traffic.history[signal], traffic.window[signal], assumed):
@@ -85,7 +86,8 @@ def _alert(refusals: Refusals, signal: str, during: Window) -> Alert:
 
 
 def _with_rates(alert: Alert, spike: Spike, wording: str) -> Alert:
-    share, usual = spike.share, spike.usual
+    share = spike.share
+    usual = spike.usual
     against = f"against {usual.rate:.1%} usually" if usual else "with no history to compare"
     return alert._replace(
         message=f"{share.hits:,} of {share.of:,} cases ({share.rate:.1%}) {wording}, {against}",

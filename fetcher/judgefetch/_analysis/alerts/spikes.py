@@ -65,13 +65,16 @@ def find_spike(history: Series, window: Series, expected: float | None = None) -
 
     `expected` is the rate to assume where there is no history.
     """
-    earlier, whole = history.share(), window.share()
+    earlier = history.share()
+    whole = window.share()
     if earlier.of < MIN_HISTORY and expected is not None:
         earlier = Share(expected * _EXPECTED_WEIGHT, _EXPECTED_WEIGHT)
     has_history = earlier.of >= MIN_HISTORY
     # With no history a burst looks like a spike, so a longer run must show a longer one.
     least = MIN_HITS if has_history else min(max(whole.of / 10, MIN_HITS), 2 * MIN_HITS)
-    best, best_score, tried = None, 0.0, 0
+    best = None
+    best_score = 0.0
+    tried = 0
     for start, stop in _stretches(len(window)):
         tried += 1
         if (share := window.share(start, stop)).hits < least:
@@ -80,7 +83,8 @@ def find_spike(history: Series, window: Series, expected: float | None = None) -
         if not has_history:
             usual = usual.plus(window.share(stop))
         if (score := _log_likelihood_ratio(share, usual)) > best_score:
-            best, best_score = Spike(share, usual, start, stop), score
+            best = Spike(share, usual, start, stop)
+            best_score = score
     if best_score > _burstiness(history) * math.log(tried / SIGNIFICANCE):
         return best
     if not has_history and whole.hits >= MIN_HITS and whole.rate >= 0.5:
@@ -100,7 +104,8 @@ def _stretches(length: int) -> Iterator[tuple[int, int]]:
 
 def _log_likelihood_ratio(share: Share, usual: Share) -> float:
     """The log likelihood ratio of two rates to one, or 0 for a rise too small to matter."""
-    odds, usual_odds = share.rate * (1 - usual.rate), usual.rate * (1 - share.rate)
+    odds = share.rate * (1 - usual.rate)
+    usual_odds = usual.rate * (1 - share.rate)
     if odds < MIN_ODDS_RATIO * usual_odds:
         return 0.0
     return _log_likelihood(share) + _log_likelihood(usual) - _log_likelihood(share.plus(usual))

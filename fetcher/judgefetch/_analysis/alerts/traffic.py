@@ -17,7 +17,8 @@ class Traffic:
     def __init__(self, cases: Iterable[Case], since: float) -> None:
         self.history = defaultdict[str, Series](Series)
         self.window = defaultdict[str, Series](Series)
-        self.began, self.ended = array("d"), array("d")
+        self.began = array("d")
+        self.ended = array("d")
         """For each case in the window."""
         for began, ended, calls, urls, budgets in cases:
             series = self.history
