@@ -94,7 +94,7 @@ class ChainWalk:
         return list(restated.facts.get("links", ())) if restated else []
 
 
-class Check:
+class LedgerCheck:
     """`records`, `head` and `removed_until` are known once `problems` has run to its end."""
 
     def __init__(self, db: Database, settled: int | None) -> None:
@@ -137,10 +137,10 @@ class Check:
 
 
 @contextmanager
-def checking(db: Database) -> Iterator[Check]:
+def checking(db: Database) -> Iterator[LedgerCheck]:
     """Check the ledger in a snapshot, so that what the block reads is what was checked."""
     with db.settled_snapshot() as settled:
-        yield Check(db, settled)
+        yield LedgerCheck(db, settled)
 
 
 def _unexplained_erasures(db: Database) -> Iterator[Problem]:
