@@ -13,9 +13,8 @@ import math
 import re
 from pathlib import Path
 
-from judgefetch._base.config_loading import config_path
-from judgefetch._cli.call import add_call_options, new_call
-from judgefetch._cli.options import add_config, age, positive
+from judgefetch._for_proxy import add_config, config_path
+from judgefetch._for_proxy.sandbox import add_call_options, age, new_call, positive
 from judgefetch_allowlist.corpus.files import read_text
 from judgefetch_allowlist.reasons import InputError
 

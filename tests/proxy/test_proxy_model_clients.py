@@ -75,9 +75,8 @@ def through_the_proxy(proxy, local, monkeypatch):
         monkeypatch.setenv(name, proxy.url)
     before = len(proxy.lines())
     yield
-    assert [(line["model"], line["reason"]) for line in proxy.lines()[before:]] == [
-        (True, None)
-    ] * 2
+    outcomes = [(line["model"], line["reason"]) for line in proxy.lines()[before:]]
+    assert (len(outcomes) >= 2, set(outcomes)) == (True, {(True, None)})  # Inspect may probe first.
 
 
 @pytest.mark.parametrize(
@@ -87,7 +86,7 @@ def through_the_proxy(proxy, local, monkeypatch):
         ("anthropic/claude-opus-5-6", {"effort": "high"}),
         ("anthropic/claude-fable-5-2", {"reasoning_effort": "high"}),
         ("anthropic/claude-haiku-5-5", {}),
-        ("anthropic/claude-opus-4-5", {"effort": "low", "reasoning_tokens": 2000}),
+        ("anthropic/claude-opus-4-6", {"effort": "low"}),
         ("openai/gpt-5.6", {"reasoning_effort": "high"}),
         ("openai/gpt-4o", {}),
     ],

@@ -10,6 +10,7 @@ import pytest
 
 from judgefetch import Fetcher, ToolRefused
 from judgefetch._ledger.issued_tokens import any_token_issued, mark_tokens_issued
+from judgefetch._ledger.records import Record, new_id
 from judgefetch._ledger.writer import Ledger
 from judgefetch_fixtures import Lab
 from postgres_server import on_both
@@ -150,6 +151,16 @@ def test_a_tool_that_writes_to_the_proxys_ledger_needs_no_token_and_any_other_do
         runner.grading_call(answer=PAGE).fetch(PAGE)
     for claimed in ("1", "att_0123456789abcdef012345678", page.attempt_id):
         assert proxy.get(PLAIN_PAGE, headers={"Judgefetch-Tool": claimed}).status_code == 407
+
+
+@pytest.mark.parametrize(("facts", "status"), [({}, 200), ({"sandboxed": True}, 407)])
+def test_an_attempt_that_a_sandboxed_command_recorded_is_no_pass(proxy, call, facts, status):
+    attempt = Record("attempt", new_id("att"), call.id, facts=facts)
+    with closing(Ledger(proxy.folder / "judgefetch.db")) as ledger:
+        ledger.append(attempt)
+    assert proxy.get(PLAIN_PAGE, headers={"Judgefetch-Tool": attempt.id}).status_code == status
+    call.close()
+    assert proxy.get(PLAIN_PAGE, headers={"Judgefetch-Tool": attempt.id}).status_code == 407
 
 
 def test_the_id_of_a_clients_own_open_request_is_no_pass(lab, proxy, call):

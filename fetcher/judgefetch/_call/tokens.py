@@ -4,16 +4,27 @@ import hmac
 from dataclasses import replace
 from functools import cache, lru_cache
 
+from judgefetch._base.config import Config
 from judgefetch._call.call import Call
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.joined import JoinedSource
 from judgefetch._call.runtime import Runtime
 from judgefetch._call.token_records import context_of
+from judgefetch._egress.pipeline import Pipeline
+from judgefetch._egress.policy import load_policy
 from judgefetch._egress.proxy_status import call_token
+from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import NewCall
+from judgefetch._sources.live import LiveSource
 
 CALL_TOKEN_VARIABLE = "JUDGEFETCH_CALL_TOKEN"
 _MAX_RESUMED = 128
+
+
+def harness_runtime(config: Config, ledger: Ledger) -> Runtime:
+    """Make a runtime for calls that another process fetches for, so `open_web` needs no sidecar."""
+    policy = load_policy(config)
+    return Runtime(config, ledger, LiveSource(config, policy, Pipeline(config, policy, ledger)))
 
 
 class ResumedCalls:

@@ -14,14 +14,10 @@ from judgefetch._base.config import Config
 from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._call import token_records
 from judgefetch._call.fetcher import cited_urls
-from judgefetch._call.runtime import Runtime
-from judgefetch._call.tokens import CALL_TOKEN_VARIABLE
+from judgefetch._call.tokens import CALL_TOKEN_VARIABLE, harness_runtime
 from judgefetch._cli.options import add_config, add_json, age, config_of, positive
-from judgefetch._egress.pipeline import Pipeline
-from judgefetch._egress.policy import load_policy
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import NewCall
-from judgefetch._sources.live import LiveSource
 from judgefetch_allowlist.corpus.files import read_text
 
 
@@ -63,11 +59,8 @@ def new_call(args: argparse.Namespace) -> NewCall:
 
 @contextmanager
 def opened_call(config: Config, new: NewCall) -> Iterator[GradingCall]:
-    """A call that another process fetches for, so that `open_web` needs no sidecar here."""
-    policy = load_policy(config)
     with closing(Ledger(config.ledger)) as ledger:
-        source = LiveSource(config, policy, Pipeline(config, policy, ledger))
-        yield Runtime(config, ledger, source).open_call(new)
+        yield harness_runtime(config, ledger).open_call(new)
 
 
 def run(args: argparse.Namespace) -> Exit:

@@ -99,13 +99,15 @@ class Callers:
         """Whether the tool has this fetch under way in our own ledger, under an open call.
 
         It has then met every step and spent that call's budget, and whoever can write to the ledger
-        could issue a token anyway. No judge learns an attempt's id before it has ended.
+        could issue a token anyway. No judge learns the id of such an attempt before it has ended.
         """
         if tool_attempt is None or not _ATTEMPT_ID.fullmatch(tool_attempt):
             return False
         with self._ledger.reading() as db:
             attempt = reading.find(db, tool_attempt, "attempt")
-            if attempt is None or attempt.call is None or attempt.facts.get("via") == "proxy":
+            if attempt is None or attempt.call is None:
+                return False
+            if "via" in attempt.facts or "sandboxed" in attempt.facts:  # A judge knows its id.
                 return False
             if attempt.facts.get("sandboxed"):  # A sandboxed command can add such a record.
                 return False

@@ -5,11 +5,14 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from judgefetch._base.ledger_location import Location, is_credential
-from judgefetch._base.model_routes import ModelRoute
-from judgefetch._call.tokens import CALL_TOKEN_VARIABLE
-from judgefetch._egress.proxy_status import CALL_USER
-from judgefetch._ledger.forwarding import RECORDER_VARIABLE
+from judgefetch._for_proxy import ModelRoute
+from judgefetch._for_proxy.sandbox import (
+    CALL_TOKEN_VARIABLE,
+    CALL_USER,
+    RECORDER_VARIABLE,
+    Location,
+    is_credential,
+)
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_proxy._environment import client_variables
 from judgefetch_proxy._models.keys import SHORTEST_SECRET, read_key

@@ -11,9 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from judgefetch._base.config import Config
-from judgefetch._base.config_loading import as_toml
-from judgefetch._base.ledger_location import key_file_variables, whole
+from judgefetch._for_proxy import Config
+from judgefetch._for_proxy.sandbox import as_toml, key_file_variables, whole
 from judgefetch_allowlist.reasons import InputError
 
 _READY = re.compile(r"judgefetch: proxy listening on http://127\.0\.0\.1:(\d+)")

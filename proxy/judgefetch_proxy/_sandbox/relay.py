@@ -6,8 +6,8 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 
-from judgefetch._base.model_routes import ModelRoute, named_address
-from judgefetch._egress.proxy_status import CALL_USER
+from judgefetch._for_proxy import ModelRoute
+from judgefetch._for_proxy.sandbox import CALL_USER, named_address
 from judgefetch_proxy._sandbox.environment import PROXY_PORT
 
 # Each takes two descriptors, and the usual limit is 1,024. Further clients wait to be accepted.

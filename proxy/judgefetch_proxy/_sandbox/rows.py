@@ -9,23 +9,28 @@ from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import Any, NamedTuple, TextIO
 
 from judgefetch import GradingCall
-from judgefetch._base.output import Exit, warn
-from judgefetch._citations.claims.split import claims_of
-from judgefetch._citations.input.answers import AnswerFile
-from judgefetch._citations.journal import Journal, digest
-from judgefetch._citations.model import Answer, BadRow, WebPage
-from judgefetch._cli.outputs import own_files, require_apart, writing_to
-from judgefetch._ledger.copies import file_note
-from judgefetch._sources.base import NewCall
+from judgefetch._for_proxy import Exit, in_thread, require_apart, warn
+from judgefetch._for_proxy.sandbox import (
+    Answer,
+    AnswerFile,
+    BadRow,
+    Journal,
+    NewCall,
+    WebPage,
+    claims_of,
+    digest,
+    own_files,
+    writing_to,
+)
 from judgefetch_allowlist.reasons import ToolRefused
 from judgefetch_allowlist.rules.citations import find_urls
 from judgefetch_proxy._sandbox.bubblewrap import CannotIsolate
-from judgefetch_proxy._sandbox.refusals import refusals_of
 from judgefetch_proxy._sandbox.run import Sandbox, SandboxOptions, open_sandbox
 from judgefetch_proxy._sandbox.streams import Streams, drained
 from judgefetch_proxy._sandbox.supervisor import IsolationLost
@@ -66,7 +71,7 @@ def run_rows(options: SandboxOptions, rows: RowOptions) -> Exit:
     private = [path for path in (rows.answers, rows.output) if path and path.is_file()]
     with open_sandbox(options, config, private) as sandbox, ExitStack() as stack:
         job = "sandbox", rows.answers.resolve()
-        journal = Journal(sandbox.runtime.ledger, job, _settings(sandbox), restart=rows.restart)
+        journal = Journal(sandbox.harness.ledger, job, _settings(sandbox), restart=rows.restart)
         if journal.resumed:
             warn("resuming: only rows that did not exit 0 are run again; --restart begins afresh")
         if journal.has_lost_rows():
@@ -109,8 +114,8 @@ def _settings(sandbox: Sandbox) -> object:
     """A run resumes only if these are the same, so that one file holds one judge's results."""
     options = sandbox.options
     scripts = [hashlib.sha256(path.read_bytes()).hexdigest() for path in _scripts(options)]
-    routes = sandbox.runtime.config.proxy.models
-    return options.command, scripts, options.variables, routes, sandbox.runtime.source.provenance
+    routes = sandbox.harness.config.proxy.models
+    return options.command, scripts, options.variables, routes, sandbox.harness.provenance
 
 
 class _Output:
@@ -178,10 +183,8 @@ class _Batch:
         return ", ".join(parts)
 
     def note_output(self) -> None:
-        """Tell the ledger which calls the results file holds, so that an erasure names it."""
-        if self._options.output and (note := file_note(self._options.output, self._calls_written)):
-            with suppress(ToolRefused):  # A ledger that fails has already stopped the run.
-                self._sandbox.runtime.ledger.append(note)
+        if self._options.output:
+            self._sandbox.harness.note_file(self._options.output, self._calls_written)
 
     async def _result_of(self, number: int, content: object, answer: Answer | BadRow) -> RowResult:
         if isinstance(answer, BadRow):
@@ -211,13 +214,13 @@ class _Batch:
 
     async def _run(self, row: _Row) -> RowResult:
         """The ledger is used from threads, so that a slow commit stalls no other row's traffic."""
-        call = await asyncio.to_thread(self._sandbox.runtime.open_call, row.new_call)
+        call = await in_thread(partial(self._sandbox.harness.open_call, row.new_call))
         try:
             result = await self._run_under(call, row)
         finally:
-            await asyncio.to_thread(call.close)
+            await in_thread(call.close)
         if result["exit"] == 0:
-            await asyncio.to_thread(self._journal.keep_findings, row.key, call.id, result)
+            await in_thread(partial(self._journal.keep_findings, row.key, call.id, result))
         return result
 
     async def _run_under(self, call: GradingCall, row: _Row) -> RowResult:
@@ -225,7 +228,7 @@ class _Batch:
         stderr = _Output(_MAX_STDERR_BYTES, keeps_end=True)
         with ExitStack() as stack:
             streams = Streams(DEVNULL, drained(stack, stdout.take), drained(stack, stderr.take))
-            launch = await asyncio.to_thread(self._sandbox.launch, streams, call)
+            launch = await in_thread(partial(self._sandbox.launch, streams, call))
             variables = {**launch.variables, _ROW_VARIABLE: str(_ROW_FILE)}
             launch = replace(launch, variables=variables, files={_ROW_FILE: row.content})
             try:
@@ -236,13 +239,13 @@ class _Batch:
                 raise
         if stdout.is_cut and not error:
             error = f"its stdout was cut at {_MAX_STDOUT_BYTES:,} bytes"
-        ledger = self._sandbox.runtime.ledger
+        calls = [call.id, *sorted(launch.records.calls)]
         return _result(
             row.id,
             exit=status,
             stdout=stdout.text(),
             stderr=stderr.text(),
-            refusals=await asyncio.to_thread(refusals_of, ledger, call.id, launch.recorder.calls),
+            refusals=await in_thread(partial(self._sandbox.harness.refusals_of, calls)),
             error=error,
             call_id=call.id,
         )

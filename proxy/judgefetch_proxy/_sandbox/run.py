@@ -13,18 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from judgefetch import GradingCall
-from judgefetch._base.config import Config
-from judgefetch._base.config_loading import as_toml, load_config
-from judgefetch._base.output import Exit, warn
-from judgefetch._call.runtime import Runtime
-from judgefetch._cli.init import web_settings
-from judgefetch._egress.pipeline import Pipeline
-from judgefetch._egress.policy import load_policy
-from judgefetch._egress.tls import tls_context
-from judgefetch._ledger.database import keeping_files, ledger_files
-from judgefetch._ledger.writer import Ledger
-from judgefetch._sources.base import NewCall
-from judgefetch._sources.live import LiveSource
+from judgefetch._for_proxy import (
+    Config,
+    Exit,
+    ledger_files,
+    load_config,
+    load_policy,
+    tls_context,
+    warn,
+)
+from judgefetch._for_proxy.sandbox import Harness, NewCall, as_toml, keeping_files, web_settings
 from judgefetch_allowlist.reasons import InputError, ToolRefused
 from judgefetch_proxy._environment import ca_bundle
 from judgefetch_proxy._proxy_command import default_ca_dir
@@ -41,7 +39,6 @@ from judgefetch_proxy._sandbox.environment import (
 from judgefetch_proxy._sandbox.limits import SandboxLimits
 from judgefetch_proxy._sandbox.mounts import Access, Mounts
 from judgefetch_proxy._sandbox.own_proxy import own_proxy
-from judgefetch_proxy._sandbox.recorder import Recorder
 from judgefetch_proxy._sandbox.refusals import Refusals
 from judgefetch_proxy._sandbox.relay import entrances
 from judgefetch_proxy._sandbox.streams import Streams, callers_streams, output_files
@@ -82,7 +79,7 @@ class Sandbox:
 
     options: SandboxOptions
     supervisor: Supervisor
-    runtime: Runtime
+    harness: Harness
     variables: Mapping[str, str] = field(repr=False)
 
     def launch(self, streams: Streams, call: GradingCall | None) -> Launch:
@@ -96,17 +93,20 @@ class Sandbox:
             self.options.command,
             {**variables, **self.options.variables},
             streams,
-            entrances(self.runtime.config.proxy.models, token),
-            Recorder(self.runtime.ledger, self.supervisor.mounts, call.id if call else None),
+            entrances(self.harness.config.proxy.models, token),
+            self.harness.records_of_a_run(call, self._is_writable),
             timeout_s=self.options.timeout_s,
         )
+
+    def _is_writable(self, path: Path) -> bool:
+        return self.supervisor.mounts.access(path) is Access.WRITE
 
 
 def run_once(options: SandboxOptions, new_call: NewCall | None) -> int:
     """Run the command on the caller's own streams and signals, and return its status."""
     config = options.config(under_call=new_call is not None)
     with open_sandbox(options, config) as sandbox, ExitStack() as stack:
-        call = stack.enter_context(sandbox.runtime.open_call(new_call)) if new_call else None
+        call = stack.enter_context(sandbox.harness.open_call(new_call)) if new_call else None
         launch = replace(sandbox.launch(callers_streams(stack), call), takes_signals=True)
         try:
             status, stopped = asyncio.run(sandbox.supervisor.run(launch))
@@ -128,7 +128,7 @@ def open_sandbox(
     require_no_key(options.variables, config.proxy.models)
     require_no_password(options.variables, config.ledger)
     # These two name the user's own file if it is broken. The proxy would name its copy.
-    policy = load_policy(config)
+    load_policy(config)
     tls_context(config.network.ca_file)
     named = (options.config_file, config.allowlist, config.network.ca_file)
     policy_files = [path for path in named if isinstance(path, Path)]
@@ -143,7 +143,7 @@ def open_sandbox(
     refusals = Refusals()
     with ExitStack() as stack:
         stack.enter_context(_existing_secrets(config, ca_dir, view.mounts))
-        ledger = stack.enter_context(closing(Ledger(config.ledger)))
+        harness = stack.enter_context(closing(Harness(config)))
         log = stack.enter_context((options.log_file or Path(os.devnull)).open("ab", buffering=0))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judgefetch-")))
         watch = partial(refusals.watch, log=log)
@@ -154,11 +154,12 @@ def open_sandbox(
         yield Sandbox(
             options,
             Supervisor(bwrap, view.mounts, protected, proxy, options.limits),
-            Runtime(config, ledger, LiveSource(config, policy, Pipeline(config, policy, ledger))),
+            harness,
             standard_variables(view.mounts) | model_variables(config.proxy.models),
         )
-    for line in refusals.summary(config):
-        warn(line)
+    with closing(harness):  # The proxy has ended, so every refusal has been counted.
+        for line in refusals.summary(harness):
+            warn(line)
 
 
 def _token_of(call: GradingCall) -> str:
@@ -223,7 +224,9 @@ def _add_generated_files(
 ) -> None:
     # These may hold passwords, which only the proxy needs.
     outward: Any = {"ledger": True, "network": {"upstream_proxy", "unsafe_upstream_resolves"}}
-    settings = as_toml(config.model_dump(mode="json", exclude=outward, exclude_none=True)).encode()
+    # A default stays unwritten, since `judgefetch mcp` has one of its own.
+    written = config.model_dump(mode="json", exclude=outward, exclude_unset=True)
+    settings = as_toml(written).encode()
     contents = {
         CONFIG: settings,
         CA_BUNDLE: ca_bundle(certificate, config),

@@ -14,13 +14,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from judgefetch._for_proxy.sandbox import SandboxedRecords
 from judgefetch_proxy._sandbox import inside
 from judgefetch_proxy._sandbox.bubblewrap import ISOLATION, KERNEL_MOUNTS, CannotIsolate
 from judgefetch_proxy._sandbox.environment import RECORDER_PORT
 from judgefetch_proxy._sandbox.limits import SandboxLimits, Usage
 from judgefetch_proxy._sandbox.mounts import Mounts
 from judgefetch_proxy._sandbox.own_proxy import OwnProxy
-from judgefetch_proxy._sandbox.recorder import Recorder
+from judgefetch_proxy._sandbox.recorder import take_records
 from judgefetch_proxy._sandbox.relay import Entrances, relay
 from judgefetch_proxy._sandbox.streams import Streams, piped
 from judgefetch_proxy._sandbox.syscalls import seccomp_filter
@@ -37,7 +38,7 @@ class Launch:
     variables: Mapping[str, str]
     streams: Streams
     ports: Entrances
-    recorder: Recorder
+    records: SandboxedRecords
     files: Mapping[Path, bytes] = field(default_factory=dict)
     """These appear inside, read-only. They are never on a disk."""
     takes_signals: bool = False
@@ -147,7 +148,7 @@ class Supervisor:
             tasks: list[asyncio.Task[object]] = [
                 watching,
                 asyncio.create_task(relay(for_proxy, launch.ports, self.proxy.port)),
-                asyncio.create_task(launch.recorder.serve(for_records)),
+                asyncio.create_task(take_records(for_records, launch.records)),
             ]
             try:
                 ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

@@ -1,0 +1,62 @@
+"""The ledger, as a sandbox's supervisor uses it. It opens the calls that its proxy serves."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from judgefetch._base.config import Config
+from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.tokens import harness_runtime
+from judgefetch._for_proxy.sandboxed_records import SandboxedRecords
+from judgefetch._ledger import reading
+from judgefetch._ledger.copies import file_note
+from judgefetch._ledger.writer import Ledger
+from judgefetch._sources.base import NewCall
+from judgefetch_allowlist.reasons import FAILURES, ToolRefused
+
+
+class Harness:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.ledger = Ledger(config.ledger)
+        self._runtime = harness_runtime(config, self.ledger)
+        self.provenance = self._runtime.source.provenance
+
+    def open_call(self, new: NewCall) -> GradingCall:
+        return self._runtime.open_call(new)
+
+    def records_of_a_run(
+        self, call: GradingCall | None, is_writable: Callable[[Path], bool]
+    ) -> SandboxedRecords:
+        return SandboxedRecords(self.ledger, is_writable, call.id if call else None)
+
+    def note_file(self, path: Path, calls: list[str]) -> None:
+        """Tell the ledger which calls a file holds, so that an erasure names it."""
+        if note := file_note(path, calls):
+            with suppress(ToolRefused):  # A ledger that fails has already stopped the run.
+                self.ledger.append(note)
+
+    def refusals_of(self, calls: Iterable[str]) -> list[dict[str, object]]:
+        """Count, by host and reason, what the proxy or a `Fetcher` inside refused under calls."""
+        counts = Counter[tuple[str | None, str]]()
+        with self.ledger.reading() as db:
+            for call in calls:
+                for outcome in reading.select(db, "call = ? AND kind = 'outcome'", call):
+                    is_copy = "sidecar_attempt" in outcome.facts
+                    if outcome.reason and outcome.reason not in FAILURES and not is_copy:
+                        counts[outcome.host, outcome.reason] += 1
+        return [
+            {"host": host, "reason": reason, "count": count}
+            for (host, reason), count in counts.items()
+        ]
+
+    def hint_of(self, attempt: str | None) -> str:
+        """Say why an attempt was refused, and what would allow it."""
+        with suppress(ToolRefused), self.ledger.reading() as db:
+            if hint := reading.text(db, reading.find(db, attempt, "outcome"), "hint"):
+                return hint
+        return "the ledger has no more on it"
+
+    def close(self) -> None:
+        self.ledger.close()

@@ -1,0 +1,156 @@
+"""Adds to the ledger what a `Fetcher` inside the sandbox records, so that erasure can find it.
+
+The command is not trusted. It can only add records to calls that it opened itself, each is marked
+`sandboxed`, and all that it learns is whether one was taken.
+"""
+
+import json
+from base64 import b64decode
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError
+
+from judgefetch._ledger import reading
+from judgefetch._ledger.copies import file_note
+from judgefetch._ledger.database import Database
+from judgefetch._ledger.forwarding import ACCEPTED
+from judgefetch._ledger.records import Record, insert, is_erased
+from judgefetch._ledger.writer import Ledger
+from judgefetch_allowlist.reasons import Reason, ToolRefused
+
+_KINDS = (
+    *("call", "end", "citation", "attempt", "outcome", "redirect", "edit"),
+    *("model", "check", "result", "verdict"),
+)
+"""Any other is dropped. A token or an erasure would be a way to rewrite the ledger."""
+_PROXYS_FACTS = {"via", "method", "observed", "would_refuse", "tunnel", "model", "robots"}
+_MAX_FACTS_BYTES = 64_000
+
+type _Id = Annotated[str, Field(pattern=r"^[a-z]+_\w{1,120}$")]
+type _Count = Annotated[StrictInt, Field(ge=0, lt=2**53)]
+type _Number = Annotated[float, Field(strict=True, ge=0, lt=2**53)]
+
+
+class _Facts(BaseModel):
+    """The facts that reports and alerts compute with, so that no record can break them."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    n: _Count = 0
+    status: _Count | None = None
+    bytes: _Count | None = None
+    given_bytes: _Count | None = None
+    max_fetches: _Count = 0
+    ms: _Number = 0
+    window_s: _Number | None = None
+    usage: dict[str, _Count | None] | None = None
+    flags: list[str] = []
+    replayed: StrictBool = False
+    address: str | None = None
+    case_id: str | None = None
+    attempt: _Id | None = None
+    shared_from: _Id | None = None
+    sidecar_attempt: _Id | None = None
+
+
+class _Message(BaseModel):
+    kind: str
+    id: _Id
+    call: _Id | None
+    host: Annotated[str, Field(pattern=r"^[!-~]{0,2000}$")] | None
+    reason: Reason | None
+    facts: str
+    """A JSON object."""
+    texts: dict[Annotated[str, Field(pattern=r"^\w{1,40}$")], str]
+    binary: dict[Annotated[str, Field(pattern=r"^\w{1,40}$")], str]
+
+
+class _FileNote(BaseModel):
+    path: Path
+    calls: set[str]
+
+
+class _NotTaken(Exception):
+    """Its words go to the command, so they hold nothing from the ledger."""
+
+
+class SandboxedRecords:
+    """For one run of the command. `outer_call` is the call whose token the command holds."""
+
+    def __init__(
+        self, ledger: Ledger, is_writable: Callable[[Path], bool], outer_call: str | None
+    ) -> None:
+        self._ledger = ledger
+        self._is_writable = is_writable
+        self._outer_call = outer_call
+        self.calls: set[str] = set()
+        """Those that the command opened."""
+
+    def take(self, data: bytearray) -> bytes:
+        """Add one record as the command sent it, and give the reply for the command."""
+        try:
+            message = _Message.model_validate(json.loads(data))
+            if message.kind == "copy":
+                self._note_file(_FileNote.model_validate_json(message.facts))
+            elif message.kind in _KINDS:
+                self._append(self._record_of(message))
+        except (ValidationError, ValueError, RuntimeError, OSError):
+            return b"it is malformed, or too large"
+        except _NotTaken as refusal:
+            return str(refusal).encode()
+        except ToolRefused:
+            return b"the ledger outside cannot be written"
+        return ACCEPTED
+
+    def _note_file(self, written: _FileNote) -> None:
+        """An erasure names a results file, so note each one that outlasts the sandbox."""
+        if not self._is_writable(written.path.resolve()):
+            return
+        if note := file_note(written.path, written.calls & self.calls):
+            self._ledger.append(note)
+
+    def _record_of(self, message: _Message) -> Record:
+        if len(message.facts) > _MAX_FACTS_BYTES:
+            raise ValueError("too many facts")
+        given = json.loads(message.facts)
+        _Facts.model_validate(given)
+        json.dumps(given, allow_nan=False)  # It raises on a number that no database reads as JSON.
+        facts = {name: fact for name, fact in given.items() if name not in _PROXYS_FACTS}
+        facts["sandboxed"] = True
+        facts.pop("sidecar_call", None)
+        if self._outer_call and message.kind in ("call", "attempt"):
+            facts["sidecar_call"] = self._outer_call  # To erase either call is to erase both.
+        binary = {role: b64decode(text) for role, text in message.binary.items()}
+        evidence: dict[str, bytes | str] = {**message.texts, **binary}
+        return Record(
+            message.kind, message.id, message.call, message.host, message.reason, facts, evidence
+        )
+
+    def _append(self, record: Record) -> None:
+        opens_call = record.kind == "call" and record.id == record.call
+        if not (opens_call or record.call in self.calls):
+            raise _NotTaken("its call was not opened in this sandbox")
+        with self._ledger.writing() as db:
+            if opens_call and self._outer_call and is_erased(db, self._outer_call, None):
+                raise _NotTaken("the sandbox's call is over")
+            earlier = list(reading.select(db, "id = ?", record.id))
+            if any(each.call not in self.calls or each.call != record.call for each in earlier):
+                raise _NotTaken("its id is taken")
+            if any(each.kind == record.kind for each in earlier):
+                return  # It was sent again, after a transaction inside had failed.
+            insert(db, _hiding_no_refusal(db, record))
+        if opens_call:
+            self.calls.add(record.id)
+
+
+def _hiding_no_refusal(db: Database, record: Record) -> Record:
+    """Alerts count a fetch once, by the tool's record, if that names the proxy's attempt."""
+    named = reading.find(db, record.facts.get("sidecar_attempt"), "outcome")
+    if named is None or named.reason in (None, Reason.REDIRECT_REFUSED, record.reason):
+        return record
+    facts = {name: fact for name, fact in record.facts.items() if name != "sidecar_attempt"}
+    return Record(
+        record.kind, record.id, record.call, record.host, record.reason, facts, record.evidence
+    )
