@@ -21,6 +21,8 @@ ledger = "judgefetch.db"  # every decision, with evidence: keep it out of versio
 
 [limits]
 # max_fetches = 3                 # per grading call
+# max_model_requests = 50         # per grading call, on the proxy's model routes
+# max_model_tokens = 2_000_000
 # max_text_bytes = 200_000        # what the judge may be given
 # max_download_bytes = 5_000_000  # what is read, after decompression
 # max_redirects = 0               # above 0, each hop must pass the allowlist too
