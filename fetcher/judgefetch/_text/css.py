@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from functools import lru_cache
 
+from judgefetch._text.patterns import occurs
+
 type Declarations = dict[str, str]
 
 _MAX_SHEET = 10_000  # characters. A longer one is a framework, whose rules override each other.
@@ -28,10 +30,11 @@ _COLOURS = {
 _RULE = re.compile(r"@[^{};]*+(?:;|\{(?:[^{}]++|\{[^{}]*+\})*+\})|([^{}@]++)\{([^{}]*+)\}|[^{}@]++")
 _PLAIN_SELECTOR = re.compile(r"(?:[a-z][a-z0-9]*+)?(?:[.#][A-Za-z_][\w-]*+)++", re.ASCII)
 _SHOWS = re.compile(r"display\s*:\s*+(?!none)|visibility\s*:\s*visible|opacity\s*:\s*1|animation")
-_MAY_HIDE = re.compile(
-    r"display\s*:\s*none|hidden|collapse|opacity|clip|transform|transparent|\\|/\*|-\d\d"
-    r"|font(?:-size)?\s*:\s*(?:[0-2](?![\d.]|r?em)|[012]?\.\d|\d0?%)|background|rgba|hsla"
-    r"|white|#fff|255|#\w{6}00"
+# A quick test that spares most styles from being parsed.
+_MAY_HIDE = (
+    r"(?i)display\s*:\s*none|hidden|opacity|clip|scale|transparent|\\|/\*|-\d\d|:\s*collapse"
+    r"|font(?:-size)?\s*:\s*(?:[0-2](?:p|[^\w.]|$)|0r?em|[012]?\.\d|\d0?%)|rgba|hsla|#\w{6}00"
+    r"|(?s:color.*background|background.*[;\s]color)|(?:^|[;\s])color\s*:\s*(?:white|#fff|rgb\(255)"
 )
 
 
@@ -40,11 +43,6 @@ class Look(Enum):
     HIDDEN = auto()
     TINY = auto()
     WHITE = auto()
-
-
-def _may_hide(style: str) -> bool:
-    """A quick test that spares most styles from being parsed."""
-    return bool(_MAY_HIDE.search(style.lower()))
 
 
 def declarations(style: str) -> Declarations:
@@ -64,7 +62,7 @@ def declarations(style: str) -> Declarations:
 @lru_cache(maxsize=256)  # A page repeats a few styles many times.
 def look_of(written: str) -> Look:
     """Say what a `style` attribute or the body of a rule does to an element's text."""
-    if not _may_hide(written):
+    if not occurs(_MAY_HIDE, written):
         return Look.SHOWN
     style = declarations(written)
     if _hides(style):
@@ -107,7 +105,7 @@ def hiding_selectors(sheets: Iterable[str]) -> list[str]:
     sheet = _COMMENT.sub("", "\n".join(text for text in sheets if len(text) <= _MAX_SHEET))
     hiding = []
     for selectors, body in _RULE.findall(sheet):
-        if not selectors or not _may_hide(body):
+        if not selectors or not occurs(_MAY_HIDE, body):
             continue
         plain = list(filter(_PLAIN_SELECTOR.fullmatch, map(str.strip, selectors.split(","))))
         if plain and look_of(body) in (Look.HIDDEN, Look.TINY):

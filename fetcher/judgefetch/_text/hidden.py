@@ -61,7 +61,7 @@ def settle(text: str) -> str:
     depth = 0
     for edge, piece in zip(rest[::2], rest[1::2], strict=True):
         depth += 1 if edge == "(" else -1
-        pieces.append(_PIECE.sub(rf"{_START}\g<0>{_END}", piece) if depth > 0 else piece)
+        pieces.append(_PIECE.sub(_paired, piece) if depth > 0 else piece)
     return "".join(pieces).replace(_END + _START, "")
 
 
@@ -72,8 +72,12 @@ def write_marks(text: str) -> str:
     return _SETTLED.sub(_marked_lines, _with_other_brackets(text))
 
 
+def _paired(piece: re.Match[str]) -> str:
+    return _START + piece[0] + _END
+
+
 def _marked_lines(piece: re.Match[str]) -> str:
-    return _LINE.sub(rf"{_OPENING}\g<0>{_CLOSING}", piece[1])
+    return _LINE.sub(lambda line: _OPENING + line[0] + _CLOSING, piece[1])
 
 
 def _with_other_brackets(text: str) -> str:

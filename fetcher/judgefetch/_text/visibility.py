@@ -133,7 +133,7 @@ def is_inside(node: LexborNode, elements: Container[int]) -> bool:
 
 
 def _is_hidden(node: LexborNode, root: LexborNode, is_unstyled: Callable[[], bool]) -> bool:
-    attributes = node.attributes
+    attributes = node.attrs
     if "hidden" in attributes and not _is_shown_inline(node):
         # A browser's own search opens what is hidden "until-found".
         is_findable = attributes["hidden"] == "until-found"
