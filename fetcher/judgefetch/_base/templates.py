@@ -7,6 +7,11 @@ from judgefetch._base.output import one_line
 
 def render(package: str, template: str, /, **values: object) -> str:
     """Fill a template from the `templates` folder of a package."""
+    return load(package, template).render(values)
+
+
+def load(package: str, template: str) -> jinja2.Template:
+    """Compile a template that is to be filled many times."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(package),
         autoescape=True,
@@ -17,7 +22,7 @@ def render(package: str, template: str, /, **values: object) -> str:
         keep_trailing_newline=True,
     )
     environment.filters["thousands"] = "{:,}".format
-    return environment.get_template(template).render(values)
+    return environment.get_template(template)
 
 
 def _printable(value: object) -> object:

@@ -107,6 +107,30 @@ class CitedRange:
     sources: tuple[SourceRef, ...]
 
 
+class Label(StrEnum):
+    """The user's own opinion of an answer or a claim."""
+
+    GOOD = "good"
+    BAD = "bad"
+
+
+@dataclass(frozen=True)
+class ClaimLabel:
+    label: Label
+    start: int = 0
+    end: int = 0
+    """Where the labelled words stand in the answer. Both are 0 if they are not in it."""
+
+
+@dataclass(frozen=True)
+class Tags:
+    """The user's own fields of a row. They go into its result, and do not bear on the check."""
+
+    groups: Mapping[str, str] = field(default_factory=dict)
+    label: Label | None = None
+    claim_labels: tuple[ClaimLabel, ...] = ()
+
+
 @dataclass(frozen=True)
 class Answer:
     id: str | int
@@ -123,6 +147,7 @@ class Answer:
     ranges: tuple[CitedRange, ...] = ()
     retrieved: tuple[Listing, ...] = ()
     """The chunks that the answer was written from."""
+    tags: Tags = field(default_factory=Tags)
 
 
 @dataclass(frozen=True)
@@ -130,6 +155,7 @@ class BadRow:
     id: str | int
     error: str
     has_id: bool = True
+    tags: Tags = field(default_factory=Tags)
 
 
 class Attribution(Enum):

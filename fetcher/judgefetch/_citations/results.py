@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from judgefetch._citations.model import Outcome, Passage, Status, Verdict
-from judgefetch._citations.plain_data import fields_of
+from judgefetch._citations.model import ClaimLabel, Label, Outcome, Passage, Status, Verdict
+from judgefetch._citations.plain_data import fields_of, rebuilt
 from judgefetch._citations.reasons import RUN_FELL_SHORT
 
 _ONLY_IF_SET = ("url", "http_status", "judge_call_id", "evidence", "explanation", "checks")
@@ -78,6 +78,10 @@ class AnswerResult:
     coverage: float | None = None
     checker: str | None = None
     tokens: dict[str, int] | None = None
+    groups: dict[str, str] = field(default_factory=dict)
+    """Its value of each field that the run is grouped by."""
+    label: Label | None = None
+    claim_labels: list[ClaimLabel] = field(default_factory=list, repr=False)
     pass_number: int = field(default=1, repr=False)
     cassette: str | None = field(default=None, repr=False)
     has_id: bool = field(default=True, repr=False)
@@ -96,6 +100,15 @@ def is_finished(result: AnswerResult) -> bool:
 def as_line(result: AnswerResult) -> str:
     """Return the result as it stands in a results file."""
     return json.dumps(result, default=_as_object)
+
+
+def from_line(line: bytes) -> AnswerResult:
+    """Return the result that this release's `as_line` wrote. It checks nothing."""
+    fields = json.loads(line)
+    fields["pass_number"] = fields.pop("pass")
+    for citation in fields["citations"]:
+        citation.setdefault("url", None)
+    return rebuilt(AnswerResult, fields)
 
 
 def _as_object(value: Any) -> dict[str, Any]:

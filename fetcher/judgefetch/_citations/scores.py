@@ -33,7 +33,11 @@ class Counts:
     @property
     def score_ceiling(self) -> float | None:
         """The score if every claim that could not be checked were supported."""
-        return _share(self.supported + self.unchecked, self.claims)
+        return _share(self.may_be_supported, self.claims)
+
+    @property
+    def may_be_supported(self) -> int:
+        return self.supported + self.unchecked
 
     @property
     def precision(self) -> float | None:

@@ -2,8 +2,6 @@
 
 import argparse
 import gc
-import json
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -15,19 +13,19 @@ from tqdm import tqdm
 
 from judgefetch._base.config_loading import config_path
 from judgefetch._base.cores import on_one_core
-from judgefetch._base.output import Exit, one_line, warn
+from judgefetch._base.output import Exit, warn
 from judgefetch._call.fetcher import Fetcher, runtime_of
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations.checkers.base import Checker
 from judgefetch._citations.input.answers import FIELDS, AnswerFile
+from judgefetch._citations.input.tags import TagFields
 from judgefetch._citations.journal import Journal
-from judgefetch._citations.model import Answer, BadRow, Outcome
-from judgefetch._citations.report.gates import MIN_COVERAGE, Gates
-from judgefetch._citations.report.listing import lines
+from judgefetch._citations.model import Answer, BadRow
+from judgefetch._citations.report.gates import MIN_COVERAGE
 from judgefetch._citations.report.summary import Tally
-from judgefetch._citations.results import AnswerResult, as_line, is_finished
 from judgefetch._citations.run import driver
 from judgefetch._citations.run.faults import require_known_faults
+from judgefetch._cli.citation_reports import Reports
 from judgefetch._cli.init import web_settings
 from judgefetch._cli.options import (
     add_config,
@@ -37,10 +35,8 @@ from judgefetch._cli.options import (
     open_fetcher,
     positive,
 )
-from judgefetch._cli.outputs import Spool, clear, own_files, require_apart
 from judgefetch._ledger.copies import note_files
 from judgefetch._version import VERSION
-from judgefetch_allowlist.corpus.files import write_whole
 from judgefetch_allowlist.reasons import InputError, ToolRefused
 
 # More than the claims in flight hold, which would otherwise be searched again and again.
@@ -55,6 +51,11 @@ def add_run(parser: argparse.ArgumentParser, fail_on: Sequence[str]) -> None:
     add("-o", "--output", type=Path, metavar="FILE", help="write the results as JSON Lines")
     add("--html", type=Path, metavar="FILE", help="write a page of the claims and their passages")
     add("--junit", type=Path, metavar="FILE", help="write JUnit XML")
+    add("--summary", type=Path, metavar="FILE", help="write the run's figures as one JSON object")
+    help = "give the figures for each value of this field too; it may be repeated"
+    add("--group-by", action="append", default=[], metavar="FIELD", help=help)
+    help = "your own good or bad labels, for answers or claims: say how far the check agrees"
+    add("--label-field", metavar="FIELD", help=help)
     add("-v", "--verbose", action="store_true", help="print every answer, citation and claim")
     help = "the statuses, verdicts, reasons or flags that fail an answer, or none"
     help += f" (default: {', '.join(fail_on)})"
@@ -108,15 +109,14 @@ def check(
         raise InputError("--passes measures a live run; leave it or --replay out")
     named = {role: name for role in FIELDS if (name := getattr(args, f"{role}_field"))}
     answers = AnswerFile(args.answers, named)
+    _tag_fields(args).require_usable(answers.with_rows())
     with ExitStack() as stack:
         runtime = runtime_of(stack.enter_context(_open_fetcher(args, answers)))
         driver.require_something_allowed(runtime, _rows(answers, args))
-        spool = _prepare_outputs(args, runtime, stack)
+        reports = stack.enter_context(closing(Reports(args, command, runtime.config)))
         checker = load_checker()
-        gates = Gates(args.min_coverage, args.min_score)
-        tally = Tally(command, args.fail_on, runtime.config, gates, keeps_cases=bool(args.junit))
         settings = command, settings, checker and checker.name
-        journal = stack.enter_context(_journal(args, runtime, settings, tally))
+        journal = stack.enter_context(_journal(args, runtime, settings, reports.tally))
         if on_journal:
             on_journal(journal)
         total = min(answers.count, args.limit or answers.count) * args.passes
@@ -135,13 +135,15 @@ def check(
         for number in range(1, args.passes + 1):
             with closing(run.one_pass(_rows(answers, args), number)) as results:
                 for result in results:
-                    tally.add(result)
-                    _show(result, args, spool, progress)
-        _note_copies(args, runtime, answers)
-        _write_reports(args, tally, spool)
-    for line in tally.summary():
-        print(line, file=sys.stderr if args.json else sys.stdout)
-    return tally.exit_status()
+                    reports.add(result, progress)
+        _note_copies(reports.copies, runtime, _rows(answers, args))
+        summary = reports.write()
+    reports.print_summary(summary)
+    return Exit(summary.exit)
+
+
+def _tag_fields(args: argparse.Namespace) -> TagFields:
+    return TagFields(args.group_by, args.label_field)
 
 
 def _claims_bar(checker: Checker | None) -> "tqdm[Never]":
@@ -176,7 +178,7 @@ def _open_fetcher(args: argparse.Namespace, answers: AnswerFile) -> Fetcher:
 
 
 def _rows(answers: AnswerFile, args: argparse.Namespace) -> Iterator[Answer | BadRow]:
-    for row in islice(answers, args.limit):
+    for row in islice(_tag_fields(args).tagged(answers.with_rows()), args.limit):
         # A field that only happens to be called `subject` must not hide rows from an erasure.
         if isinstance(row, Answer) and args.subject and not (args.subject_field and row.subject):
             row = replace(row, subject=args.subject)
@@ -207,51 +209,11 @@ def _journal(
         journal.close(keep=not finished)
 
 
-def _prepare_outputs(args: argparse.Namespace, runtime: Runtime, stack: ExitStack) -> Spool:
-    """Before the run, so that a wrong path costs nothing."""
-    given = (args.answers, args.replay, getattr(args, "rubric", None))
-    inputs = [*(Path(each) for each in given if each), *own_files(args.config, runtime.config)]
-    require_apart({"-o": args.output, "--junit": args.junit, "--html": args.html}, inputs)
-    for path in filter(None, (args.junit, args.html)):
-        clear(path)
-    return stack.enter_context(closing(Spool(args.output or args.html)))
-
-
-def _show(
-    result: AnswerResult, args: argparse.Namespace, spool: Spool, progress: "tqdm[Never]"
-) -> None:
-    line = as_line(result) if args.output or args.html or args.json else ""
-    spool.add(line)
-    progress.update()
-    needs_attention = result.outcome == Outcome.FAILED or result.error or not is_finished(result)
-    if args.json or args.verbose or needs_attention:
-        with progress.external_write_mode():
-            if result.error:
-                warn(result.error)
-            if args.json:
-                print(line, flush=True)
-            elif not result.error:
-                print(*map(one_line, lines(result, args.fail_on, verbose=args.verbose)), sep="\n")
-
-
-def _note_copies(args: argparse.Namespace, runtime: Runtime, answers: AnswerFile) -> None:
+def _note_copies(paths: list[Path], runtime: Runtime, answers: Iterator[Answer | BadRow]) -> None:
     """Note in the ledger which files hold these rows, so that an erasure can name them."""
-    paths = [path for path in (args.output, args.html, args.junit) if path]
-    rows = ((str(row.id), row.subject) for row in _rows(answers, args) if isinstance(row, Answer))
+    rows = ((str(row.id), row.subject) for row in answers if isinstance(row, Answer))
     try:
         if paths:
             note_files(runtime.ledger, paths, rows)
     except ToolRefused as refusal:
         warn(f"an erasure will not know of the files that this run writes: {refusal.hint}")
-
-
-def _write_reports(args: argparse.Namespace, tally: Tally, spool: Spool) -> None:
-    if args.output:
-        write_whole(args.output, spool.lines())
-    if args.junit:
-        write_whole(args.junit, [tally.junit()])
-    if args.html:
-        from judgefetch._citations.report.page import render
-
-        page = render(list(map(json.loads, spool.lines())), command=tally.command)
-        write_whole(args.html, [page.encode(errors="replace")])

@@ -8,78 +8,41 @@ import argparse
 from pathlib import Path
 
 from judgefetch._base.output import Exit, say, say_json
-from judgefetch._citations.report.compare import (
-    Change,
-    Diagnosis,
-    ScoreChange,
-    changes,
-    diagnose,
-    read_results,
-)
+from judgefetch._citations.report.compare.changes import Diagnosis, changes, diagnose
+from judgefetch._citations.report.compare.runs import read_run
+from judgefetch._citations.report.compare.text import as_json, markdown_lines, terminal_lines
 from judgefetch._cli.options import add_json
 from judgefetch_allowlist.reasons import InputError
 
-_MEANING = {
-    Diagnosis.NOISE: "no change stands out from chance",
-    Diagnosis.IMPROVED: "more answers pass, or the score is up",
-    Diagnosis.WORLD: "the replay is steady and the live run is down, so pages have changed",
-    Diagnosis.YOUR_CHANGE: "results are down on frozen pages too",
-    Diagnosis.FIXTURES: "the replay alone is down, or its cassette is another one",
-    Diagnosis.UNEXPLAINED: "the live run is down; add a pair of replays to learn why",
+_EXITS = {
+    Diagnosis.NOISE: Exit.DONE,
+    Diagnosis.IMPROVED: Exit.DONE,
+    Diagnosis.INCONCLUSIVE: Exit.FAILED,
 }
-_IDS_SHOWN = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="BEFORE AFTER")
+    add = parser.add_argument
+    add("files", nargs="+", type=Path, metavar="BEFORE AFTER")
+    add("--markdown", action="store_true", help="print a comment for a pull request")
+    help = "go on even if the runs share under nine tenths of their answers"
+    add("--allow-partial", action="store_true", help=help)
     add_json(parser)
 
 
 def run(args: argparse.Namespace) -> Exit:
     if len(args.files) not in (2, 4):
         raise InputError("give BEFORE AFTER, or that twice: for the live runs and for the replays")
-    results = list(map(read_results, args.files))
-    found = changes(list(zip(results[::2], results[1::2], strict=True)))
+    if args.json and args.markdown:
+        raise InputError("--json and --markdown both say what to print; leave one out")
+    runs = list(map(read_run, args.files))
+    pairs = list(zip(runs[::2], runs[1::2], strict=True))
+    found = changes(pairs, allow_partial=args.allow_partial)
     diagnosis = diagnose(found)
     if args.json:
-        say_json({"diagnosis": diagnosis, "suites": list(map(_as_json, found))})
+        say_json(as_json(diagnosis, found))
     else:
-        for change in found:
-            _describe(change)
-        say(f"{diagnosis}: {_MEANING[diagnosis]}")
-    return Exit.DONE if diagnosis in (Diagnosis.NOISE, Diagnosis.IMPROVED) else Exit.FOUND
-
-
-def _as_json(change: Change) -> dict[str, object]:
-    claims = [claim._asdict() for claim in change.changed_claims]
-    return change._asdict() | {
-        "score": change.score and change.score._asdict(),
-        "changed_claims": claims,
-    }
-
-
-def _figures(name: str, change: Change | ScoreChange) -> str:
-    band = "not measured" if change.band is None else f"{change.band * 100:.1f}"
-    return (
-        f"{name}: {change.before:.1%} to {change.after:.1%} of {change.answers} answers, "
-        f"{change.change * 100:+.1f} points; standard error {change.standard_error * 100:.1f}, "
-        f"band {band}"
-    )
-
-
-def _describe(change: Change) -> None:
-    say(_figures(change.suite, change))
-    if change.score:
-        say(_figures("  score", change.score))
-    if ids := change.newly_failing:
-        more = f" and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""
-        say(f"  newly failing: {', '.join(ids[:_IDS_SHOWN])}{more}")
-    if claims := change.changed_claims:
-        more = f" (the first {_IDS_SHOWN}; --json has all)" if len(claims) > _IDS_SHOWN else ""
-        say(f"  unchanged claims whose verdict changed: {len(claims)}{more}")
-    for claim in claims[:_IDS_SHOWN]:
-        say(f"    {claim.row}: {claim.was} -> {claim.now}: {str(claim.text)[:200]}")
-    if change.left_out:
-        say(f"  left out, as they are not in both runs or were not read in both: {change.left_out}")
-    if change.cassette_changed:
-        say("  the cassette's hash has changed")
+        lines = markdown_lines if args.markdown else terminal_lines
+        for line in lines(diagnosis, found):
+            say(line)
+    return _EXITS.get(diagnosis, Exit.FOUND)

@@ -29,7 +29,7 @@ _DECIDING = (
     *("model", "provider", "base_url", "mode", "max_turns", "max_tokens"),
     *("replay_model", "dry_run"),
 )
-_OUTPUTS = ("output", "junit", "html")
+_OUTPUTS = ("output", "junit", "html", "summary")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

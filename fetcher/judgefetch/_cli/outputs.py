@@ -2,6 +2,7 @@
 
 import errno
 import os
+from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import combinations
@@ -58,6 +59,7 @@ class Spool:
         """With no path, lines are dropped. A path that cannot be written is reported at once."""
         self._path = path
         self._file: IO[bytes] | None = None
+        self._offsets = array("Q", [0])
         if path is None:
             return
         with writing_to(path):
@@ -71,7 +73,14 @@ class Spool:
     def add(self, line: str) -> None:
         if self._file and self._path:
             with writing_to(self._path):
-                self._file.write(f"{line}\n".encode())
+                size = self._file.write(f"{line}\n".encode())
+            self._offsets.append(self._offsets[-1] + size)
+
+    def line(self, position: int) -> bytes:
+        """Return one line. None may be added after that."""
+        assert self._file
+        self._file.seek(self._offsets[position])
+        return self._file.readline()
 
     def lines(self) -> Iterator[bytes]:
         if self._file:

@@ -2,6 +2,7 @@
 
 from judgefetch._citations.checkers.llm.checks import Action, Cause, Check, check_verdict
 from judgefetch._citations.model import Passage
+from judgefetch._citations.report.summary import Summary, summarize
 from judgefetch._citations.results import AnswerResult, CitationResult, ClaimResult
 from judgefetch._citations.run.api import judge, verify
 
@@ -13,7 +14,9 @@ __all__ = [
     "CitationResult",
     "ClaimResult",
     "Passage",
+    "Summary",
     "check_verdict",
     "judge",
+    "summarize",
     "verify",
 ]

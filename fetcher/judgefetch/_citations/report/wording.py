@@ -1,6 +1,12 @@
-"""The results page's words for verdicts and reasons, for a reader who is no engineer."""
+"""Verdicts and figures in words, for a reader who need not be an engineer."""
 
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+from judgefetch._citations.model import Verdict
+from judgefetch._citations.report.agreement import Agreement, AgreementFigures
+from judgefetch._citations.report.summary import Figures
 
 
 class VerdictWords(NamedTuple):
@@ -9,81 +15,70 @@ class VerdictWords(NamedTuple):
     meaning: str
 
 
-# The worst first, and then the two that are not in the score.
+# The worst comes first.
 VERDICTS = {
-    "contradicted": VerdictWords("Contradicted", "≠", "A cited page says otherwise."),
-    "unsupported": VerdictWords(
-        "Unsupported", "✕", "The cited pages were read, and do not say this or lack its quote."
+    Verdict.CONTRADICTED: VerdictWords("Contradicted", "≠", "A cited source says otherwise."),
+    Verdict.UNSUPPORTED: VerdictWords("Unsupported", "✕", "Its sources do not back it."),
+    Verdict.PARTLY_SUPPORTED: VerdictWords(
+        "Partly supported", "½", "Its sources back some of it, but not all."
     ),
-    "low_overlap": VerdictWords(
-        "Low overlap", "▽", "The pages lack its wording, a name or a figure."
-    ),
-    "partly_supported": VerdictWords(
-        "Partly supported", "½", "The cited pages back some of it, but not all."
-    ),
-    "undecided": VerdictWords("Undecided", "?", "The model reached no verdict that held up."),
-    "high_overlap": VerdictWords(
-        "High overlap", "▲", "The pages have most of its wording. Not proof."
-    ),
-    "supported": VerdictWords("Supported", "✓", "A model found it in the pages, and quoted them."),
-    "unchecked": VerdictWords("Unchecked", "…", "It could not be read or judged. It may be right."),
-    "uncited": VerdictWords("Uncited", "∅", "It has no citation of its own."),
-}
-
-# The statuses of a citation whose page was not read.
-UNREAD = {
-    "dead": "Dead link",
-    "refused": "Not opened, for safety",
-    "unverifiable": "Could not be checked",
-}
-
-_REASONS = {
-    "quote_missing": "a quote is not in the cited page",
-    "no_url": "the citation leads to no address",
-    "other_page_unread": "another of the claim's pages could not be read",
-    "judge_did_not_read": "the model did not read the page",
-    "model_error": "the model could not be asked",
-    "model_refused": "the model refused to judge it",
-    "model_forbidden": "the model's provider refused the request",
-    "content_filter": "the provider's content filter stopped the model",
-    "token_limit": "the model's reply was cut short",
-    "over_token_budget": "the run reached its limit on tokens",
-    "judge_undecided": "the model could not tell",
-    "figure_not_found": "a figure is in none of the cited pages",
-    "over_cap": "there was too much to check",
-    "host_not_allowed": "the site is not on the list of allowed sites",
-    "private_address": "the address is not a public one",
-    "address_not_allowed": "the address is not a public one",
-    "redirect_refused": "the page sends its visitors elsewhere",
-    "dns_failed": "the site's name could not be looked up",
-    "connect_failed": "the site did not answer",
-    "circuit_open": "the site kept failing, or asked for a pause",
-    "tls_failed": "no secure connection could be made",
-    "http_error": "the site answered with an error",
-    "timeout": "the site took too long",
-    "non_text": "the page is not text",
-    "body_too_large": "the page is too large",
-    "not_recorded": "the recording does not have the page",
-    "query_stripped": "only part of the address was requested",
-    "empty_page": "the page came with no text",
-    "soft_404": "the page says that it was not found",
-    "paywall": "the page is behind a paywall or a login",
-    "consent_page": "the page only asks for consent to cookies",
-    "possibly_truncated": "the page may have been cut short",
-    "nothing_to_compare": "the claim has no words to compare",
-    "typesetting": "the quote differs from the page only in how it is typeset",
+    Verdict.UNDECIDED: VerdictWords("Undecided", "?", "The checker could not tell."),
+    Verdict.UNCITED: VerdictWords("Uncited", "∅", "No citation covers it."),
+    Verdict.UNCHECKED: VerdictWords("Unchecked", "…", "It could not be checked. It may be right."),
+    Verdict.SUPPORTED: VerdictWords("Supported", "✓", "A cited source says so."),
 }
 
 
-def reason(code: str) -> str:
-    return _REASONS.get(code) or code.replace("_", " ")
-
-
-def percent(share: float) -> str:
-    """Rounding never makes it look like all or none."""
+def percent(share: float | None) -> str:
+    """Return a whole percentage, which rounding never makes look like all or none."""
+    if share is None:
+        return "–"
     rounded = round(share * 100)
-    return f"{min(max(rounded, 1), 99) if 0 < share < 1 else rounded}%"
+    if 0 < share < 1:
+        rounded = min(max(rounded, 1), 99)
+    return f"{rounded}%"
+
+
+def percent_range(ends: Sequence[float] | None) -> str:
+    return " to ".join(map(percent, ends)) if ends else "–"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tallied(counts: Mapping[str, int]) -> str:
+    """Return the counts that are not zero, the largest first."""
+    return ", ".join(f"{count:,} {name}" for name, count in Counter(counts).most_common() if count)
+
+
+def group_cells(figures: Figures) -> list[str]:
+    """Return a group's row: its outcomes, score, interval, ceiling, precision and coverage."""
+    return [
+        *(f"{count:,}" for count in figures.answers.values()),
+        percent(figures.score),
+        percent_range(figures.score_interval),
+        percent(figures.score_ceiling),
+        percent(figures.precision),
+        percent(figures.coverage),
+    ]
+
+
+def agreement_sentences(agreement: Agreement) -> Iterator[str]:
+    if any(outcomes["unsure"] for outcomes in agreement.confusion.values()):
+        yield f"With the unsure ones left out: {_agreement(agreement)}."
+        yield f"With them counted as failed: {_agreement(agreement.unsure_as_failed)}."
+    else:
+        yield f"None was unsure: {_agreement(agreement)}."
+    if agreement.unmatched:
+        yield f"Labelled claims that match none of ours, and are left out: {agreement.unmatched:,}."
+
+
+def _agreement(figures: AgreementFigures) -> str:
+    if figures.kappa_interval is None:
+        return "there is no figure, since that takes both good and bad labels"
+    accuracy = percent(figures.balanced_accuracy)
+    accuracy_range = percent_range(figures.balanced_accuracy_interval)
+    low, high = figures.kappa_interval
+    kappa = f"{figures.kappa:.2f} ({low:.2f} to {high:.2f})"
+    return f"balanced accuracy {accuracy} (95% interval {accuracy_range}), kappa {kappa}"

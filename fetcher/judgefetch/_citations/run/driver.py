@@ -12,7 +12,7 @@ from judgefetch._citations.claims.split import claims_of
 from judgefetch._citations.decide.answers import Case, decide, question_of, result_of
 from judgefetch._citations.decide.statuses import Sources
 from judgefetch._citations.journal import Journal, digest
-from judgefetch._citations.model import Answer, BadRow, WebPage
+from judgefetch._citations.model import Answer, BadRow, Tags, WebPage
 from judgefetch._citations.plain_data import rebuilt
 from judgefetch._citations.results import AnswerResult, CitationResult, ClaimResult, is_finished
 from judgefetch._citations.run.batches import CheckerQueue
@@ -105,7 +105,7 @@ class _Pass:
         if journal is None:
             decided, _ = self._go_through_stages(row)
             return self._result(row, decided)
-        key = digest(self._number, position, row, self._run.max_citations)
+        key = digest(self._number, position, replace(row, tags=Tags()), self._run.max_citations)
         if kept := journal.findings(key):
             return self._result(row, rebuilt(_Decided, kept))
         decided, call_id = self._go_through_stages(row)
@@ -163,7 +163,15 @@ class _Pass:
         if checker and checker.counts_tokens:
             tokens = {"input": decided.input_tokens, "output": decided.output_tokens}
         cassette = self._run.runtime.source.cassette_hash
-        return replace(result, tokens=tokens, pass_number=self._number, cassette=cassette)
+        return replace(
+            result,
+            tokens=tokens,
+            pass_number=self._number,
+            cassette=cassette,
+            groups=dict(row.tags.groups),
+            label=row.tags.label,
+            claim_labels=list(row.tags.claim_labels),
+        )
 
 
 def _may_be_the_key(decided: _Decided) -> bool:
