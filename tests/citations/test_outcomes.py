@@ -253,3 +253,9 @@ def test_no_change_for_the_worse_raises_the_score_or_earns_a_pass(lab, checker):
         assert was.passed or not now.passed, (name, was.answer, now.answer)
     assert {result.outcome for result in results} == {"passed", "failed", "unsure"}
     assert "timeout" in {c.reason for result in results for c in result.citations}
+
+
+def test_a_quote_may_be_in_a_listed_work_that_has_no_url(verify):
+    sources = f"References\n[1] {A}\n[2] Hale, R. (2021). Bridges. Oslo: Fjord Press."
+    ran = verify(f'It says "{ENDED}" [1][2].\n\n{sources}')
+    assert ran.outcomes == [("unverifiable", "other_page_unread"), ("unverifiable", "no_url")]

@@ -82,6 +82,8 @@ def citing(entry, url, sentence=ABSTRACT):
         "Fatigue Of Welded Steel Bridges - Journal of Structural Engineering",
         "Cracks Found In Nine Bridges",
         "the original study",
+        "Hale et al., 2020",
+        "Fatigue of welded steel bridges – PubMed",
         "A 2011 overview, cited by the ministry",
         "",
     ],
@@ -204,3 +206,10 @@ def test_a_replay_has_the_records_too(web, cli, lab, registry):
     cli("ledger", "export", "-o", "cassette")
     replayed = cli("verify", "answers.jsonl", "--json", "--replay", "cassette").statuses
     assert live == replayed == ["wrong_reference", "wrong_reference", "fetched"]
+
+
+def test_what_an_abstract_does_not_support_is_unchecked(web, lab, checker):
+    lab.page(PUBMED, PAGE)
+    claims = web(f"{BODY} ({PUBMED}). {ABSTRACT} ({PUBMED}).").results[0]["claims"]
+    rulings = [(claim["verdict"], claim["reason"]) for claim in claims]
+    assert rulings == [("unchecked", "abstract_only"), ("supported", None)]

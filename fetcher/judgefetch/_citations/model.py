@@ -75,6 +75,8 @@ class Unresolved:
     is_invented: bool = False
     """The answer has sources, and it is sure that this marker selects none of them."""
     reason: str = "no_url"
+    is_a_work: bool = True
+    """It stands for something, such as a book with no URL, that may hold a quote."""
 
     @property
     def url(self) -> None:

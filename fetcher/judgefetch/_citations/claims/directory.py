@@ -71,7 +71,8 @@ class Directory:
         """Return what `[number]` selects. `is_sure` says that it can only be a marker."""
         if sources := self._by_number.get(number):
             return sources[:_MAX_PAGES]
-        return (Unresolved(f"[{number}]", is_sure and self._lacks(number)),)
+        is_invented = is_sure and self._lacks(number)
+        return (Unresolved(f"[{number}]", is_invented, is_a_work=number in self._by_number),)
 
     def named(self, name: str) -> _Sources:
         """Return the sources that have this id, label, file name or title."""

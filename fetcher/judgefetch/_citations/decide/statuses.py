@@ -63,9 +63,13 @@ class Standing:
 def standings(claim: Claim, sources: Sources, evidence: Evidence) -> list[Standing]:
     """Return the status of each of the claim's sources, by what code alone can tell."""
     cited = [sources[ref] for ref in claim.sources]
-    # A marker with no source leads to no text that could hold a quote.
-    all_read = all(_is_whole(each) for each in cited if not isinstance(each.ref, Unresolved))
+    all_read = all(_is_whole(each) for each in cited if _may_hold_a_quote(each.ref))
     return [_standing(source, evidence, all_read) for source in cited]
+
+
+def _may_hold_a_quote(ref: SourceRef) -> bool:
+    """A stray marker must not cover for a false quote."""
+    return not isinstance(ref, Unresolved) or (ref.is_a_work and not ref.is_invented)
 
 
 def _is_whole(source: Source) -> bool:

@@ -13,7 +13,14 @@ from judgefetch._citations.model import (
     Status,
     Verdict,
 )
-from judgefetch._citations.reasons import NO_CHECKER, NO_URL, OTHER_PAGE_UNREAD, RUN_FELL_SHORT
+from judgefetch._citations.reasons import (
+    NO_CHECKER,
+    NO_URL,
+    OTHER_PAGE_UNREAD,
+    PARTIAL_TEXT,
+    RUN_FELL_SHORT,
+    first_flag,
+)
 from judgefetch._text.page import HIDDEN_TEXT
 
 
@@ -87,8 +94,10 @@ def _by_checker(standings: Sequence[Standing], assessment: Assessment) -> Ruling
     # Support and a contradiction both stand, whatever else could not be read.
     if lacks_support and any(standing.hides_evidence for standing in standings):
         return Ruling(Verdict.UNCHECKED, HIDDEN_TEXT)
-    if lacks_support and any(standing.may_hold_more for standing in standings):
-        return Ruling(Verdict.UNCHECKED, OTHER_PAGE_UNREAD)
+    unread = [standing for standing in standings if standing.may_hold_more]
+    if lacks_support and unread:
+        partly_read = [flag for s in unread if s.status in READ for flag in s.source.flags]
+        return Ruling(Verdict.UNCHECKED, first_flag(partly_read, PARTIAL_TEXT) or OTHER_PAGE_UNREAD)
     return proposed
 
 

@@ -9,7 +9,6 @@ from contextlib import suppress
 from judgefetch._citations.evidence.examine import examine
 from judgefetch._citations.model import Claim, Evidence, Source, SourceRef
 from judgefetch._citations.plain_data import rebuilt
-from judgefetch._text.pool import run_in_worker
 from judgefetch_allowlist.reasons import FetchError
 
 _TASK = "judgefetch._citations.evidence.examine:examine_sent"
@@ -24,6 +23,8 @@ def find_evidence(
     size = sum(len(source.text) for source in sources.values())
     is_worth_a_worker = claims_in_run > _CLAIMS_BEFORE_WORKERS or size > _LONGEST_IN_PROCESS
     if hasattr(os, "fork") and size and is_worth_a_worker:
+        from judgefetch._text.pool import run_in_worker  # Only a POSIX system can import it.
+
         with suppress(FetchError, OSError):  # Workers are only for speed.
             reply = run_in_worker(_TASK, pickle.dumps((claims, sources)))
             return rebuilt(list[Evidence], json.loads(reply))
