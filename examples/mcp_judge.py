@@ -44,6 +44,8 @@ async def judge(answer: str, call: GradingCall, client: Client) -> str | None:
             tools=tools,
             tool_choice={"type": "none" if last else "auto"},
         )
+        if reply.stop_reason not in ("end_turn", "tool_use"):  # It was refused or cut off.
+            return None
         results = []
         for use in (block for block in reply.content if block.type == "tool_use"):
             result = await client.call_tool(use.name, use.input)

@@ -40,6 +40,8 @@ class Failure:
     status: int
     message: str = "scripted failure"
     code: str | None = None
+    type: str = "invalid_request_error"
+    headers: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -144,13 +146,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         reply, status = self.server.model.answer(self.path.partition("?")[0], body), 200
+        headers = {}
         if isinstance(reply, Failure):
-            error = {"type": "invalid_request_error", "message": reply.message, "code": reply.code}
+            error = {"type": reply.type, "message": reply.message, "code": reply.code}
+            headers = reply.headers
             reply, status = {"type": "error", "error": error}, reply.status
         payload = json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(payload)))
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(payload)
 

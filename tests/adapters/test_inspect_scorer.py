@@ -3,16 +3,22 @@
 import json
 import math
 
+import pytest
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageAssistant, ContentText, ModelOutput, ModelUsage, get_model
 from inspect_ai.solver import solver
 from inspect_ai.tool import UrlCitation
 
+from judgefetch import InputError
 from judgefetch.adapters.inspect import citation_scorer
 
 FACT = "The harbour bridge opened to traffic"
 URLS = [f"https://ref.example/{n}" for n in range(30)]
+
+
+def counted(output):  # Or the mock would download a tokenizer to count with.
+    return output.model_copy(update={"usage": ModelUsage(input_tokens=9, output_tokens=1)})
 
 
 def scores(scorer, *replies):
@@ -31,7 +37,7 @@ def scores(scorer, *replies):
     return [sample.scores["citation_scorer"] for sample in log.samples], log
 
 
-def test_every_citation_is_read_and_an_outage_gets_no_score(lab):
+def test_every_citation_is_read_and_an_outage_gets_no_score(lab, checker):
     lab.page("https://ref.example/*", f"<p>{FACT}.</p>")
     lab.page("https://ref.example/down", status=403)
     many = " ".join(f"{FACT} ({url})." for url in URLS)
@@ -46,9 +52,6 @@ def test_every_citation_is_read_and_an_outage_gets_no_score(lab):
 def test_any_of_inspect_s_models_can_judge_and_read_more(lab):
     lab.page(URLS[0], f"<p>{FACT} in May.</p>")
 
-    def counted(output):  # Or the mock would download a tokenizer to count with.
-        return output.model_copy(update={"usage": ModelUsage(input_tokens=9, output_tokens=1)})
-
     def judge(messages, tools, choice, config):
         if messages[-1].role != "tool":
             return counted(ModelOutput.for_tool_call("mock", "fetch", {"url": URLS[0]}))
@@ -60,3 +63,22 @@ def test_any_of_inspect_s_models_can_judge_and_read_more(lab):
     [score], log = scores(citation_scorer(lab.fetcher(timeout_s=60), model), f"{FACT} ({URLS[0]}).")
     assert (score.value, score.metadata["claims"][0]["verdict"]) == (1, "supported")
     assert [event.event for event in log.samples[0].events].count("model") == 2
+
+
+def test_a_score_needs_a_model_or_a_checker(lab):
+    with pytest.raises(InputError, match="checker extra"):
+        citation_scorer(lab.fetcher())
+
+
+@pytest.mark.parametrize(("choice", "name"), [(None, "scripted@1"), ("none", "wording")])
+def test_a_second_opinion_checks_the_model(lab, checker, choice, name):
+    lab.page(URLS[0], f"<p>{FACT}.</p>")
+    said = json.dumps({"verdict": "supported", "url": URLS[0], "evidence": FACT})
+    output = counted(ModelOutput.from_content("mock", said))
+    model = get_model("mockllm/model", custom_outputs=lambda *_: output)
+    scorer = citation_scorer(lab.fetcher(timeout_s=60), model, checker=choice)
+    claims = "Penguins dislike jazz", "The harbour bridge never opened to traffic"
+    found, _ = scores(scorer, *(f"{claim} ({URLS[0]})." for claim in claims))
+    reasons = [score.metadata["claims"][0]["reason"] for score in found]
+    assert reasons == ["evidence_irrelevant", "page_contradicts"]
+    assert {(s.value, s.metadata["checker"]) for s in found} == {(0, f"mockllm/model + {name}")}

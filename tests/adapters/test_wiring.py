@@ -138,7 +138,9 @@ def test_the_models_reasoning_goes_back_with_its_tool_call(judge, api):
 
 def test_a_tool_call_that_was_cut_short_is_not_run(judge, model):
     model.script = lambda c: [Call({"url": PAGE}), Cut("length")]
-    judge()
+    with pytest.raises(NoVerdict) as raised:
+        judge()
+    assert raised.value.reason == "token_limit"
     assert (len(model.conversations), reasons()) == (1, [])
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from judgefetch.judge import check_verdict
-from scripted_judges import SENTENCE, URL, verdict, verdict_on
+from scripted_judges import CLAIM, SENTENCE, URL, verdict, verdict_on
 
 FILLER = "Nothing much happened that day. " * 100
 LATER = "Costs fell in June by a tenth."
@@ -10,7 +10,7 @@ LATER = "Costs fell in June by a tenth."
 @pytest.fixture
 def call(lab):
     lab.page(URL, f"<p>{SENTENCE} {FILLER} {LATER}</p>")
-    with lab.fetcher(timeout_s=60.0).grading_call(answer=URL) as opened:
+    with lab.fetcher(timeout_s=60.0).grading_call(answer=CLAIM) as opened:
         yield opened
 
 
@@ -23,6 +23,8 @@ def outcome(call, reply, **options):
     "reply",
     [
         verdict(),
+        f"<think>Perhaps {verdict('unsupported')}</think>{verdict()}",
+        f"Is it unsupported? {verdict('unsupported')} No.\n</think>\n\n{verdict()}",
         f"Sure.\n```json\n{verdict('Supported', 'HTTP://ref.example/a#x')}\n```",
         {"verdict": "supported", "url": URL, "evidence": "Sales rose in May … all forecasts"},
     ],
@@ -36,6 +38,10 @@ def test_a_sound_verdict(call, reply):
     ("reply", "cause"),
     [
         (None, "empty_verdict"),
+        (f"<think>Perhaps {verdict()}", "empty_verdict"),
+        (f"<think>Perhaps {verdict()}</think>", "empty_verdict"),
+        (f"{verdict('unsupported')} It says </think>{verdict()}", "malformed_verdict"),
+        (f"<think></think>{verdict('unsupported')}\n</think>{verdict()}", "malformed_verdict"),
         (verdict("maybe"), "malformed_verdict"),
         (verdict(evidence=["a"]), "malformed_verdict"),
         (verdict("unsupported") + verdict(), "malformed_verdict"),
@@ -68,7 +74,7 @@ def test_a_faulty_verdict(call, reply, cause):
     call.fetch(URL)
     assert outcome(call, reply) == ("retry", cause, "undecided")
     assert outcome(call, reply, last_turn=True) == ("halt", cause, "undecided")
-    assert "JSON" in check_verdict(call, reply).note
+    assert '"evidence": [{"url"' in check_verdict(call, reply).note
 
 
 @pytest.mark.parametrize("name", ["partly_supported", "Partially supported", "contradicted"])
@@ -123,3 +129,12 @@ def test_a_budget_wasted_on_no_citation_halts(call):
     while not call.exhausted:
         call.run_tool({})
     assert outcome(call, verdict("unsupported", evidence="")) == ("halt", "no_fetch", "undecided")
+
+
+def test_evidence_is_checked_against_the_chunks_that_the_harness_showed(lab):
+    chunks = {"[1]": SENTENCE, "costs.md": LATER}
+    with lab.fetcher().grading_call(answer="Sales rose in May [1].") as call:
+        assert outcome(call, verdict(url="1"), chunks=chunks) == ("finalize", None, "supported")
+        assert outcome(call, verdict(url="costs.md"), chunks=chunks)[1] == "evidence_not_found"
+        assert outcome(call, verdict(url="[1]"))[1] == "url_not_fetched"
+        assert outcome(call, verdict("unsupported", "", ""), chunks=chunks)[2] == "unsupported"

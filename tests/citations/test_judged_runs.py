@@ -20,14 +20,18 @@ def claim_in(conversation):
 
 
 def test_a_listed_source_gets_the_worst_of_its_sentences(judge, model):
-    row = {"answer": "Sales rose in May. The firm went bankrupt.", "citations": [URL]}
+    row = {
+        "answer": "Sales rose in May. Sales went bankrupt.",
+        "citations": [URL],
+    }
     ran = judge(lambda c: CONTRADICTED if "bankrupt" in claim_in(c) else verdict(), row)
     assert [claim["verdict"] for claim in ran.results[0]["claims"]] == ["supported", "contradicted"]
     assert (ran.code, ran.statuses, len(model.conversations)) == (1, ["unsupported"], 2)
 
 
-def test_a_heading_is_not_put_to_the_model(judge, model):
-    ran = judge(lambda _: verdict(), f"## [May report]({URL})\n\n{CLAIM}")
+def test_a_heading_is_not_put_to_the_model(judge, model, lab):
+    lab.page(f"{URL}/report", f"<p>{SENTENCE}</p>")
+    ran = judge(lambda _: verdict(), f"## [May report]({URL}/report)\n\n{CLAIM}")
     assert (ran.code, ran.statuses, len(model.conversations)) == (0, ["fetched", "supported"], 1)
 
 
@@ -58,7 +62,7 @@ def test_another_port_s_verdict_is_not_reused(judge):
 
 
 def test_a_trial_of_a_few_rows_leaves_an_unfinished_run_to_resume(judge, model):
-    rows = [CLAIM, f"Odd things are so ({URL})."]
+    rows = [CLAIM, f"Odd sales rose ({URL})."]
     judge(lambda c: Failure(400) if "Odd" in claim_in(c) else verdict(), *rows)
     judge(lambda _: verdict(), *rows, options=["--limit", "1"])
     model.conversations.clear()

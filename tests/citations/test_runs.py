@@ -10,7 +10,7 @@ import pytest
 from model_server import Failure
 from scripted_judges import CLAIM, SENTENCE, URL, honest, in_turn, verdict
 
-ROWS = [{"id": f"q{n}", "answer": f"Fact {'ABC'[n]} is so ({URL})."} for n in range(3)]
+ROWS = [{"id": f"q{n}", "answer": f"Fact {'ABC'[n]}: sales rose ({URL})."} for n in range(3)]
 COMMAND = [
     "judge",
     "answers.jsonl",
@@ -61,7 +61,7 @@ def test_a_killed_run_resumes_and_pays_for_no_turn_twice(cli, write, model):
     ("first_row", "options", "turns"),
     [
         (ROWS[0], [], 2),
-        ({"id": "q0", "answer": f"Another thing is so ({URL})."}, [], 4),
+        ({"id": "q0", "answer": f"Other sales rose ({URL})."}, [], 4),
         (ROWS[0], ["--model", "gpt-other"], 6),
         (ROWS[0], ["--restart"], 6),
     ],

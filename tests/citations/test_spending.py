@@ -1,5 +1,8 @@
 """What a run of `judge` costs: estimating it, limiting it, and not paying twice."""
 
+import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,9 +10,9 @@ import pytest
 from judgefetch._citations.checkers.llm.spending import estimate
 from model_server import Failure
 from postgres_server import on_both
-from scripted_judges import CLAIM, SENTENCE, URL, honest, in_turn, verdict
+from scripted_judges import CLAIM, SENTENCE, URL, honest, in_turn, verdict, verdict_on
 
-ROWS = [{"id": name, "answer": f"Fact {name} is so ({URL})."} for name in "ABCDEF"]
+ROWS = [{"id": name, "answer": f"Fact {name}: sales rose ({URL})."} for name in "ABCDEF"]
 AT_ONCE = in_turn(verdict())
 
 
@@ -79,15 +82,20 @@ def test_reuse_asks_only_about_new_claims_and_its_run_replays(judge, cli, model,
     assert replay.statuses == ["supported"] * 2
 
 
-@pytest.mark.parametrize("change", ["none", "flag", "model", "rubric", "claim", "page", "erased"])
+@pytest.mark.parametrize(
+    "change", ["none", "flag", "model", "rubric", "mode", "claim", "subject", "page", "erased"]
+)
 def test_a_verdict_is_reused_only_if_nothing_has_changed(judge, cli, model, lab, change):
     row = {"id": "old", "answer": CLAIM}
     judge(AT_ONCE, row)
     judge(AT_ONCE, row | {"id": "copy"}, options=["--reuse"])
     Path("rubric.txt").write_text("Be strict.")
-    options = {"model": ["--model", "gpt-other"], "rubric": ["--rubric", "rubric.txt"]}.get(
-        change, []
-    )
+    options = {
+        "model": ["--model", "gpt-other"],
+        "rubric": ["--rubric", "rubric.txt"],
+        "mode": ["--mode", "observe"],
+        "subject": ["--subject", "another"],
+    }.get(change, [])
     if change == "claim":
         row["answer"] = CLAIM.replace("up", "down")
     elif change == "page":
@@ -105,14 +113,43 @@ def test_only_a_verdict_is_reused(judge, script):
     assert judge(AT_ONCE, CLAIM, options=["--reuse", "--max-turns", 1]).statuses == ["supported"]
 
 
-def test_a_reused_verdicts_evidence_must_still_be_in_the_page(judge, lab):
+def test_a_turn_is_not_reused_once_the_page_that_it_read_has_changed(judge, lab):
     filler, far = (
         "<p>Sales were up in May, they said.</p>" * 200,
         "The board met on a wet afternoon.",
     )
     lab.page(URL, f"<p>{SENTENCE}</p>{filler}<p>{far}</p>{filler}")
-    script = in_turn({"url": URL}, verdict(evidence=far), verdict("unsupported", evidence=""))
+    both = verdict_on("supported", (URL, SENTENCE), (URL, far))
+    script = in_turn({"url": URL}, both, verdict("unsupported", evidence=""))
     assert judge(script, CLAIM).statuses == ["supported"]
     lab.page(URL, f"<p>{SENTENCE}</p>{filler}<p>The board sat on a dry afternoon.</p>{filler}")
     ran = judge(script, CLAIM, options=["--reuse"])
-    assert (ran.statuses, "Requests: 1." in ran.err) == (["unsupported"], True)
+    assert (ran.statuses, "Requests: 2." in ran.err) == (["unsupported"], True)
+
+
+def test_the_text_around_a_claim_matters_to_a_replay_and_not_to_reuse(judge, cli, model):
+    row = {"id": "a", "answer": CLAIM, "question": "How were sales?"}
+    judge(AT_ONCE, row)
+    cli("ledger", "export", "-o", "tape")
+    row |= {"question": "And in May?", "context": "Sales were up."}
+    ran = judge(AT_ONCE, row, options=["--reuse", "--max-tokens", 99])
+    assert (ran.statuses, len(model.conversations)) == (["supported"], 1)
+    replay = judge(None, row, options=["--replay", "tape", "--replay-model"])
+    assert replay.outcomes == [("undecided", "not_recorded")]
+
+
+def test_a_verdict_that_a_resumed_run_finished_is_reused_whole(judge, model):
+    assert judge(lambda c: Failure(400) if c.results else honest(c), CLAIM).code == 4
+    assert judge(honest, CLAIM).statuses == ["supported"]
+    model.conversations.clear()
+    ran = judge(honest, CLAIM, options=["--reuse"])
+    assert (ran.statuses, model.conversations) == (["supported"], [])
+
+
+def test_erasure_takes_the_hash_of_the_request(judge, cli):
+    judge(AT_ONCE, {"id": "a", "answer": CLAIM})
+    with closing(sqlite3.connect("judgefetch.db")) as db:
+        [(hashes,)] = db.execute("SELECT evidence FROM records WHERE kind = 'verdict'")
+    key = json.loads(hashes)["key"].encode()
+    assert cli("ledger", "erase", "--case", "a").code == 0
+    assert not any(key in file.read_bytes() for file in Path().glob("judgefetch.db*"))

@@ -19,7 +19,8 @@ _NOT_SENT = ("NotGiven", "Omit")
 
 def model_record(call: str, request: object, response: object) -> Record:
     request_text, response_text = without_credentials(_plain(request), _plain(response))
-    sent, served = json.loads(request_text), json.loads(response_text)
+    sent = json.loads(request_text)
+    served = json.loads(response_text)
     request_id = (
         getattr(response, "_request_id", None)  # The SDKs keep this header beside the body.
         or _at(served, "_request_id")
@@ -36,6 +37,12 @@ def model_record(call: str, request: object, response: object) -> Record:
     }
     evidence = {"request": request_text, "response": response_text}
     return Record("model", new_id("mod"), call, facts=facts, evidence=evidence)
+
+
+def as_recorded(request: object) -> Any:
+    """Return a request as its record would hold it."""
+    text, _ = without_credentials(_plain(request), None)
+    return json.loads(text)
 
 
 def _plain(value: object) -> Any:
@@ -111,8 +118,15 @@ def usage_of(response: object) -> dict[str, int | None]:
         "input_token_details.cache_read",  # LangChain
         "cache_read_tokens",  # pydantic-ai
     )
+    produced = count("output_tokens", "completion_tokens")
+    if given is not None:
+        given += (read or 0) + (written or 0)
+    # Gemini and xAI count a model's reasoning only in the total.
+    total = count("total_tokens")
+    if total is not None and given is not None and produced is not None:
+        produced = max(produced, total - given)
     return {
-        "input_tokens": None if given is None else given + (read or 0) + (written or 0),
-        "output_tokens": count("output_tokens", "completion_tokens"),
+        "input_tokens": given,
+        "output_tokens": produced,
         "cached_input_tokens": cached if read is None else read,
     }

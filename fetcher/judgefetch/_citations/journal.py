@@ -49,10 +49,12 @@ class Journal:
             return self._index.forget_erased(db) > 0
 
     def findings(self, key: str) -> Any:
-        return self._evidence(key, "result", "findings") if self.resumed else None
+        """Return the findings that an earlier start of this run kept, or None."""
+        record_id = self.record_of(key) if self.resumed else None
+        return self._findings_in(record_id)
 
-    def response(self, key: str) -> Any:
-        return self._evidence(key, "model", "response")
+    def record_of(self, key: str) -> str | None:
+        return self._index.get(key)
 
     def keep_findings(self, key: str, call: str, findings: object) -> None:
         evidence = {"findings": json.dumps(findings, default=fields_of)}
@@ -70,9 +72,10 @@ class Journal:
         if not keep:
             self.path.unlink(missing_ok=True)
 
-    def _evidence(self, key: str, kind: str, role: str) -> Any:
-        if record_id := self._index.get(key):
-            with suppress(ToolRefused), self._ledger.reading() as db:
-                record = reading.find(db, record_id, kind)
-                return json.loads(reading.text(db, record, role) or "null")
+    def _findings_in(self, record_id: str | None) -> Any:
+        if record_id is None:
+            return None
+        with suppress(ToolRefused), self._ledger.reading() as db:
+            record = reading.find(db, record_id, "result")
+            return json.loads(reading.text(db, record, "findings") or "null")
         return None

@@ -1,7 +1,8 @@
 """Check the citations of a file of answers with a model, and check the model.
 
-It does what `verify` does, then shows the model each claim whose page was read, with the passages
-that bear on it. A claim is supported only if the model's evidence is in the text that it was given.
+It does what `verify` does, then shows the model each claim whose source was read, with the passages
+that bear on it. A claim is supported only if the model's evidence is in the text that it was given,
+and a second opinion that takes no orders agrees: the local checker's, or else one by wording.
 The key comes from ANTHROPIC_API_KEY or OPENAI_API_KEY.
 """
 
@@ -13,10 +14,11 @@ from contextlib import redirect_stdout
 
 from judgefetch import InputError
 from judgefetch._base.output import Exit, say_json, warn
+from judgefetch._citations.checkers.choice import choose_checker
 from judgefetch._citations.checkers.llm.conversation import SPARE_TURNS
-from judgefetch._citations.checkers.llm.judge import MAX_TOKENS, make_judge
+from judgefetch._citations.checkers.llm.judge import MAX_TOKENS, Judge, make_judge
+from judgefetch._citations.checkers.llm.second_opinion import SecondOpinion
 from judgefetch._citations.checkers.llm.spending import Spending
-from judgefetch._citations.journal import Journal
 from judgefetch._citations.reasons import OVER_TOKEN_BUDGET
 from judgefetch._citations.run.faults import JUDGE_FAULTS
 from judgefetch._cli.citation_run import add_run, check
@@ -62,13 +64,15 @@ def run(args: argparse.Namespace) -> Exit:
     settings["rubric"] = read_text(args.rubric) if args.rubric else ""
     judge = make_judge(**settings, max_total_tokens=args.max_total_tokens, reuse=args.reuse)
 
-    def keep_turns_in(journal: Journal) -> None:
-        judge.turns.journal = journal
+    def with_second_opinion() -> Judge:
+        if args.dry_run:
+            return judge
+        return judge.checked_by(SecondOpinion(choose_checker(args.checker)))
 
     def check_with(options: argparse.Namespace) -> Exit:
-        return check(options, "judge", lambda: judge, settings, keep_turns_in)
+        return check(options, "judge", with_second_opinion, settings, judge.store.resume_from)
 
-    spending = judge.turns.spending
+    spending = judge.spending
     if args.dry_run:
         return _dry_run(args, spending, check_with)
     status = check_with(args)
@@ -87,7 +91,8 @@ def _dry_run(
     changes = dict.fromkeys(_OUTPUTS) | {"json": False, "restart": True}
     with redirect_stdout(io.StringIO()):
         status = read(argparse.Namespace(**vars(args) | changes))
-    tokens, requests = spending.tokens, spending.requests
+    tokens = spending.tokens
+    requests = spending.requests
     if args.json:
         counts = {"input_tokens": tokens.input, "output_tokens": tokens.output}
         say_json({"dry_run": True, "requests": requests, **counts, "reused": spending.reused})

@@ -1,20 +1,24 @@
-"""Finding the call in which a model has already judged a claim."""
+"""Marks on the turns of a model that led to a verdict, by which `--reuse` finds them."""
 
 from judgefetch._ledger import reading
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.records import Record, new_id
 
 
-def verdict_record(call: str, key: str) -> Record:
-    """Its id begins with the key, a hash of what was judged, so that the index of ids finds it."""
-    return Record("verdict", new_id(f"ver_{key}"), call)
+def verdict_record(call: str, turn: str, key: str) -> Record:
+    """Mark one `model` record. The key is a hash of personal data, so it is erasable evidence."""
+    return Record("verdict", new_id("ver"), call, facts={"turn": turn}, evidence={"key": key})
 
 
-def kept_responses(db: Database, key: str) -> list[str]:
-    """The model's responses in the latest such call. None are given if any has been erased."""
-    where = "id > ? AND id < ? AND kind = 'verdict'"
-    found = list(reading.select(db, where, f"ver_{key}", f"ver_{key}_z", order="id DESC", limit=1))
-    if not (found and (call := found[0].call)) or reading.has_erasure(db, call):
-        return []
-    turns = list(reading.select(db, "call = ? AND kind = 'model'", call))
-    return [reading.text(db, turn, "response") or "null" for turn in turns]
+def marked_turns(db: Database) -> dict[str, str]:
+    """Return the id of the latest marked turn for each key, by the key's content hash."""
+    marks = reading.scan(db, "kind = 'verdict'")
+    return {mark.evidence["key"]: mark.facts["turn"] for mark in marks if mark.evidence.get("key")}
+
+
+def response_in(db: Database, turn: str) -> str | None:
+    """Return the response in a `model` record, unless any part of its call has been erased."""
+    record = reading.find(db, turn, "model")
+    if record is None or (record.call and reading.has_erasure(db, record.call)):
+        return None
+    return reading.text(db, record, "response")

@@ -7,29 +7,11 @@ from judgefetch._base.model_stop import Stop
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.results import ToolResult
 from judgefetch._call.shapes import name_of, strict_function
+from judgefetch._models.failures import stop_of
 
 type Json = dict[str, Any]
 
 _EMPTY = "(empty)"  # No API takes an empty message back.
-
-
-_STOPS = {
-    # Anthropic's `stop_reason`.
-    "refusal": Stop.REFUSED,
-    "max_tokens": Stop.TOKEN_LIMIT,
-    "model_context_window_exceeded": Stop.TOKEN_LIMIT,
-    # OpenAI's `finish_reason`, `incomplete_details.reason` and error `code`.
-    "length": Stop.TOKEN_LIMIT,
-    "max_output_tokens": Stop.TOKEN_LIMIT,
-    "reasoning_deadline_exceeded": Stop.TOKEN_LIMIT,
-    "context_length_exceeded": Stop.TOKEN_LIMIT,
-    "content_filter": Stop.FILTERED,
-    "invalid_prompt": Stop.FILTERED,
-}
-
-
-def stop_of(code: object) -> Stop | None:
-    return _STOPS.get(str(code))
 
 
 class ToolCall(NamedTuple):
@@ -38,7 +20,7 @@ class ToolCall(NamedTuple):
     arguments: object
 
 
-class Turn(NamedTuple):
+class ModelReply(NamedTuple):
     text: str
     calls: list[ToolCall]
     said: list[Json]
@@ -61,7 +43,7 @@ class Api(ABC):
         """The request, with `text` at the end of its system prompt."""
 
     @abstractmethod
-    def read(self, response: Json) -> Turn: ...
+    def read(self, response: Json) -> ModelReply: ...
 
     @abstractmethod
     def tool_call(self, asked: Json) -> ToolCall: ...
@@ -102,9 +84,9 @@ class Messages(Api):
     def instructed(self, request: Json, text: str) -> Json:
         return request | {"system": self.appended(request.get("system") or "", text)}
 
-    def read(self, response: Json) -> Turn:
+    def read(self, response: Json) -> ModelReply:
         blocks = [b for b in response["content"] if b["type"] != "text" or b["text"].strip()]
-        return Turn(
+        return ModelReply(
             "".join(block["text"] for block in blocks if block["type"] == "text"),
             [self.tool_call(block) for block in blocks if block["type"] == "tool_use"],
             [{"role": "assistant", "content": blocks or _EMPTY}],
@@ -137,23 +119,28 @@ class Chat(Api):
 
     def instructed(self, request: Json, text: str) -> Json:
         # Many compatible servers take one system message, and only in first place.
-        system, messages = {"role": "system", "content": ""}, request["messages"]
+        system = {"role": "system", "content": ""}
+        messages = request["messages"]
         if messages and dict(messages[0])["role"] in ("system", "developer"):
             system, *messages = messages
         system = {**system, "content": self.appended(system["content"], text)}
         return request | {"messages": [system, *messages]}
 
-    def read(self, response: Json) -> Turn:
+    def read(self, response: Json) -> ModelReply:
         choice = response["choices"][0]
+        stop = stop_of(choice.get("finish_reason"))
+        if stop and not choice.get("message"):  # Gemini sends none when its filter stops a reply.
+            return ModelReply("", [], [], stop)
         message = choice["message"]
-        text = str(message.get("content") or "")
+        text = _text_of(message.get("content"))
         calls = [self.tool_call(asked) for asked in message.get("tool_calls") or ()]
         # Servers add fields of their own, such as `reasoning_content`, and need them back.
         said = {key: value for key, value in message.items() if value not in (None, [])}
         if not text.strip():
             said["content"] = message.get("content") if calls else _EMPTY
-        stop = Stop.REFUSED if message.get("refusal") else stop_of(choice.get("finish_reason"))
-        return Turn(text, calls, [said | {"role": "assistant"}], stop)
+        if message.get("refusal"):
+            stop = Stop.REFUSED
+        return ModelReply(text, calls, [said | {"role": "assistant"}], stop)
 
     def only(self, tools: list[Json], choice: Any) -> object:
         match tools, choice:  # Few compatible servers know OpenAI's `allowed_tools`.
@@ -172,7 +159,8 @@ class Chat(Api):
 class Responses(Api):
     """OpenAI's Responses API."""
 
-    history_key, text_part = "input", "input_text"
+    history_key = "input"
+    text_part = "input_text"
 
     def tool(self, call: GradingCall, *, strict: bool = False) -> Json:
         return {"type": "function", **strict_function(call)}
@@ -180,13 +168,14 @@ class Responses(Api):
     def instructed(self, request: Json, text: str) -> Json:
         return request | {"instructions": (request.get("instructions") or "") + text}
 
-    def read(self, response: Json) -> Turn:
+    def read(self, response: Json) -> ModelReply:
         items = response["output"]
         parts = [part for item in items if item["type"] == "message" for part in item["content"]]
-        refused = any(part["type"] == "refusal" for part in parts)
         details = response.get("error") or response.get("incomplete_details") or {}
-        stop = Stop.REFUSED if refused else stop_of(details.get("code") or details.get("reason"))
-        return Turn(
+        stop = stop_of(details.get("code"), details.get("reason"), response.get("status"))
+        if any(part["type"] == "refusal" for part in parts):
+            stop = Stop.REFUSED
+        return ModelReply(
             "".join(part.get("text") or "" for part in parts),
             [self.tool_call(item) for item in items if item["type"] == "function_call"],
             items,
@@ -208,7 +197,16 @@ class Responses(Api):
         return {"type": "function_call_output", "call_id": id, "output": result.content}
 
 
-MESSAGES, CHAT, RESPONSES = Messages(), Chat(), Responses()
+MESSAGES = Messages()
+CHAT = Chat()
+RESPONSES = Responses()
+
+
+def _text_of(content: Any) -> str:
+    """Return a chat message's text. Some servers send a list of parts, thinking among them."""
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part["type"] == "text")
+    return str(content or "")
 
 
 def user(content: object) -> Json:

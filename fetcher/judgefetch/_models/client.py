@@ -2,17 +2,22 @@
 
 import os
 import re
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from judgefetch._base.extras import needs_extra
 from judgefetch._call.credentials import without_key
+from judgefetch._models import pauses
 from judgefetch._models.apis import CHAT, MESSAGES, RESPONSES, Api, Json, as_json
+from judgefetch._models.failures import ProviderError
 from judgefetch_allowlist.reasons import InputError
 
 PROVIDERS = ("anthropic", "openai", "openai-chat", "openai-responses")
 _TIMEOUT_S = 300.0
+_MAX_TRIES = 3  # of a request that meets a server's error, or a broken connection
 _OPENAI_HOST = re.compile(r"(?:[a-z]+\.)?api\.openai\.com")
 _OPENAI_MODEL = re.compile(r"(?:openai/)?(?:gpt-|o)\d")
 _BEDROCK_CLAUDE = re.compile(r"(?:[a-z-]+\.)?anthropic\.claude")
@@ -44,7 +49,8 @@ class Model(NamedTuple):
 def choose_model(name: str, provider: str | None, base_url: str | None, max_tokens: int) -> Model:
     if provider not in (None, *PROVIDERS):
         raise InputError(f"provider must be one of {', '.join(PROVIDERS)}, not {provider!r}")
-    host, server = _host("OPENAI", base_url), _base_url("OPENAI", base_url)
+    host = _host("OPENAI", base_url)
+    server = _base_url("OPENAI", base_url)
     is_openai = not host or bool(_OPENAI_HOST.fullmatch(host))
     if provider is None:
         on_bedrock = _BEDROCK_CLAUDE.match(name) and not base_url and _host("ANTHROPIC", None)
@@ -61,59 +67,97 @@ def choose_model(name: str, provider: str | None, base_url: str | None, max_toke
     if provider == "openai-responses" or (provider == "openai" and is_openai):
         return Model(name, RESPONSES, max_tokens, "max_output_tokens", server)
     # OpenAI's models refuse `max_tokens`. Ollama and DeepSeek ignore the newer name.
-    is_theirs = is_openai or host.endswith(".openai.azure.com") or _OPENAI_MODEL.match(name)
-    return Model(
-        name, CHAT, max_tokens, "max_completion_tokens" if is_theirs else "max_tokens", server
-    )
+    if is_openai or host.endswith(".openai.azure.com") or _OPENAI_MODEL.match(name):
+        return Model(name, CHAT, max_tokens, "max_completion_tokens", server)
+    return Model(name, CHAT, max_tokens, "max_tokens", server)
 
 
 class Sender(Protocol):
     def send(self, request: Json) -> Json:
-        """The response or, in its place, `error` with `status_code` and `code`."""
+        """Return the response, or a `ProviderError` as a response."""
+
+    def stop(self) -> None:
+        """Repeat no request from now on."""
 
 
 class Client:
-    """Making one sends nothing. The SDK retries what is worth retrying."""
+    """Shared by a run's threads. Making one sends nothing.
+
+    The SDKs' own retries are off. They repeat a request that failed for want of credit, and each
+    thread would give up on a busy provider within two seconds.
+    """
 
     def __init__(self, api: Api, base_url: str | None) -> None:
+        self._pauses = pauses.Pauses()
         self._create: Callable[..., Any]
+        self._connection_error: type[Exception]
+        options: Json = {"base_url": base_url, "timeout": _TIMEOUT_S, "max_retries": 0}
         if api is MESSAGES:
             with needs_extra("anthropic"):
-                from anthropic import Anthropic
+                import anthropic
             token = os.environ.get("ANTHROPIC_AUTH_TOKEN")
             self._key = token or _key("ANTHROPIC", base_url)
             key = None if token else self._key
-            self._create = Anthropic(
-                api_key=key, base_url=base_url, timeout=_TIMEOUT_S
-            ).messages.create
+            self._create = anthropic.Anthropic(api_key=key, **options).messages.create
+            self._connection_error = anthropic.APIConnectionError
         else:
             with needs_extra("openai"):
-                from openai import OpenAI
+                import openai
             self._key = _key("OPENAI", base_url)
-            client = OpenAI(api_key=self._key, base_url=base_url, timeout=_TIMEOUT_S)
-            self._create = (
-                client.chat.completions.create if api is CHAT else client.responses.create
-            )
+            client = openai.OpenAI(api_key=self._key, **options)
+            endpoint = client.chat.completions if api is CHAT else client.responses
+            self._create = endpoint.create
+            self._connection_error = openai.APIConnectionError
 
     def send(self, request: Json) -> Json:
-        try:
-            response = self._create(**request)
-            return as_json(response) | {"_request_id": getattr(response, "_request_id", None)}
-        except Exception as error:  # Also whatever a server that is not quite compatible causes.
-            return self._failure(error)
+        give_up_at = time.monotonic() + pauses.MAX_OUTAGE_S
+        failed_tries = 0
+        while self._pauses.wait(failed_tries * pauses.FIRST_PAUSE_S):
+            try:
+                return self._send_once(request)
+            except (
+                Exception
+            ) as error:  # Also whatever a server that is not quite compatible causes.
+                failure = self._described(error)
+                asked_for_s = _retry_after(error)
+                may_pass = failure.may_pass or isinstance(error, self._connection_error)
+            if failure.is_busy and time.monotonic() + asked_for_s < give_up_at:
+                self._pauses.begin(asked_for_s)
+                continue
+            failed_tries += 1
+            if failure.is_busy or not may_pass or failed_tries == _MAX_TRIES:
+                return failure.as_response()
+        return ProviderError("the run was stopped").as_response()
 
-    def _failure(self, error: Exception) -> Json:
-        status = getattr(error, "status_code", None)
+    def stop(self) -> None:
+        self._pauses.stop()
+
+    def _send_once(self, request: Json) -> Json:
+        response = self._create(**request)
+        self._pauses.shorten()
+        return as_json(response) | {"_request_id": getattr(response, "_request_id", None)}
+
+    def _described(self, error: Exception) -> ProviderError:
         match getattr(error, "body", None):
             case {"error": {"message": said}} | {"message": said}:
                 pass
             case _:
                 said = error
-        text = f"{type(error).__name__}{f' ({status})' if status else ''}: {said}"
+        name = type(error).__name__
+        status = getattr(error, "status_code", None)
+        if status:
+            name += f" ({status})"
+        message = without_key(f"{name}: {said}", self._key)
         code = getattr(error, "code", None)
-        if status == 400 and str(said).startswith("prompt is too long"):  # Anthropic gives no code.
-            code = "context_length_exceeded"
-        return {"error": without_key(text, self._key), "status_code": status, "code": code}
+        return ProviderError(message, status, code, getattr(error, "type", None))
+
+
+def _retry_after(error: Exception) -> float:
+    """Return the seconds that the provider asks us to wait, or 0."""
+    headers = getattr(getattr(error, "response", None), "headers", {})
+    with suppress(ValueError):
+        return max(0.0, float(headers.get("retry-after", 0)))
+    return 0.0
 
 
 def _base_url(prefix: str, base_url: str | None) -> str:

@@ -7,24 +7,25 @@ from functools import partial
 from typing import Any
 
 from judgefetch._base.threads import in_thread
-from judgefetch._models.apis import Api, Json, Turn
+from judgefetch._models.apis import Api, Json, ModelReply
 
 
 class Loop(ABC):
     """One conversation. A subclass decides what each turn may do, and when it is over."""
 
     def __init__(self, api: Api, request: Json) -> None:
-        self.api, self.request = api, request
+        self.api = api
+        self.request = request
 
     @abstractmethod
     def next_request(self) -> Json:
         """`self.request`, with whatever this turn adds."""
 
     @abstractmethod
-    def read(self, request: Json, reply: Any) -> Turn: ...
+    def read(self, request: Json, reply: Any) -> ModelReply: ...
 
     @abstractmethod
-    def respond(self, turn: Turn) -> list[Json] | None:
+    def respond(self, turn: ModelReply) -> list[Json] | None:
         """What follows the turn in the history, or None if the conversation is over."""
 
     def run[Reply](self, create: Callable[..., Reply]) -> Reply:
@@ -45,8 +46,10 @@ class Loop(ABC):
                 return reply
 
     def _is_over(self, request: Json, reply: object) -> bool:
-        turn, key = self.read(request, reply), self.api.history_key
-        if (response := self.respond(turn)) is None:
+        turn = self.read(request, reply)
+        response = self.respond(turn)
+        if response is None:
             return True
+        key = self.api.history_key
         self.request = self.request | {key: [*request[key], *turn.said, *response]}
         return False

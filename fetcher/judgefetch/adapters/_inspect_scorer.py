@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import json
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
@@ -20,11 +21,13 @@ from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import TaskState
 from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
 
+from judgefetch._base.model_stop import Stop
 from judgefetch._base.threads import in_thread
 from judgefetch._call.fetcher import Fetcher
 from judgefetch._citations.checkers.base import Checker
 from judgefetch._citations.checkers.choice import INSTALL, choose_checker
 from judgefetch._citations.checkers.llm.judge import make_judge
+from judgefetch._citations.checkers.llm.second_opinion import SecondOpinion
 from judgefetch._citations.model import Verdict
 from judgefetch._citations.report.gates import MIN_COVERAGE
 from judgefetch._citations.results import AnswerResult, is_finished
@@ -32,6 +35,7 @@ from judgefetch._citations.run.api import check_rows
 from judgefetch._citations.run.driver import JUDGE_JOBS
 from judgefetch._citations.run.faults import JUDGE_FAULTS, VERIFY_FAULTS
 from judgefetch._models.apis import Json
+from judgefetch._models.failures import ProviderError, stop_of
 from judgefetch_allowlist.reasons import InputError
 
 _METADATA = (
@@ -45,7 +49,6 @@ _METADATA = (
     "claims",
     "citations",
 )
-_FINISH_REASONS = {"max_tokens": "length", "model_length": "length"}
 
 
 @scorer(metrics=[mean(), stderr()])
@@ -53,26 +56,29 @@ def citation_scorer(
     fetcher: Fetcher,
     model: str | Model | None = None,
     *,
+    checker: str | None = None,
     rubric: str = "",
     min_coverage: float = MIN_COVERAGE,
 ) -> Scorer:
-    """The share of an answer's claims that its citations support.
+    """Score a sample by the share of all its claims that their citations support.
 
-    With no `model`, the local checker decides. A sample is unscored if too little of it could be
-    checked.
+    With no `model`, the local checker decides. With one, it gives the second opinion. `checker` is
+    its name or folder, or `"none"`. A sample is unscored if too little of it could be checked.
     """
-    local = choose_checker(None) if model is None else None
+    local = choose_checker(checker)
     if model is None and local is None:
         raise InputError(f"a score needs a checker; give a model, or {INSTALL}")
 
     async def score(state: TaskState, target: Target) -> Score:
-        checker: Checker | None = local
+        deciding: Checker | None = local
+        faults: Collection[str] = VERIFY_FAULTS
         bridge = None
         if model is not None:
             bridge = _Bridge(get_model(model))
-            checker = make_judge(bridge.name, provider="openai-chat", rubric=rubric, client=bridge)
-        faults = JUDGE_FAULTS if bridge else VERIFY_FAULTS
-        results = check_rows([_row(state)], fetcher, None, faults, JUDGE_JOBS, checker)
+            judge = make_judge(bridge.name, provider="openai-chat", rubric=rubric, client=bridge)
+            deciding = judge.checked_by(SecondOpinion(local))
+            faults = JUDGE_FAULTS
+        results = check_rows([_row(state)], fetcher, None, faults, JUDGE_JOBS, deciding)
         (result,) = await in_thread(lambda: list(results))
         if bridge and bridge.error and not is_finished(result):
             raise bridge.error  # So that Inspect's own handling of errors and limits applies.
@@ -119,13 +125,15 @@ class _Bridge:
     """Lets the judge's threads speak Chat Completions to any of Inspect's models."""
 
     def __init__(self, model: Model) -> None:
-        self.name, self._model = str(model), model
+        self.name = str(model)
+        self._model = model
         self.error: Exception | None = None
         # Inspect finds the sample's transcript and limits through context variables.
-        self._loop, self._context = asyncio.get_running_loop(), contextvars.copy_context()
+        self._context = contextvars.copy_context()
+        self._loop = asyncio.get_running_loop()
 
     def send(self, request: Json) -> Json:
-        functions = [each["function"] for each in request["tools"]]
+        functions = [each["function"] for each in request.get("tools", ())]
         tools = [
             ToolInfo(
                 name=f["name"],
@@ -141,10 +149,20 @@ class _Bridge:
             return _response(future.result())
         except Exception as error:  # Its words may hold a key, so they are not recorded.
             self.error = error
-            return {
-                "error": type(error).__name__,
-                "status_code": getattr(error, "status_code", None),
-            }
+            status = getattr(error, "status_code", None)
+            return ProviderError(type(error).__name__, status).as_response()
+
+    def stop(self) -> None:
+        """Inspect does its own retrying, and cancels it."""
+
+
+def stop_in(output: ModelOutput) -> Stop | None:
+    """Return why a reply is not whole. Inspect gives some errors as the model's text."""
+    if output.empty:
+        return None
+    if any(getattr(block, "refusal", None) for block in output.message.content):
+        return Stop.REFUSED
+    return stop_of(output.stop_reason)
 
 
 def _message(message: Json) -> ChatMessage:
@@ -162,25 +180,20 @@ def _message(message: Json) -> ChatMessage:
 
 
 def _response(output: ModelOutput) -> Json:
-    said, usage = output.message, output.usage
+    said = output.message
     calls: list[ToolCall] = said.tool_calls or []
     message = {
         "role": "assistant",
         "content": said.text,
-        "refusal": any(getattr(block, "refusal", None) for block in said.content) or None,
+        "refusal": stop_in(output) is Stop.REFUSED or None,
         "tool_calls": [
             {"id": c.id, "function": {"name": c.function, "arguments": json.dumps(c.arguments)}}
             for c in calls
         ],
         "inspect": said.model_dump(mode="json"),
     }
-    finish = _FINISH_REASONS.get(output.stop_reason, output.stop_reason)
-    tokens = usage and {
-        "prompt_tokens": usage.input_tokens,
-        "completion_tokens": usage.output_tokens,
-    }
     return {
         "model": output.model,
-        "choices": [{"message": message, "finish_reason": finish}],
-        "usage": tokens,
+        "choices": [{"message": message, "finish_reason": output.stop_reason}],
+        "usage": output.usage and output.usage.model_dump(),
     }

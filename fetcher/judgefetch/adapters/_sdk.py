@@ -4,18 +4,19 @@ from typing import Any
 
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.shapes import NAME, hosted, name_of, refuse_ways_out, run_named
-from judgefetch._models.apis import Api, Json, ToolCall, Turn, as_json, user
+from judgefetch._models.apis import Api, Json, ModelReply, ToolCall, as_json, user
 from judgefetch._models.loop import Loop
-from judgefetch.adapters._turns import LAST_TURN, Turns
+from judgefetch.adapters._turns import LAST_TURN, TurnLimit, require_whole
 
 _OTHER_WAYS_OUT = ("mcp_servers", "web_search_options")
 
 
 class HarnessLoop(Loop):
-    """It ends with the first reply that is cut short, or calls no tool, or the harness's own."""
+    """It ends with the first reply that calls no tool, or one of the harness's own."""
 
     def __init__(self, call: GradingCall, api: Api, request: Json) -> None:
-        self._call, self._turns = call, Turns(call)
+        self._call = call
+        self._turns = TurnLimit(call)
         self._own_tools = list(request.get("tools") or ())
         self._own_names = [name_of(tool) for tool in self._own_tools]
         self._check(request, api.history_key)
@@ -27,7 +28,8 @@ class HarnessLoop(Loop):
         self._is_first = True
 
     def next_request(self) -> Json:
-        last, key = self._turns.begin(), self.api.history_key
+        last = self._turns.begin()
+        key = self.api.history_key
         if self._is_first and self._turns.citations:
             self.request[key] = self.api.told(self.request[key], self._turns.citations)
         self._is_first = False
@@ -37,16 +39,13 @@ class HarnessLoop(Loop):
         choice = self.api.only(self._own_tools, request.get("tool_choice"))
         return request | ({"tool_choice": choice} if choice else {})
 
-    def read(self, request: Json, reply: Any) -> Turn:
+    def read(self, request: Json, reply: Any) -> ModelReply:
         self._call.record_model(request, reply)
         return self.api.read(as_json(reply))
 
-    def respond(self, turn: Turn) -> list[Json] | None:
-        if (
-            turn.stop
-            or not turn.calls
-            or any(asked.name in self._own_names for asked in turn.calls)
-        ):
+    def respond(self, turn: ModelReply) -> list[Json] | None:
+        require_whole(self._call, turn.stop)
+        if not turn.calls or any(asked.name in self._own_names for asked in turn.calls):
             return None
         self._turns.tool_called()
         return self.api.answering([answer(self._call, self.api, each) for each in turn.calls])
@@ -70,4 +69,4 @@ class HarnessLoop(Loop):
 
 
 def answer(call: GradingCall, api: Api, asked: ToolCall) -> Json:
-    return api.result(asked.id, run_named(call, asked.name, asked.arguments))
+    return api.result(asked.id, run_named(call, asked.name, asked.arguments, asked.id))

@@ -3,17 +3,30 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from judgefetch._base.model_stop import Stop
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.listed_citations import citations_note
+from judgefetch._models.failures import STOP_HINTS
 
 LAST_TURN = "No fetches are left. Give your verdict with what you have read."
 
 
 class NoVerdict(Exception):
-    """The judge gave no verdict, as when it calls a tool again after `fetch` was withdrawn."""
+    """The judge gave no verdict: its reply was refused or cut off, or it kept calling tools."""
+
+    reason: str | None = None
+    """Why the provider stopped the reply, such as `token_limit`. None if it did not."""
 
 
-class Turns:
+def require_whole(call: GradingCall, stop: Stop | None) -> None:
+    """Raise `NoVerdict` for a reply that was stopped, since its text could pass for a verdict."""
+    if stop:
+        error = NoVerdict(f"{stop}: {STOP_HINTS[stop]}: {call.id}")
+        error.reason = stop.value
+        raise error
+
+
+class TurnLimit:
     """Once the budget is spent the model has one more turn, in which it may not fetch.
 
     Claude's thinking is bound to the tools and the messages that came before it. So the tool stays

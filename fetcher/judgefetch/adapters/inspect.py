@@ -7,7 +7,8 @@ from judgefetch._base.extras import needs_extra
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.shapes import NAME, run_named, strict_function
-from judgefetch.adapters._turns import LAST_TURN, NoVerdict, Turns
+from judgefetch._call.telemetry import answering
+from judgefetch.adapters._turns import LAST_TURN, TurnLimit, require_whole
 
 with needs_extra("inspect"):
     from inspect_ai.model import (
@@ -23,15 +24,9 @@ with needs_extra("inspect"):
     )
     from inspect_ai.tool import ToolCall, ToolCallError, ToolDef, ToolError, ToolInfo, ToolParams
 
-    from judgefetch.adapters._inspect_scorer import citation_scorer
+    from judgefetch.adapters._inspect_scorer import citation_scorer, stop_in
 
 __all__ = ["arun_judge", "atool_result", "citation_scorer", "tool"]
-
-# Inspect gives these errors of the provider as the model's text, to be scored as a verdict.
-_NOT_VERDICTS = {
-    "model_length": "the judge's context is full; lower limits.max_text_bytes",
-    "content_filter": "the provider's content filter stopped the judge",
-}
 
 
 async def arun_judge(
@@ -46,7 +41,9 @@ async def arun_judge(
     """`model.generate(input)` with the tool, until a verdict. Raises `NoVerdict`."""
     messages: list[ChatMessage] = [ChatMessageSystem(content=system + call.instructions)]
     messages += [ChatMessageUser(content=input)] if isinstance(input, str) else input
-    turns, tools, config = Turns(call), [tool(call)], config or GenerateConfig()
+    turns = TurnLimit(call)
+    tools = [tool(call)]
+    config = config or GenerateConfig()
     if citations := await in_thread(lambda: turns.citations):
         messages.append(ChatMessageUser(content=citations.lstrip()))
     while True:
@@ -56,8 +53,7 @@ async def arun_judge(
         output = await model.generate(messages, tools, choice, config)
         request = {"model": model.name, "messages": messages, "tools": tools, "tool_choice": choice}
         await in_thread(partial(call.record_model, request | {"config": config}, output))
-        if not output.empty and output.stop_reason in _NOT_VERDICTS:
-            raise NoVerdict(f"{_NOT_VERDICTS[output.stop_reason]}: {call.id}")
+        require_whole(call, stop_in(output))
         if output.empty or not output.message.tool_calls:
             return output
         turns.tool_called()
@@ -76,10 +72,11 @@ async def atool_result(call: GradingCall, tool_call: ToolCall) -> ChatMessage:
     """The answer to a tool call. Inspect's transcript and approvers see it as any other."""
     if tool_call.function == NAME and tool_call.parse_error is None:
         asked = ChatMessageAssistant(content="", tool_calls=[tool_call])
-        return (await execute_tools([asked], [_executable(call)])).messages[0]
+        with answering(tool_call.id):
+            return (await execute_tools([asked], [_executable(call)])).messages[0]
     # Inspect would answer these itself, and they would be neither recorded nor counted.
     arguments = tool_call.parse_error or tool_call.arguments
-    result = await in_thread(lambda: run_named(call, tool_call.function, arguments))
+    result = await in_thread(lambda: run_named(call, tool_call.function, arguments, tool_call.id))
     error = ToolCallError("parsing", result.content)
     return ChatMessageTool(
         content="", tool_call_id=tool_call.id, function=tool_call.function, error=error

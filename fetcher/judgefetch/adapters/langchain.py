@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from judgefetch._base.extras import needs_extra
+from judgefetch._base.model_stop import Stop
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.shapes import (
@@ -15,7 +16,8 @@ from judgefetch._call.shapes import (
     run_named,
 )
 from judgefetch._models.apis import CHAT, MESSAGES
-from judgefetch.adapters._turns import Turns
+from judgefetch._models.failures import stop_of
+from judgefetch.adapters._turns import TurnLimit, require_whole
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import (
@@ -46,7 +48,7 @@ class FetchMiddleware(AgentMiddleware):
 
     def __init__(self, call: GradingCall) -> None:
         self._call = call
-        self._turns = Turns(call)
+        self._turns = TurnLimit(call)
         self._offered = CHAT.tool(call)
         function = self._offered["function"]
         self.tools = [
@@ -102,6 +104,7 @@ class FetchMiddleware(AgentMiddleware):
     def _heard(self, request: ModelRequest, response: ModelResponse) -> ModelResponse:
         for message in (each for each in response.result if isinstance(each, AIMessage)):
             self._record(request, message)
+            require_whole(self._call, _stop_in(message))
             # LangChain sets aside a call whose arguments are not JSON, and ends with no verdict.
             for bad in [each for each in message.invalid_tool_calls if _is_ours(each, request)]:
                 message.invalid_tool_calls.remove(bad)
@@ -120,7 +123,8 @@ class FetchMiddleware(AgentMiddleware):
             "tools": [convert_to_openai_tool(tool) for tool in request.tools],
             "tool_choice": request.tool_choice,
         }
-        about, usage = message.response_metadata, message.usage_metadata
+        about = message.response_metadata
+        usage = message.usage_metadata
         served = {"id": about.get("id"), "model": about.get("model_name"), "usage": usage}
         self._call.record_model(sent, served | {"output": message})
 
@@ -131,11 +135,22 @@ class FetchMiddleware(AgentMiddleware):
             return theirs
         self._turns.tool_called()
         asked = request.tool_call
-        result = run_named(self._call, asked["name"], asked["args"])
+        result = run_named(self._call, asked["name"], asked["args"], asked["id"])
         status = "error" if result.is_error else "success"
         return ToolMessage(
             result.content, tool_call_id=asked["id"], name=asked["name"], status=status
         )
+
+
+def _stop_in(message: AIMessage) -> Stop | None:
+    """LangChain passes on each provider's own field."""
+    blocks = [block for block in message.content if isinstance(block, dict)]
+    if message.additional_kwargs.get("refusal") or any(b.get("type") == "refusal" for b in blocks):
+        return Stop.REFUSED
+    about = message.response_metadata
+    incomplete = (about.get("incomplete_details") or {}).get("reason")
+    fields = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+    return stop_of(incomplete, *map(about.get, fields))
 
 
 def _is_ours(asked: InvalidToolCall, request: ModelRequest) -> bool:

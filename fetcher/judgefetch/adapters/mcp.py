@@ -18,7 +18,8 @@ __all__ = ["stdio_parameters"]
 
 def stdio_parameters(call: GradingCall, config: StrPath | None = None) -> StdioServerParameters:
     """How to start a server for this call. `config` is found as `Fetcher.from_config` finds it."""
-    path, settings = config_path(config).absolute(), call_of(call).config
+    path = config_path(config).absolute()
+    settings = call_of(call).config
     served = load_config(path, {"sidecar": settings.network.sidecar})
     # A token does not fix the route: a server without the harness's proxy would dial directly.
     if (served.digest(), served.network) != (settings.digest(), settings.network):

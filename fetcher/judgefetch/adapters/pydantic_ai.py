@@ -5,10 +5,13 @@ from functools import partial
 from typing import Any
 
 from judgefetch._base.extras import needs_extra
+from judgefetch._base.model_stop import Stop
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.shapes import NAME, refuse_ways_out, run_named, strict_function
-from judgefetch.adapters._turns import Turns
+from judgefetch._call.telemetry import answering
+from judgefetch._models.failures import stop_of
+from judgefetch.adapters._turns import TurnLimit, require_whole
 
 with needs_extra("pydantic-ai"):
     from pydantic_ai import FunctionToolset, ModelSettings, RunContext, Tool, ToolFailed
@@ -31,7 +34,7 @@ class FetchCapability(AbstractCapability[Any]):
     def __init__(self, call: GradingCall) -> None:
         super().__init__()
         self._call = call
-        self._turns = Turns(call)
+        self._turns = TurnLimit(call)
 
     def get_instructions(self) -> str:
         return self._call.instructions
@@ -61,19 +64,23 @@ class FetchCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
         await in_thread(partial(self._record, request_context, response))
+        require_whole(self._call, _stop_in(response))
         others = _other_tools(request_context)
         for asked in response.tool_calls:
             if asked.tool_name not in others:
                 self._turns.tool_called()
                 if asked.tool_name != NAME:
-                    await in_thread(partial(run_named, self._call, asked.tool_name, asked.args))
+                    unknown = asked.tool_name, asked.args, asked.tool_call_id
+                    await in_thread(partial(run_named, self._call, *unknown))
         return response
 
     async def wrap_tool_validate(
         self, ctx: RunContext[Any], *, call: ToolCallPart, args: Any, handler: Any, **_: Any
     ) -> Any:
         # Validation would reject malformed arguments unrecorded, and end the run the second time.
-        return {"arguments": args} if call.tool_name == NAME else await handler(args)
+        if call.tool_name == NAME:
+            return {"arguments": args, "tool_call_id": call.tool_call_id}
+        return await handler(args)
 
     def _record(self, request: ModelRequestContext, response: ModelResponse) -> None:
         offer = request.model_request_parameters
@@ -86,11 +93,19 @@ class FetchCapability(AbstractCapability[Any]):
         served = {"id": response.provider_response_id, "model": response.model_name}
         self._call.record_model(sent, served | {"usage": response.usage, "output": response})
 
-    async def _fetch(self, arguments: object) -> str:
-        result = await self._call.arun_tool(arguments)
+    async def _fetch(self, arguments: object, tool_call_id: str) -> str:
+        with answering(tool_call_id):
+            result = await self._call.arun_tool(arguments)
         if result.is_error:
             raise ToolFailed(result.content)  # ModelRetry would end the run on a second refusal.
         return result.content
+
+
+def _stop_in(response: ModelResponse) -> Stop | None:
+    details = response.provider_details or {}
+    if details.get("refusal"):
+        return Stop.REFUSED
+    return stop_of(details.get("finish_reason"), response.finish_reason)
 
 
 def _other_tools(request: ModelRequestContext) -> set[str]:

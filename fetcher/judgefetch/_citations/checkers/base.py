@@ -20,6 +20,10 @@ class Checker(ABC):
     def check(self, batch: Sequence[Question]) -> list[Assessment]:
         """Return one assessment for each question, in order."""
 
+    def bears_on(self, claim: str, evidence: Sequence[str]) -> bool | None:
+        """Return whether the evidence speaks of the claim, or None if this checker cannot tell."""
+        return None
+
     def for_pass(self, runtime: Runtime, number: int) -> "Checker":
         """Return the checker for one pass over the answers, whose pages come from `runtime`."""
         return self

@@ -10,6 +10,7 @@ from judgefetch._call.fetcher import Fetcher, runtime_of
 from judgefetch._citations.checkers.base import Checker
 from judgefetch._citations.checkers.choice import choose_checker
 from judgefetch._citations.checkers.llm.judge import MAX_TOKENS, make_judge
+from judgefetch._citations.checkers.llm.second_opinion import SecondOpinion
 from judgefetch._citations.input.answers import FIELDS, AnswerFile, answers_of
 from judgefetch._citations.model import Answer, BadRow
 from judgefetch._citations.results import AnswerResult
@@ -55,6 +56,7 @@ def judge(
     max_tokens: int = MAX_TOKENS,
     max_total_tokens: int | None = None,
     reuse: bool = False,
+    checker: str | None = None,
     fields: Mapping[str, str] | None = None,
     fail_on: Collection[str] = JUDGE_FAULTS,
     jobs: int = JUDGE_JOBS,
@@ -69,7 +71,8 @@ def judge(
         max_total_tokens=max_total_tokens,
         reuse=reuse,
     )
-    return check_rows(rows, fetcher, fields, fail_on, jobs, made)
+    checked = made.checked_by(SecondOpinion(choose_checker(checker)))
+    return check_rows(rows, fetcher, fields, fail_on, jobs, checked)
 
 
 def check_rows(

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from judgefetch._citations.checkers.llm.checks import Cause
+from judgefetch._citations.checkers.llm.outcome import Cause
 from judgefetch._citations.model import Status, Verdict
 from judgefetch._citations.reasons import REASONS
 from judgefetch._text.page import Flag

@@ -1,66 +1,108 @@
-"""What a judge was really given in one call, read from the ledger."""
+"""What a judge was really given in one call: the pages in the ledger, and any chunks."""
 
-from typing import NamedTuple
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._citations.evidence.matching import searchable
-from judgefetch._citations.reasons import UNRELIABLE_TEXT, first_flag
+from judgefetch._citations.reasons import PARTIAL_TEXT, first_flag
 from judgefetch._ledger import calls, reading
+from judgefetch._ledger.database import Database
 from judgefetch_allowlist.reasons import Reason
 
+_MAX_LABEL = 200  # characters
 
-class Given(NamedTuple):
-    url: str
-    asked: object
-    """The URL, equal for every spelling."""
-    fenced_as: object
+
+@dataclass(frozen=True)
+class GivenText:
+    """One page or chunk, as the judge had it."""
+
+    label: str
+    """The URL that was asked for, or the chunk's label."""
     text: str
-    passages: str | None
-    unreliable: str | None
+    passages: str | None = None
+    """What the judge was shown, if that was not the whole text."""
+    final_url: str = ""
+    is_partial: bool = False
+    """The source may hold more than the judge could read."""
 
     def holds(self, evidence: str) -> bool:
         # Passages come with wording of our own, which is no evidence; so the page must have it too.
-        texts = [self.text] if self.passages is None else [self.passages, self.text]
-        return all(searchable(text).find(evidence) for text in texts)
+        if self.passages is not None and not searchable(self.passages).find(evidence):
+            return False
+        return bool(searchable(self.text).find(evidence))
+
+    def hides(self, evidence: str) -> bool:
+        """Whether the evidence stands only where a reader cannot see it."""
+        return searchable(self.text).hides(evidence)
+
+
+def shown_label(label: str) -> str:
+    """Return a chunk's label as it stands in a fence's tag: short, and on one line."""
+    return " ".join(label.split())[:_MAX_LABEL]
 
 
 class CallRecord:
-    def __init__(self, call: GradingCall) -> None:
-        self._identity = call_of(call).pages.identity
-        self.citations = call.summary()
+    def __init__(self, call: GradingCall, chunks: Sequence[GivenText]) -> None:
+        inside = call_of(call)
+        self._identity = inside.pages.identity
+        self._citations = call.summary()
         self._exhausted = call.exhausted
-        self.pages: list[Given] = []
-        with call_of(call).ledger.reading() as db:
-            for outcome in [each for each in calls.outcomes(db, call.id) if not each.reason]:
-                text = reading.text(db, outcome, "text") or ""
-                passages = reading.text(db, outcome, "passages")
-                flagged = first_flag(outcome.facts.get("flags", ()), UNRELIABLE_TEXT)
-                asked, final = (reading.text(db, outcome, r) or "" for r in ("url", "final_url"))
-                urls = self._identity(asked), self._identity(final)
-                self.pages.append(Given(asked, *urls, text, passages, flagged))
+        self._chunks = chunks
+        with inside.ledger.reading() as db:
+            outcomes = calls.outcomes(db, call.id)
+            self._pages = [_page(db, outcome) for outcome in outcomes if not outcome.reason]
+            self.answer = reading.text(db, reading.find(db, call.id, "call"), "answer") or ""
+        self.texts = [*self._pages, *chunks]
 
-    def pages_at(self, url: str) -> list[Given]:
-        """The judge may name the URL that it asked for, or the one in the fence."""
-        identity = self._identity(url)
-        return [page for page in self.pages if identity in (page.asked, page.fenced_as)]
+    def named(self, name: str) -> list[GivenText]:
+        """Return the texts that a judge means by a chunk's label, or by either of a page's URLs."""
+        label = _bare(html.unescape(name))
+        chunks = [chunk for chunk in self._chunks if _bare(html.unescape(chunk.label)) == label]
+        identity = self._identity(name)
+        pages = [
+            page
+            for page in self._pages
+            if identity in (self._identity(page.label), self._identity(page.final_url))
+        ]
+        return chunks + pages
 
-    def citations_of(self, url: str) -> list[str]:
-        """As the answer writes them."""
-        asked = {page.asked for page in self.pages_at(url)}
-        return [cited.url for cited in self.citations if self._identity(cited.url) in asked]
+    def cited_as(self, given: GivenText) -> list[str]:
+        """Return the citations that lead to a text, as the answer writes them."""
+        if given in self._chunks:
+            return [given.label]
+        identity = self._identity(given.label)
+        return [cited.url for cited in self._citations if self._identity(cited.url) == identity]
 
     @property
     def can_read_more(self) -> bool:
         """Whether some citation is untried, or was too long and can be searched."""
-        untried = (None, Reason.BODY_TOO_LARGE)
-        waiting = (c.status != "fetched" and c.reason in untried for c in self.citations)
-        return not self._exhausted and any(waiting)
+        unread = [cited for cited in self._citations if cited.status != "fetched"]
+        is_waiting = any(cited.reason in (None, Reason.BODY_TOO_LARGE) for cited in unread)
+        return is_waiting and not self._exhausted
 
     @property
     def tried_nothing(self) -> bool:
-        return {citation.status for citation in self.citations} == {"not_tried"}
+        return {cited.status for cited in self._citations} == {"not_tried"}
 
     @property
     def read_all(self) -> bool:
-        fetched = all(citation.status == "fetched" for citation in self.citations)
-        return fetched and bool(self.pages) and not any(page.unreliable for page in self.pages)
+        if not self.texts or any(given.is_partial for given in self.texts):
+            return False
+        return all(cited.status == "fetched" for cited in self._citations)
+
+
+def _page(db: Database, outcome: reading.Stored) -> GivenText:
+    return GivenText(
+        label=reading.text(db, outcome, "url") or "",
+        text=reading.text(db, outcome, "text") or "",
+        passages=reading.text(db, outcome, "passages"),
+        final_url=reading.text(db, outcome, "final_url") or "",
+        is_partial=bool(first_flag(outcome.facts.get("flags", ()), PARTIAL_TEXT)),
+    )
+
+
+def _bare(label: str) -> str:
+    """Models write `1` for `[1]`, and the other way round."""
+    return shown_label(label).strip("[] ")

@@ -1,30 +1,23 @@
-"""Putting one claim to a model, once code has found its pages readable and its quotes true."""
+"""A language model as the checker. It is asked once code has found a claim's sources readable."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from judgefetch._call.fetcher import cited_urls
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations.checkers.base import Checker
 from judgefetch._citations.checkers.llm.call_record import CallRecord
-from judgefetch._citations.checkers.llm.checks import Action, Cause, Check, Mode, require_mode
-from judgefetch._citations.checkers.llm.conversation import Conversation, Settings
+from judgefetch._citations.checkers.llm.checks import holders
+from judgefetch._citations.checkers.llm.conversation import Conversation, JudgeSetup
+from judgefetch._citations.checkers.llm.outcome import Cause, Check, Mode, require_mode
 from judgefetch._citations.checkers.llm.prompt import urls_of
+from judgefetch._citations.checkers.llm.provider import ModelProvider, NoTurn
+from judgefetch._citations.checkers.llm.second_opinion import SecondOpinion
 from judgefetch._citations.checkers.llm.spending import Spending
-from judgefetch._citations.checkers.llm.turns import NoTurn, Turns
-from judgefetch._citations.journal import Journal, digest
-from judgefetch._citations.model import (
-    Answer,
-    Assessment,
-    Claim,
-    Passage,
-    Question,
-    Review,
-    Verdict,
-)
+from judgefetch._citations.checkers.llm.turn_store import TurnStore
+from judgefetch._citations.model import Assessment, Passage, Question, Review, Verdict
 from judgefetch._citations.reasons import JUDGE_DID_NOT_READ, JUDGE_UNDECIDED, MODEL_ERROR
-from judgefetch._models.apis import CHAT, Json
+from judgefetch._models.apis import CHAT
 from judgefetch._models.client import Client, Model, Sender, choose_model
 from judgefetch._sources.base import ANSWER_SLOT, NewCall
 from judgefetch_allowlist.reasons import FetchError, InputError, Reason
@@ -32,87 +25,133 @@ from judgefetch_allowlist.reasons import FetchError, InputError, Reason
 MAX_TOKENS = 4096
 
 
-@dataclass
 class Judge(Checker):
-    name: str
-    turns: Turns
-    settings: Settings
-    replay_model: bool
-    dry_run: bool
-    runtime: Runtime | None = None
-    pass_number: int = 1
+    """Each claim has a grading call of its own, which holds all that the model read and said."""
 
     works_in_parallel = True
     counts_tokens = True
 
+    def __init__(
+        self, setup: JudgeSetup, dry_run: bool, runtime: Runtime | None = None, pass_number: int = 1
+    ) -> None:
+        self.name = f"{setup.model.name} + {setup.second_opinion.name}"
+        self.spending = setup.provider.spending
+        """The run's totals, or a dry run's estimate."""
+        self.store = setup.store
+        self._setup = setup
+        self._dry_run = dry_run
+        self._runtime = runtime
+        self._pass_number = pass_number
+
+    def checked_by(self, second_opinion: SecondOpinion) -> "Judge":
+        """Return this judge with another second opinion than the one by wording."""
+        return Judge(replace(self._setup, second_opinion=second_opinion), self._dry_run)
+
     def for_pass(self, runtime: Runtime, number: int) -> "Judge":
-        return replace(self, runtime=runtime, pass_number=number)
+        return Judge(self._setup, self._dry_run, runtime, number)
 
     def stop(self) -> None:
-        self.turns.stopping.set()
+        self._setup.provider.stop()
 
     def check(self, batch: Sequence[Question]) -> list[Assessment]:
         return [self._assess(question) for question in batch]
 
     def _assess(self, question: Question) -> Assessment:
-        claim = replace(question.claim, sources=tuple(each.ref for each in question.excerpts))
-        tried: list[object] = []
+        recordings_tried = set[object]()
         while True:
-            with self._open(question.answer, claim) as call:
-                assessment, reused = self._judge(call, question.answer, claim)
+            with self._open_call(question) as call:
+                conversation = Conversation(self._setup, call, question, self._pass_number)
+                if self._dry_run:
+                    return self._estimate(conversation)
+                assessment, hint = self._converse(call, question, conversation)
             # A run that stopped and was resumed recorded this claim twice. The later call is whole.
             recording = call_of(call).pages.opening_facts.get("replay_of")
-            stopped = assessment.reason in (Reason.NOT_RECORDED, MODEL_ERROR)
-            if not (self.replay_model and stopped and recording) or recording in tried:
+            has_stopped = assessment.reason in (Reason.NOT_RECORDED, MODEL_ERROR)
+            if not (self.store.replays and has_stopped) or recording in (None, *recordings_tried):
                 break
-            tried.append(recording)
-        unchecked = assessment.reason if assessment.review and assessment.review.hint else None
-        self.turns.spending.count_claim(reused=reused, unchecked=unchecked)
-        return assessment
+            recordings_tried.add(recording)
+        unchecked = assessment.reason if hint else None
+        self.spending.count_claim(reused=conversation.is_reused and not hint, unchecked=unchecked)
+        return replace(assessment, review=self._review(call, conversation, hint))
 
-    def _open(self, answer: Answer, claim: Claim) -> GradingCall:
-        assert self.runtime is not None
-        urls = urls_of(claim)
-        text = "\n".join([claim.text, *urls])
-        spare = max(self.runtime.config.limits.max_fetches - 1, 0)
+    def _open_call(self, question: Question) -> GradingCall:
+        """Open a call that can fetch the claim's web pages, and is erased with the answer."""
+        runtime = self._runtime
+        assert runtime is not None
+        answer = question.answer
+        urls = urls_of(question)
+        labels = [excerpt.ref.label for excerpt in question.excerpts]
+        spare_fetches = max(runtime.config.limits.max_fetches - 1, 0) if urls else 0
         new = NewCall(
-            answer=text,
-            citations=cited_urls(text, urls),
+            answer="\n".join([question.claim.text, *labels]),
+            citations=tuple(urls),
             protect=answer.protected,
             case_id=str(answer.id),
             subject=answer.subject,
-            max_fetches=len(urls) + spare,
-            slot="estimate" if self.dry_run else "judge",
+            max_fetches=len(urls) + spare_fetches,
+            slot="estimate" if self._dry_run else "judge",
         )
-        if self.runtime.source.cassette_hash and not self.replay_model:
+        if runtime.source.cassette_hash and not self.store.replays:
             # This model may ask for a page that the recorded one did not. The answer's own call
             # read them all, so that call is replayed, under a judge's limits.
             new = new._replace(answer=answer.text, slot=ANSWER_SLOT, replay_only=urls)
-        return self.runtime.open_call(new)
+        return runtime.open_call(new)
 
-    def _judge(self, call: GradingCall, answer: Answer, claim: Claim) -> tuple[Assessment, bool]:
-        """Return the assessment, and whether it is a kept one."""
-        recorded = _first_request(call) if self.replay_model else None
-        talk = Conversation(self.settings, call, recorded)
-        hint = ""
+    def _estimate(self, conversation: Conversation) -> Assessment:
         try:
-            talk.begin(answer, claim)
-            if self.dry_run:
-                if not talk.reused:
-                    self.turns.spending.count(talk.request, None)
-                return Assessment(Verdict.UNCHECKED), talk.reused
-            job = digest(self.pass_number, answer.id, answer.subject, claim.start)
-            assessment = _granted(call, talk.finish(self.turns, job))
-            if assessment.reason is None and not self.replay_model:
-                talk.keep_verdict()
+            conversation.begin()
+            is_reused = conversation.has_stored_reply()
+        except FetchError as error:
+            return Assessment(Verdict.UNCHECKED, str(error.reason))
+        if not is_reused:
+            self.spending.count(conversation.request, None)
+        self.spending.count_claim(reused=is_reused, unchecked=None)
+        return Assessment(Verdict.UNCHECKED)
+
+    def _converse(
+        self, call: GradingCall, question: Question, conversation: Conversation
+    ) -> tuple[Assessment, str]:
+        """Return the assessment, and a hint if the model was not to be had."""
+        try:
+            conversation.begin()
+            check = conversation.finish()
+            assessment = _assessment(question, check, CallRecord(call, conversation.chunks))
+            if assessment.reason is None:
+                conversation.offer_for_reuse()
         except (NoTurn, FetchError) as error:
-            assessment = Assessment(Verdict.UNCHECKED, str(error.reason))
-            hint = error.hint
+            return Assessment(Verdict.UNCHECKED, str(error.reason)), error.hint
+        return assessment, ""
+
+    def _review(self, call: GradingCall, conversation: Conversation, hint: str) -> Review:
         checks = None
-        if self.settings.mode != "off":
-            checks = tuple({"action": c.action.value, "cause": c.cause} for c in talk.checks)
-        review = Review(call.id, checks, hint, talk.tokens.input, talk.tokens.output)
-        return replace(assessment, review=review), talk.reused
+        if self._setup.mode != "off":
+            checks = tuple(
+                {"action": c.action.value, "cause": c.cause} for c in conversation.checks
+            )
+        return Review(call.id, checks, hint, conversation.tokens.input, conversation.tokens.output)
+
+
+def _assessment(question: Question, check: Check, record: CallRecord) -> Assessment:
+    """Return what the last check on the model's reply says of the claim."""
+    refs = {excerpt.ref.label: excerpt.ref for excerpt in question.excerpts}
+    evidence = []
+    for piece in check.pieces:
+        labels = [label for given in holders(record, piece) for label in record.cited_as(given)]
+        cited = [refs[label] for label in dict.fromkeys(labels) if label in refs]
+        if not cited and check.status == "supported":
+            # An old recording let the model read a URL that is none of this claim's sources.
+            return Assessment(Verdict.UNDECIDED, Cause.URL_NOT_FETCHED.value)
+        evidence += [Passage(ref.label, piece.text, ref.url) for ref in cited]
+    reason = check.cause.value if check.cause else None
+    if check.status == "unverifiable":
+        verdict = Verdict.UNCHECKED
+        reason = reason or JUDGE_DID_NOT_READ
+    elif check.status == "undecided":
+        verdict = Verdict.UNDECIDED
+        reason = reason or JUDGE_UNDECIDED
+    else:
+        verdict = Verdict(check.verdict)
+    return Assessment(verdict, reason, tuple(evidence), explanation=check.explanation)
 
 
 def make_judge(
@@ -128,22 +167,14 @@ def make_judge(
     reuse: bool = False,
     dry_run: bool = False,
     replay_model: bool = False,
-    journal: Journal | None = None,
     client: Sender | None = None,
 ) -> Judge:
-    """Sends nothing. Raises `InputError` for a bad argument, or for a key that is needed and unset.
+    """Make a judge whose second opinion goes by wording. This sends nothing.
 
-    The run's totals gather in `turns.spending`; those of a dry run are its estimate.
+    Raises `InputError` for a bad argument, or for a key that is needed and unset.
     """
     require_mode(mode)
-    limits = {
-        "max_turns": max_turns,
-        "max_tokens": max_tokens,
-        "max_total_tokens": max_total_tokens,
-    }
-    for name, limit in limits.items():
-        if limit is not None and (type(limit) is not int or limit < 1):
-            raise InputError(f"{name} must be a whole number above 0, not {limit!r}")
+    _require_positive(max_turns=max_turns, max_tokens=max_tokens, max_total_tokens=max_total_tokens)
     if replay_model and (reuse or dry_run):
         raise InputError("--replay-model asks no model; leave out --reuse and --dry-run")
     if replay_model:  # Each recorded call says which API it took.
@@ -152,32 +183,19 @@ def make_judge(
         chosen = choose_model(model, provider, base_url, max_tokens)
     if not (client or replay_model or dry_run):
         client = Client(chosen.api, base_url)
-    turns = Turns(client, Spending(max_total_tokens), journal)
-    settings = Settings(chosen, rubric, mode, max_turns, reuse)
-    return Judge(model, turns, settings, replay_model, dry_run)
-
-
-def _first_request(call: GradingCall) -> Json | None:
-    requests = (turn.request for turn in call_of(call).pages.model_turns())
-    return next((request for request in requests if isinstance(request, dict)), None)
-
-
-def _granted(call: GradingCall, check: Check) -> Assessment:
-    record = CallRecord(call)
-    evidence = tuple(
-        Passage(url, piece.text, url)
-        for piece in check.pieces
-        for url in record.citations_of(piece.url)
+    setup = JudgeSetup(
+        model=chosen,
+        rubric=rubric,
+        mode=mode,
+        max_turns=max_turns,
+        provider=ModelProvider(client, Spending(max_total_tokens)),
+        store=TurnStore(replays=replay_model, reuses=reuse),
+        second_opinion=SecondOpinion(),
     )
-    verdict = check.verdict
-    reason = str(check.cause) if check.cause else None
-    if check.status == "unverifiable":
-        verdict = Verdict.UNCHECKED
-        reason = JUDGE_DID_NOT_READ
-    elif verdict == Verdict.UNDECIDED and check.action == Action.FINALIZE:
-        reason = JUDGE_UNDECIDED
-    elif verdict == Verdict.SUPPORTED and not all(record.citations_of(p.url) for p in check.pieces):
-        # That URL is in the claim's words, and is none of its citations.
-        verdict = Verdict.UNDECIDED
-        reason = str(Cause.URL_NOT_FETCHED)
-    return Assessment(Verdict(verdict), reason, evidence, explanation=check.explanation)
+    return Judge(setup, dry_run)
+
+
+def _require_positive(**limits: int | None) -> None:
+    for name, limit in limits.items():
+        if limit is not None and (type(limit) is not int or limit < 1):
+            raise InputError(f"{name} must be a whole number above 0, not {limit!r}")

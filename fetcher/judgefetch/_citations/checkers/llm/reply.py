@@ -7,49 +7,41 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+FORM = (
+    'Reply with one JSON object: {"verdict": the verdict, "evidence": [{"url": a page, "text": a '
+    'sentence copied exactly from it}, ...], "explanation": one sentence}.'
+)
+"""The reply that a model is asked for."""
+
+_VERDICTS = frozenset(
+    {"supported", "partly_supported", "contradicted", "unsupported", "undecided", "unverifiable"}
+)
 _MAX_OBJECTS = 50
 _MAX_PIECES = 20
 _NAMED = re.compile(r"""verdict["'*\s]*+:["'*\s]*+(?=(\w+))""", re.I)
-
-
-class Form(NamedTuple):
-    """The reply that a model is asked for."""
-
-    wording: str
-    verdicts: tuple[str, ...]
-    taken_back: re.Pattern[str]
-    """Words that withdraw a `supported`, where they come after it."""
-    takes_lists: bool
-
-
-FIRST_FORM = Form(
-    'Reply with one JSON object: {"verdict": "supported" or "unsupported" or "unverifiable", '
-    '"url": the page that you rely on, "evidence": a sentence copied exactly from that page, '
-    '"explanation": one sentence}.',
-    ("supported", "unsupported", "unverifiable"),
-    re.compile(r"\b(?:unsupported|unverifiable|not supported)\b", re.I),
-    takes_lists=False,
+# Words that withdraw a `supported`, where they come after it.
+_TAKEN_BACK = re.compile(
+    r"\b(?:unsupported|unverifiable|not supported)\b|\bpart(?:ial)?ly.supported|\bis contradicted",
+    re.I,
 )
-FORM = Form(
-    'Reply with one JSON object: {"verdict": the verdict, "evidence": [{"url": a page, "text": a '
-    'sentence copied exactly from it}, ...], "explanation": one sentence}.',
-    (*FIRST_FORM.verdicts, "partly_supported", "contradicted", "undecided"),
-    re.compile(
-        rf"{FIRST_FORM.taken_back.pattern}|\bpart(?:ial)?ly.supported|\bis contradicted", re.I
-    ),
-    takes_lists=True,
+# Only the first closing tag ends a draft, since a later one may be a page's, repeated. Some chat
+# templates write the opening tag themselves, and the reply then has only the closing one.
+_DRAFT = re.compile(
+    r"\A\s*+<(think|thinking|thought)>.*?(?:</\1>|\Z)|\A.*?^</think>", re.DOTALL | re.MULTILINE
 )
-"""It also takes every reply in the first form."""
 
 
-class Evidence(NamedTuple):
+class Piece(NamedTuple):
+    """One piece of a judge's evidence."""
+
     url: str
+    """The page's URL, or the chunk's label."""
     text: str
 
 
-class Verdict(NamedTuple):
-    verdict: str
-    pieces: list[Evidence]
+class StatedVerdict(NamedTuple):
+    name: str
+    pieces: list[Piece]
     """At least one, which may be empty."""
     explanation: str
     figures: Mapping[str, object]
@@ -57,42 +49,54 @@ class Verdict(NamedTuple):
     as_written: str
 
 
-def read_verdict(reply: str, form: Form) -> Verdict | None:
-    """None also for verdicts that disagree: one of them may be a page's, repeated."""
-    given = [each for each in _objects(reply) if "verdict" in each[0]]
+def without_draft(reply: str) -> str:
+    """Return what follows the reasoning that some servers leave at the start of a reply."""
+    return _DRAFT.sub("", reply, count=1)
+
+
+def read_verdict(reply: str) -> StatedVerdict | None:
+    """Return the reply's verdict. None if it has two that disagree: one may be a page's."""
+    given = [(found, span) for found, span in _objects(reply) if "verdict" in found]
     names = {_name(found["verdict"]) for found, _ in given}
     # Also one that does not parse: cut off by the token limit, in prose, or under a repeated key.
     if names == {"supported"}:
-        names |= set(map(_name, _NAMED.findall(reply))) & set(form.verdicts)
-    if not given or len(names) != 1 or (name := names.pop()) not in form.verdicts:
+        names |= set(map(_name, _NAMED.findall(reply))) & _VERDICTS
+    if len(names) != 1 or not names <= _VERDICTS:
         return None
+    [name] = names
     found, span = given[-1]
-    if name == "supported" and form.taken_back.search(reply, span.stop):
+    if name == "supported" and _TAKEN_BACK.search(reply, span.stop):
         return None
-    pieces, explanation = _pieces(found, form), found.get("explanation") or ""
+    pieces = _pieces(found)
+    explanation = found.get("explanation") or ""
     if pieces is None or not isinstance(explanation, str):
         return None
-    figures = said if isinstance(said := found.get("figures"), dict) else {}
-    return Verdict(name, pieces, explanation.strip(), figures, reply[span])
+    figures = found.get("figures")
+    if not isinstance(figures, dict):
+        figures = {}
+    return StatedVerdict(name, pieces, explanation.strip(), figures, reply[span])
 
 
 def _name(verdict: object) -> str:
     return re.sub(r"^part(?:ial)?ly.", "partly_", str(verdict).strip().lower())
 
 
-def _pieces(found: Mapping[str, object], form: Form) -> list[Evidence] | None:
+def _pieces(found: Mapping[str, object]) -> list[Piece] | None:
+    """Return the evidence, or None if it is malformed. Models often give one piece as a string."""
     evidence = found.get("evidence") or ""
-    listed = evidence if form.takes_lists and isinstance(evidence, list) else [{"text": evidence}]
+    listed = evidence if isinstance(evidence, list) else [{"text": evidence}]
+    if len(listed) > _MAX_PIECES:
+        return None
     pieces = []
     for piece in listed:
-        match piece:
-            case {"text": str(text)} if isinstance(
-                url := piece.get("url") or found.get("url") or "", str
-            ):
-                pieces.append(Evidence(url.strip(), text.strip()))
-            case _:
-                return None
-    return pieces if len(pieces) <= _MAX_PIECES else None
+        if not isinstance(piece, dict):
+            return None
+        url = piece.get("url") or piece.get("label") or found.get("url") or ""
+        text = piece.get("text")
+        if not (isinstance(url, str | int) and isinstance(text, str)):
+            return None
+        pieces.append(Piece(str(url).strip(), text.strip()))
+    return pieces
 
 
 def _objects(reply: str) -> Iterator[tuple[Mapping[str, object], slice]]:

@@ -14,34 +14,36 @@ _BYTES_PER_TOKEN = 3.5  # of a request's JSON; see benchmarks/judge_tokens.py
 _USUAL_REPLY = 100  # tokens: a verdict with one sentence of evidence, and no reasoning
 
 
-class Tokens(NamedTuple):
+class TokenCount(NamedTuple):
     input: int = 0
     output: int = 0
 
-    def plus(self, other: "Tokens") -> "Tokens":
-        return Tokens(self.input + other.input, self.output + other.output)
+    def plus(self, other: "TokenCount") -> "TokenCount":
+        return TokenCount(self.input + other.input, self.output + other.output)
 
 
 class OverLimit(Exception):
     """The request would take the run past its limit."""
 
 
-def estimate(request: Json) -> Tokens:
+def estimate(request: Json) -> TokenCount:
     size = len(json.dumps(request, ensure_ascii=False).encode(errors="replace"))
-    return Tokens(round(size / _BYTES_PER_TOKEN), _USUAL_REPLY)
+    return TokenCount(round(size / _BYTES_PER_TOKEN), _USUAL_REPLY)
 
 
 class Spending:
     """Shared by a run's threads."""
 
     def __init__(self, limit: int | None) -> None:
-        self.tokens, self.requests = Tokens(), 0
+        self.tokens = TokenCount()
+        self.requests = 0
         self.estimated = 0
         """How many of the requests are counted by an estimate, for want of the provider's count."""
         self.reused = 0
         self.unchecked = Counter[str]()
         """The claims that the model could not be used on, by reason."""
-        self._limit, self._reserved = limit, 0
+        self._limit = limit
+        self._reserved = 0
         self._changed = threading.Condition()
 
     @contextmanager
@@ -61,9 +63,9 @@ class Spending:
                 self._reserved -= most
                 self._changed.notify_all()
 
-    def count(self, request: Json, response: Json | None) -> Tokens:
+    def count(self, request: Json, response: Json | None) -> TokenCount:
         usage = usage_of(response)
-        reported = Tokens(usage["input_tokens"] or 0, usage["output_tokens"] or 0)
+        reported = TokenCount(usage["input_tokens"] or 0, usage["output_tokens"] or 0)
         tokens = reported if reported.input else estimate(request)
         with self._changed:
             self.tokens = self.tokens.plus(tokens)
@@ -74,7 +76,8 @@ class Spending:
     def count_claim(self, *, reused: bool, unchecked: str | None) -> None:
         with self._changed:
             self.reused += reused
-            self.unchecked.update([unchecked] if unchecked else [])
+            if unchecked:
+                self.unchecked[unchecked] += 1
 
     def _fits(self, more: int) -> bool:
         return self._limit is None or sum(self.tokens) + more <= self._limit
