@@ -106,8 +106,8 @@ class Database(ABC):
         """
 
     @abstractmethod
-    def require_right_to_erase(self) -> None:
-        """Fail now, and not halfway through."""
+    def prepare_to_erase(self) -> None:
+        """Fail now, and not halfway through, if this connection may not erase."""
 
     @abstractmethod
     def settle(self) -> int:

@@ -205,7 +205,7 @@ def _erase_in_file(path: Path, scope: Scope) -> Receipt | None:
 
 def _erase_in(db: Database, scope: Scope) -> Receipt | None:
     with db.maintenance():
-        db.require_right_to_erase()
+        db.prepare_to_erase()
         receipt = _erase_from_tables(db, scope)
     if receipt is None or receipt.id is None:
         return receipt

@@ -41,7 +41,7 @@ def merge(db: Database, source: Database) -> Merged:
         merger = _Merger(db, source)
         merged = merger.merged
         if merged.has_erasures:
-            db.require_right_to_erase()
+            db.prepare_to_erase()
         for batch in batched(rows, BATCH):
             with db.writing():
                 for row in batch:

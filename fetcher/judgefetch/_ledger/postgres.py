@@ -170,9 +170,11 @@ class PostgresDatabase(Database):
             if self.wire.is_open:
                 self.wire.ask(f"SELECT pg_advisory_unlock({_MAINTENANCE})")
 
-    def require_right_to_erase(self) -> None:
+    def prepare_to_erase(self) -> None:
         if not self.wire.ask("SELECT has_table_privilege('evidence', 'DELETE')")[0][0]:
             raise LedgerError("this role may not erase, or merge a ledger that has erasures")
+        # With no statistics, as after a restore or a large merge, an erasure's joins are quadratic.
+        self.wire.ask("ANALYZE records, evidence", once=True)
 
     def settle(self) -> int:
         # A writer passes the gate before it draws a `seq`, so later ones draw a higher one.

@@ -137,8 +137,8 @@ class SqliteDatabase(Database):
         with self.writing():
             yield
 
-    def require_right_to_erase(self) -> None:
-        """Whoever can write to the file has it."""
+    def prepare_to_erase(self) -> None:
+        """Do nothing, since whoever can write to the file may erase."""
 
     def settle(self) -> int:
         return self.last_seq()
