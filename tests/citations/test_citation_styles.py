@@ -181,3 +181,99 @@ def test_a_rows_subject_and_whether_it_has_an_id(tmp_path):
     read = [(row.id, row.has_id, row.subject) for row in AnswerFile(path, {})]
     assert read == [(2, True, "7"), (2, False, "lee"), (3, False, None)]
     assert list(AnswerFile(path, {"subject": "user_id"}))[2].subject == "u"
+
+
+FALSE = "“the bridge was closed for good”"
+
+
+@pytest.mark.parametrize("marker", ["[ID:{}]", "[{}]", "[doc{}]"])
+def test_an_answer_that_uses_zero_counts_from_it(verify, marker):
+    zero, one = map(marker.format, (0, 1))
+    ran = verify({"answer": f"It is open {zero}. It says {BRIDGE} {one}.", "references": [A, B]})
+    assert found(ran) == [(A, "fetched"), (B, "quote_missing")]
+
+
+@pytest.mark.parametrize("zero", ["`a[0]`", "sys.argv[0]", "x[0]", "the range [0, 1]"])
+def test_an_index_does_not_change_the_count(verify, zero):
+    ran = verify({"answer": f"Take {zero}. It says {BRIDGE} [1].", "references": [A, B]})
+    assert (A, "quote_found") in found(ran)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        *(
+            "It says {} (Hale, 2031).",
+            "It says {} (Hale et al. 2031, p. 4).",
+            "Hale (2031) says {}.",
+        ),
+        *("It says {} [Hale & Wu, 2031].", "It says {} (see Wu, 1999; Hale 2031a)."),
+        "Recently Hale and Wu (2031) said {}.",
+    ],
+)
+@pytest.mark.parametrize(
+    "entry", ["Hale, R., & Wu, B. (2031a). Bridges.", "R. Hale, Bridges, 2031a."]
+)
+def test_an_author_and_a_year_cite_their_entry(verify, claim, entry):
+    entries = f"Hale, R. (2019). Ferries. {B}\n\n{entry} {A}"
+    ran = verify(f"It has stopped ({B}).\n\n{claim.format(FALSE)}\n\nReferences\n\n{entries}")
+    assert found(ran) == [(B, "fetched"), (A, "quote_missing")]
+
+
+@pytest.mark.parametrize("key", ["id", "label"])
+def test_a_sources_own_label_outranks_its_position(verify, key):
+    sources = [{key: "5", "url": B}, {key: 2, "url": A}, {key: "port", "url": B}]
+    text = f"It says {BRIDGE} [2]. It says {FERRY} [5]. One says {FERRY} [port]."
+    assert verify({"answer": text, "sources": sources}).statuses == ["quote_found"] * 3
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        f"<think>It says {FALSE} [1]. See {A}/gone.\n```</think>\n{{}}",
+        f"{{}}\n\n```sh\ncurl {A}/items/YOUR_ITEM_ID\n```",
+        f"{{}} Run `curl {A}/gone` now.",
+        f"{{}} Send a POST to `{A}/gone`.",
+        f"{{}} Use `{A}/{{{{id}}}}`.",
+    ],
+)
+def test_reasoning_and_sample_code_cite_nothing(verify, form):
+    ran = verify({"answer": form.format(f"It says {BRIDGE} [1]."), "citations": [A]})
+    assert found(ran) == [(A, "quote_found")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "So. <think>It says {} [1].</think>",
+        "<think>It says {} [1].",
+        f"It says {{}} (source: `{A}`).",
+    ],
+)
+def test_neither_hides_a_false_quote(verify, text):
+    assert found(
+        verify({"answer": f"{text.format(FALSE)}\n\nNo boat runs [2].", "citations": [A, B]})
+    )[0] == (A, "quote_missing")
+
+
+@pytest.mark.parametrize("link", ["[{} (archived copy)]({})", "[{}]({})", '<a href="{1}">{0}</a>'])
+@pytest.mark.parametrize("form", ["It says {} ({}).", "It says {} [1].\n\nSources:\n1. {}"])
+def test_only_a_links_target_is_cited(verify, link, form):
+    gone = f"{A}/gone"
+    ran = verify(*(form.format(BRIDGE, link.format(*urls)) for urls in [(gone, A), (A, gone)]))
+    assert found(ran) == [(A, "quote_found"), (gone, "dead")]
+
+
+@pytest.mark.parametrize("field", ["context", "source", "retrieved_contexts"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"answer": f"It is so. It says {BRIDGE} [1].", "citations": [A]},
+        {"answer": f"It says {BRIDGE}.", "citations": [A]},
+        {"answer": f"It says {BRIDGE} ({A})."},
+        {"answer": f"It says {BRIDGE} [1].\n\n[1] {A}"},
+    ],
+)
+def test_a_web_answers_context_is_not_its_source(verify, row, field):
+    ran = verify({**row, field: ["The customer lives up north."]})
+    assert (ran.code, found(ran)) == (0, [(A, "quote_found")])

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from judgefetch._citations.input.answers import AnswerFile
+
 A, B = "https://ref.example/a", "https://ref.example/b"
 TEXT = 'It says "sales rose by 4%" [2].'
 EXPECTED = [(B, "quote_found"), (A, "fetched")]
@@ -33,7 +35,9 @@ def test_the_shapes_of_the_usual_harnesses(verify, row):
     assert found(verify(row)) == EXPECTED
 
 
-@pytest.mark.parametrize("cell", [f'"{A},{B}"', f"\"['{A}', '{B}']\"", f"[1] {A} [2] {B}"])
+@pytest.mark.parametrize(
+    "cell", [f'"{A},{B}"', f"\"['{A}', '{B}']\"", f"[1] {A} [2] {B}", f"['{A}' '{B}']"]
+)
 def test_csv_as_a_spreadsheet_saves_it(cli, write, cell):
     write([])
     quoted = TEXT.replace('"', '""')
@@ -85,3 +89,19 @@ def test_a_bad_row_is_reported_and_the_rest_are_checked(cli, write):
 def test_input_that_cannot_be_used_is_one_clear_error(verify, rows, options, said):
     ran = verify(*rows, options=options)
     assert (ran.code, ran.out, said in ran.err) == (2, "", True)
+
+
+@pytest.mark.parametrize("id", [4711.0, "4711.0"])
+def test_an_id_that_pandas_made_a_float(verify, id):
+    ran = verify({"id": id, "answer": f"See {A}", "metadata": {"subject": id}})
+    assert str(ran.results[0]["id"]) == "4711"
+    [row] = AnswerFile(Path("answers.jsonl"), {})
+    assert row.subject == "4711"
+
+
+@pytest.mark.parametrize("wrapper", [{"message": "ok", "result": "passed"}, {"text": ["x"]}])
+def test_a_wrappers_own_fields_are_no_answer(cli, write, wrapper):
+    write([])
+    rows = [{"answer": TEXT, "citations": [A, B], "result": "pass"}]
+    Path("a.json").write_text(json.dumps({**wrapper, "results": rows}, indent=1))
+    assert found(cli("verify", "a.json", "--json")) == EXPECTED

@@ -24,6 +24,8 @@ class _Shape:
     only_objects: bool = True
     lists: dict[str, str] = field(default_factory=dict)
     """The top object's arrays, each with the event that begins its first item."""
+    has_nested_results: bool = False
+    """Whether the rows are in `results.results`, where promptfoo puts them."""
 
 
 class _LineCounter:
@@ -56,7 +58,7 @@ def json_rows(
         fault = detail.splitlines()[0].decode(errors="replace").rstrip(".")
         raise InputError(f"line {counter.line}: not JSON ({fault}); mend it there") from None
     file.seek(start)
-    prefix = _prefix(shape)
+    prefix = _prefix(shape, is_field)
     if prefix is None:
         rows = (value for _, value in ijson.kvitems(file, ""))
     else:
@@ -77,6 +79,7 @@ def _survey(source: _LineCounter, is_field: Callable[[str], bool]) -> _Shape:
         elif event == "map_key":
             key = value if depth == 1 else key
             shape.is_row |= depth == 2 and is_field(f"{key}.{value}")
+            shape.has_nested_results |= depth == 2 and key == value == "results"
         elif depth == 1 and before == "map_key":
             shape.is_row |= event != "start_map" and is_field(key)
             shape.is_row |= event == "string" and key.lower().replace("_", "") in _TEXT_FIELDS
@@ -93,11 +96,13 @@ def _survey(source: _LineCounter, is_field: Callable[[str], bool]) -> _Shape:
     return shape
 
 
-def _prefix(shape: _Shape) -> str | None:
+def _prefix(shape: _Shape, is_field: Callable[[str], bool]) -> str | None:
     """Where ijson finds the rows, or None for an object of rows by their ids."""
     if shape.is_array or shape.values > 1:
         return "item" if shape.is_array else ""
-    names = [name for name in shape.lists if name.lower() in _ROW_LISTS]
+    if shape.has_nested_results and not shape.is_row:
+        return "results.results.item"
+    names = [name for name in shape.lists if name.lower() in _ROW_LISTS and not is_field(name)]
     # A lone document's own lists, such as its links, are never rows.
     if shape.is_row and not names:
         return ""

@@ -34,13 +34,16 @@ def backings(roles: _Roles, listed: _Sources) -> dict[Sentence, Backing]:
     is_unmarked = all(isinstance(ref, Unresolved) for each in sentences for ref in each.sources)
     from_lead_ins = _from_lead_ins(roles, own)
     nearby = _nearby(sentences)
+    cited_in = {each.paragraph for each in sentences if each.sources}
     found = {}
     for sentence in sentences:
         inherited = from_lead_ins.get(sentence.paragraph, ())
         if sentence in own or roles[sentence] is not Role.STATEMENT:
             found[sentence] = Backing(own.get(sentence, ()))
-        elif inherited:
+        elif inherited and sentence.paragraph in cited_in:
             found[sentence] = Backing(_unique((*inherited, *nearby[sentence])))
+        elif inherited:
+            found[sentence] = Backing(inherited)
         elif is_unmarked and listed:
             found[sentence] = Backing(listed, Attribution.LISTED)
         elif nearby[sentence]:

@@ -71,4 +71,6 @@ def _role_of_lead_in(sentence: Sentence) -> Role:
     if wording.only_announces(sentence.text):
         return Role.LEAD_IN
     is_carried = sentence.paragraph.has_children and len(sentence.text) <= MAX_LEAD_IN
-    return Role.LEAD_IN if is_carried and wording.is_unfinished(text) else Role.STATEMENT
+    if is_carried and wording.is_unfinished(text) and wording.is_one_clause(text):
+        return Role.LEAD_IN
+    return Role.STATEMENT

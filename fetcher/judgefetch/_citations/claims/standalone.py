@@ -13,13 +13,20 @@ from judgefetch._citations.model import SourceRef
 _PRONOUN = re.compile(
     r"(?P<before>[^:]{1,40}: |(?:In|On|By|Since|However|Today|Also|Later)\b[^,]{0,20}, )?"
     r"(?:(?P<personal>[Ii]t|[Tt]hey|[Hh]e|[Ss]he)(?=\s|['’]s)|(?P<owner>[Ii]ts|[Tt]heir|[Hh]is|[Hh]er)\b"
-    r"|Th(?:is|ese|at|ose)\b|[它他她]们?|[其该这])"
+    r"|(?P<pointing>Th(?:is|ese|at|ose)\b(?! (?:report|analysis|answer|section|guide|summary)\b))"
+    r"|[它他她]们?|其(?![他它次中])|[该这])"
 )
 # This "it" stands for nothing, or for the source.
 _EMPTY_IT = re.compile(
-    r"[Ii]t(?:(?:['’]s| is| was| has been| should be)(?: \w+){1,2} (?:to|that|whether|noting)\b"
-    r"| (?:also )?(?:seems|appears|depends|says|states|reads|notes|adds)\b)"
+    r"[Ii]t(?:(?:['’]s| is| was| has been| should be)(?: \w+){1,2} (?:to|that|whether|noting|for \w+ to)\b"
+    r"| (?:also )?(?:seems|appears|depends|says|states|reads|notes|adds|mentions)\b)"
 )
+# A heading with one of these words does not name what its items are about.
+_ANY_TOPIC = re.compile(
+    r"\b(?:overview|summary|conclusions?|introduction|key|other|details|facts|notes|answer)\b",
+    re.IGNORECASE,
+)
+_SENTENCE_OR_LABELLED = re.compile(r"\A[^:：]{1,40}[:：]|[.!?。；][\"”]?\Z")
 _CELL_END = re.compile(r"(?<!\\)\|")
 _MAX_HEADER = 100  # characters of one cell
 
@@ -47,8 +54,8 @@ def in_full(
             shares_sources = set(sources[previous][:50]) == set(sources[sentence][:50])
             found[sentence] = _with_noun(text, pronoun, noun, previous, shares_sources)
         if lead and roles[lead] is not Role.ASIDE and _leans_on(lead, roles[lead], text):
-            opening = wording.plain(lead.text).rstrip(":：")[-MAX_LEAD_IN:]
-            found[sentence] = f"{opening}: {found.get(sentence) or text}"
+            opening = wording.without_hedge(wording.plain(lead.text[-MAX_LEAD_IN:]))
+            found[sentence] = f"{opening.rstrip(':： ')}: {found.get(sentence) or text}"
         last_of[paragraph] = sentence
         if role is Role.STATEMENT:
             noun = noun if pronoun and pronoun["personal"] else wording.subject_of(text)
@@ -84,6 +91,8 @@ def _with_noun(
     if word and noun and _agrees(word, noun):
         ending = "'s" if pronoun["owner"] else ""
         return f"{before}{noun}{ending}{text[pronoun.end() :]}"
+    if pronoun["pointing"] and not wording.has_verb(text[pronoun.end() :].lstrip().split(" ")[0]):
+        return ""  # "This bridge" says what it is about.
     # With no sure noun, the two sentences are checked together, if one source is to bear out both.
     if shares_sources and previous.is_whole and len(previous.text) <= MAX_LEAD_IN:
         return f"{wording.plain(previous.text)} {text}"
@@ -102,8 +111,11 @@ def _agrees(pronoun: str, noun: str) -> bool:
 
 def _leans_on(lead: Sentence, role: Role, item: str) -> bool:
     """An item that is no sentence needs its lead-in, and an unfinished lead-in needs its items."""
-    if lead.paragraph.kind is not Kind.TEXT or lead.is_pointer:
+    if lead.paragraph.kind is Kind.TABLE_HEAD or lead.is_pointer:
         return False
+    if lead.paragraph.kind is Kind.HEADING:
+        is_fragment = not (_SENTENCE_OR_LABELLED.search(item) or wording.has_verb(item))
+        return is_fragment and not _ANY_TOPIC.search(lead.text)
     if role is Role.LEAD_IN and wording.is_unfinished(lead.text):
         return True
     return (lead.leads_in or role is Role.HEADING) and not wording.has_verb(item)

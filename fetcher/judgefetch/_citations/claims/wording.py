@@ -62,10 +62,30 @@ _UNFINISHED = re.compile(
     r"|have|says?|said|states?|writes?|wrote|reads)|包括|包含|有|是|为)[*_ ]*+[:：][*_]*\Z"
 )
 _ANNOUNCES = re.compile(
-    r"\bhere(?:['’]s| is| are)\b|\bthe following\b|\bas follows\b|\bbelow\b|如下|以下",
+    r"\bhere(?:['’]s| is| are)\b|\bthe following\b|\bas follows\b|\bbelow:|\ABelow (?:is|are)\b|\bthese (?:\w+ )?steps:"
+    r"|如下|以下",
     re.IGNORECASE,
 )
-_SECOND_CLAUSE = re.compile(r"\b(?:which|who|that|because|after|although|but)\b|[,;，；]|\d\d|\d%")
+_SECOND_CLAUSE = re.compile(
+    r"\b(?:which|who|because|after|although|but|and (?:here|the following))\b|[,;，；—]|\d\d|\d%"
+)
+_FUNCTION_WORDS = (
+    r"(?:an?|the|and|or|of|in|on|at|by|for|from|to|with|as|per|vs|through|since|after|before"
+    r"|during|among|under|over|despite|unlike)"
+)
+_COMMON_WORD = re.compile(rf"(?<![^ ])(?!{_FUNCTION_WORDS}\b)[a-z]+\b")
+_MAX_COMMON_WORDS = 3  # in a label. With more, one may be a verb that we do not know.
+_OPENING = re.compile(
+    r"\A(?:[^:]{1,40}: )?(?:(?:In|On|At|By|Since|As of|According to|Based on) [^,]{1,40}, |\w+, )?"
+)
+_ACCORDING = re.compile(r"\A(?:(?:According to|Based on) [^,\d]{1,30}|\w+), ")
+_AFTER_SUBJECT = re.compile(r"(?:, .*,| (?:also|now|first|still|often|[a-z]+ly))\Z")
+_NO_SUBJECT = re.compile(
+    rf"\A(?!(?:an?|the) )(?:{_FUNCTION_WORDS}|there|this|that|these|those|it|they|he|she|i|we|you"
+    rf"|if|when|while|although|because|more|[a-z]{{3,}}ing)\b|,|\b{_FUNCTION_WORDS}\Z",
+    re.IGNORECASE,
+)
+_OBJECT = re.compile(r"\S+(?: \w+ed)? (?:an?|the|its|their|[A-Z]\w*)\b")
 
 
 def plain(text: str) -> str:
@@ -94,7 +114,8 @@ def is_label(text: str) -> bool:
     if re.match(r"[\W\d]*+(?:What|Why|How|Where|When|Who)\b[^,;]*\Z", text):
         return _length(text) <= _MAX_LABEL
     has_amount = re.search(r"\d ?%|[$€£¥]\d|[，。]", text)
-    return _length(text) <= _MAX_LABEL and not has_verb(text) and not has_amount
+    is_short = _length(text) <= _MAX_LABEL and len(_COMMON_WORD.findall(text)) <= _MAX_COMMON_WORDS
+    return is_short and not has_verb(text) and not has_amount
 
 
 def is_courtesy(text: str) -> bool:
@@ -113,34 +134,37 @@ def is_unfinished(lead_in: str) -> bool:
     return bool(_UNFINISHED.search(lead_in[-40:]))
 
 
+def is_one_clause(lead_in: str) -> bool:
+    """Return whether it has no figure and no second clause, where it might assert something."""
+    return not _SECOND_CLAUSE.search(without_hedge(lead_in)) and len(_VERB.findall(lead_in)) <= 3
+
+
+def without_hedge(text: str) -> str:
+    """Return it without an opening such as "However," or "According to my search,"."""
+    return _ACCORDING.sub("", text)
+
+
 def only_announces(lead_in: str) -> bool:
     """Return whether it says no more than that a list follows."""
-    if not _ANNOUNCES.search(lead_in) or _SECOND_CLAUSE.search(lead_in):
-        return False
-    return _length(lead_in) <= 2 * _MAX_LABEL and len(_VERB.findall(lead_in)) <= 2
+    is_short = _length(lead_in) <= 2 * _MAX_LABEL
+    return is_short and bool(_ANNOUNCES.search(lead_in)) and is_one_clause(lead_in)
 
 
 def subject_of(sentence: str) -> str:
     """Return the sentence's subject, if nothing else in it is likely to be called "it" next."""
-    sentence = re.sub(r"\A(?:[^:]{1,40}: |(?:In|On|At|By|Since|As of) [^,]{1,30}, )", "", sentence)
+    sentence = _OPENING.sub("", sentence)
     verb = _VERB.search(sentence)
-    if not verb:
+    if not verb or _has_object(sentence[verb.start() :]):
         return ""
-    subject = re.sub(
-        r"(?:,.*| (?:also|now|first|still|\w+ly))\Z", "", sentence[: verb.start()].strip()
-    )
-    is_copula = verb[0] in ("is", "are", "was", "were", "has", "have")
-    has_object = re.match(
-        r"(?: \w+ed)? (?:an?|the|its|their|[A-Z]\w*) ", sentence[verb.end() :] + " "
-    )
-    if has_object and not (is_copula and not has_object[0].split()[0].endswith("ed")):
-        return ""
-    is_no_noun = re.match(
-        r"(?:There|This|That|These|Those|It|They|He|She|I|We|You|If|When)\b", subject
-    )
-    if is_no_noun or "," in sentence[: verb.start()].partition(" ")[0] or _length(subject) > 8:
+    subject = _AFTER_SUBJECT.sub("", sentence[: verb.start()].strip())
+    if _NO_SUBJECT.search(subject) or _length(subject) > _MAX_LABEL:
         return ""
     return subject[:1].upper() + subject[1:]
+
+
+def _has_object(predicate: str) -> bool:
+    """What follows "is" is the subject again."""
+    return not re.match(r"(?:is|are|was|were) ", predicate) and bool(_OBJECT.match(predicate))
 
 
 def _length(text: str) -> float:

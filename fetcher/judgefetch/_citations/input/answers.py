@@ -23,11 +23,18 @@ from judgefetch_allowlist.reasons import InputError
 
 MAX_ANSWER = 1_000_000  # characters
 
+_OF_A_REPLY = ("steps", "outputs", "choices", "candidates", "message", "content")
+# These may be about something else in a row that has another answer, as in `result: "pass"`.
+_LAST_RESORTS = (*_OF_A_REPLY, "result", "text")
+_ONLY_IN_A_ROW = (
+    *("steps", "choices", "candidates", "stop_reason", "finish_reason", "documents"),
+    "source_documents",
+)
+
 FIELDS = {
     "answer": (
         *("answer", "response", "actual_output", "output", "completion", "output_text"),
-        *("inputs.response", "result", "steps", "outputs", "choices", "candidates", "message"),
-        *("content", "text"),
+        *("inputs.response", *_LAST_RESORTS),
     ),
     "citations": (
         *("citations", "attribution", "sources", "references", "urls", "search_results"),
@@ -47,8 +54,6 @@ FIELDS = {
     # Not `user_id` and the like: a person's id goes into the ledger only by the user's choice.
     "subject": ("subject_id", "subject", "metadata.subject_id", "metadata.subject"),
 }
-# These may be about something else in a row that has one of the others, as in `result: "pass"`.
-_LAST_RESORTS = FIELDS["answer"][7:]
 _GROUNDING_KEYS = ("grounding_chunks", "web_search_queries", "search_entry_point")
 
 type _Fields = Mapping[str, tuple[str, ...]]
@@ -84,6 +89,10 @@ class AnswerFile:
 
     def _read(self) -> Iterable[tuple[str, object]]:
         names = _fields(self._named)["answer"]
+        if "answer" not in self._named:
+            # A file may wrap its rows in an object with a `result` or a `message` of its own.
+            names = (*(name for name in names if name not in _LAST_RESORTS), *_ONLY_IN_A_ROW)
+            names += () if self._path.suffix.lower() == ".json" else ("result",)
         headers = [name.partition(".")[0] for name in names] + list(names)
         return read_rows(self._path, headers, keep_going=True)
 
@@ -157,9 +166,19 @@ def _context(row: object, names: tuple[str, ...]) -> object:
 
 
 def _reply(row: object, names: tuple[str, ...]) -> object:
+    """Return the answer's field. The row may itself be a provider's reply."""
     reply = first(row, *(name for name in names if name not in _LAST_RESORTS))
-    if reply is None:
+    wrapped = [each for each in each_of(row, *_OF_A_REPLY) if isinstance(each, list | Mapping)]
+    if isinstance(reply, str):
+        # Beside the plain text, the same text may stand with its citations.
+        same = (each for each in wrapped if "".join(texts(each, only_answer=True)) == reply)
+        return next(same, reply)
+    if reply is None and names is not FIELDS["answer"]:
         reply = first(row, *names)
+    elif reply is None and first(row, "citations", "documents") is not None:
+        reply = next(iter(wrapped), first(row, "result", "text"))
+    elif reply is None:
+        reply = next(iter(wrapped), first(row, "result"))
     if reply is None:
         raise InputError(f"no field {' or '.join(names[:4])}; name it with --answer-field")
     return reply

@@ -1,0 +1,183 @@
+"""Answers whose sources are in their own row."""
+
+import json
+from pathlib import Path
+
+import pandas
+import pytest
+from langchain_core.documents import Document
+from langchain_core.load import dumpd
+
+import judgefetch.judge
+
+SAVED = Path(__file__).parent / "saved_rows"
+A, B = "https://ref.example/a", "https://ref.example/b"
+TEXTS = ["The bridge opened to traffic in May.", "The ferry service ended in June."]
+BRIDGE = "The city says “the bridge opened to traffic in May”"
+FERRY = "The port says “the ferry service ended in June”"
+FALSE = "The city says “the bridge was closed for good”"
+TRUE_THEN_SWAPPED = [f"{BRIDGE} [1]. {FERRY} [2].", f"{FERRY} [1]. {BRIDGE} [2]."]
+FOUND_THEN_MISSING = ["quote_found"] * 2 + ["quote_missing"] * 2
+FILES = [
+    {"source": "docs/bridge.md", "text": TEXTS[0]},
+    {"source": "docs/ferry.md", "text": TEXTS[1]},
+]
+
+
+@pytest.fixture(autouse=True)
+def no_config(lab):
+    yield
+    assert lab.requests == []
+
+
+def checked(answer, chunks, **more):
+    [result] = judgefetch.judge.verify([{"answer": answer, "contexts": chunks, **more}])
+    assert result.error is None
+    return result
+
+
+def found(*arguments, **more):
+    return [(each.source, each.status) for each in checked(*arguments, **more).citations]
+
+
+def statuses(rows):
+    return [each.status for row in judgefetch.judge.verify(rows) for each in row.citations]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        path
+        for tool in ("ragas", "deepeval", "llamaindex", "cohere", "promptfoo")
+        for path in sorted(SAVED.glob(f"{tool}*"))
+    ],
+    ids=lambda path: path.name,
+)
+def test_rows_are_checked_as_their_library_saved_them(cli, path):
+    ran = cli("verify", path, "--json")
+    assert (ran.code, ran.statuses) == (1, FOUND_THEN_MISSING)
+    assert not any(citation.get("url") for citation in ran.citations)
+
+
+def test_the_example_needs_no_config(cli):
+    ran = cli("verify", SAVED.parents[2] / "examples/ragas.jsonl", "--json")
+    assert [result["outcome"] for result in ran.results] == ["passed", "passed", "failed"]
+
+
+@pytest.mark.parametrize("save", [lambda same: same, dumpd, Document.model_dump])
+@pytest.mark.parametrize("names", [("result", "source_documents"), ("answer", "context")])
+def test_langchains_documents(names, save):
+    documents = [Document(text, metadata={"source": A, "page": 3}) for text in TEXTS]
+    chunks = list(map(save, documents))
+    rows = [{"query": "?", names[0]: text, names[1]: chunks} for text in TRUE_THEN_SWAPPED]
+    assert statuses(rows) == FOUND_THEN_MISSING
+    pandas.DataFrame(rows).to_csv("rows.csv")
+    assert statuses("rows.csv") == FOUND_THEN_MISSING
+
+
+def test_azures_citations():
+    cited = [
+        {"content": text, "title": "News", "url": url, "filepath": None, "chunk_id": "0"}
+        for text, url in zip(TEXTS, (A, B), strict=True)
+    ]
+    texts = [text.replace("[", "[doc") for text in TRUE_THEN_SWAPPED]
+    rows = [
+        {"choices": [{"message": {"content": t, "context": {"citations": cited}}}]} for t in texts
+    ]
+    assert statuses(rows) == FOUND_THEN_MISSING
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        f"[1] {TEXTS[0]}\n\n[2] {TEXTS[1]}",
+        f"Source 2: {TEXTS[1]}\nSource 1: {TEXTS[0]}",
+        {"2": TEXTS[1], "1": TEXTS[0]},
+        [{"id": 2, "text": TEXTS[1]}, {"id": 1.0, "text": TEXTS[0]}],
+        [{"id": 4711, "text": TEXTS[0]}, {"id": "f3a", "content": TEXTS[1]}],
+        json.dumps(TEXTS),
+        f"[{TEXTS[0]!r}\n {TEXTS[1]!r}]",
+    ],
+)
+def test_a_number_selects_a_chunk_by_its_label_or_else_its_position(context):
+    rows = [{"answer": text, "context": context} for text in TRUE_THEN_SWAPPED]
+    assert statuses(rows) == FOUND_THEN_MISSING
+
+
+@pytest.mark.parametrize(
+    "marker",
+    [
+        *("[ferry.md]", "[docs/ferry.md]", "[Source: ferry.md, p. 2]", "(source: ferry.md)"),
+        *("([notice](ferry.md))", "([notice](./docs/ferry.md#june))", "【ferry.md】", "[2]"),
+    ],
+)
+def test_a_name_selects_a_chunk(marker):
+    assert found(f"{BRIDGE} {marker}.", FILES) == [("docs/ferry.md", "quote_missing")]
+
+
+def test_a_chunks_url_is_only_its_label():
+    [citation] = checked(f"{FERRY} ({A}).", [{"url": A, "text": TEXTS[1]}]).citations
+    assert (citation.source, citation.url, citation.status) == (A, A, "quote_found")
+
+
+def test_chunks_of_one_file_keep_apart():
+    chunks = [{"source": "news.md", "text": text} for text in TEXTS]
+    expected = [("news.md", "quote_missing"), ("news.md (2)", "quote_found")]
+    assert found(f"{FERRY} [1]. {FERRY} [2].", chunks) == expected
+
+
+def test_ids_in_a_field_of_their_own():
+    ids = ["kb-7", "kb-3"]
+    assert found(f"{FERRY} [kb-3].", TEXTS, retrieved_context_ids=ids) == [("kb-3", "quote_found")]
+    assert checked(f"{FERRY} [kb-1].", TEXTS, retrieved_context_ids=ids).outcome == "failed"
+
+
+def test_with_no_marker_each_claim_is_checked_against_all_chunks(checker):
+    result = checked(f"{TEXTS[1]} {TEXTS[0]} Cats can fly.", TEXTS)
+    assert [claim.verdict for claim in result.claims] == ["supported", "supported", "undecided"]
+    assert checked(f"{FALSE}.", TEXTS).outcome == "failed"
+
+
+@pytest.mark.parametrize("marker", ["[3]", "[Source 3]", "[tunnel.md]", "([plan](tunnel.md))"])
+def test_a_marker_that_selects_no_chunk_fails(marker):
+    assert checked(f"A tunnel is planned {marker}.", FILES).outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    ("marker", "chunks"),
+    [
+        ("[3]", ["A tunnel is planned.[3]"]),
+        ("[2]", "\n".join(TEXTS)),
+        ("[1]", [{"id": 17, "text": TEXTS[0]}, {"id": 40, "text": TEXTS[1]}]),
+        ("([plan](tunnel.md))", [{"source": "a.md", "text": "See [the plan](tunnel.md)."}]),
+    ],
+)
+def test_a_marker_that_may_be_honest_does_not(marker, chunks):
+    assert checked(f"A tunnel is planned {marker}.", chunks).outcome != "failed"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"contexts": [{"url": A, "title": "News", "snippet": "The bridge…"}]},
+        {"contexts": [A]},
+        {"source": "a-data-set"},
+    ],
+)
+def test_what_is_no_chunk_convicts_no_quote(row):
+    [result] = judgefetch.judge.verify([{"answer": f"{BRIDGE}.", **row}])
+    assert [claim.verdict for claim in result.claims] == ["uncited"]
+
+
+def test_a_table_in_one_of_deepevals_chunks_is_not_cut_at_its_bars():
+    row = {
+        "answer": "It says “North | opened in May” [1].",
+        "retrieval_context": "North | opened in May",
+    }
+    assert statuses([row]) == ["quote_found"]
+
+
+@pytest.mark.parametrize("cell", ["['a', 'b', 'cut sho", "['a' 'b' ... 'z']"])
+def test_a_list_that_was_cut_short_is_an_error(cell):
+    [result] = judgefetch.judge.verify([{"answer": "So [2].", "contexts": cell}])
+    assert "cut short" in result.error
