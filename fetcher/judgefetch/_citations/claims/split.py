@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from judgefetch._citations.claims.attribution import backings
 from judgefetch._citations.claims.directory import Directory
-from judgefetch._citations.claims.mentions import counts_from_zero
+from judgefetch._citations.claims.markers import counts_from_zero
 from judgefetch._citations.claims.paragraphs import paragraphs_of
 from judgefetch._citations.claims.quotations import quotations
 from judgefetch._citations.claims.reference_list import split_sources

@@ -18,7 +18,8 @@ _PRONOUN = re.compile(
 )
 # This "it" stands for nothing, or for the source.
 _EMPTY_IT = re.compile(
-    r"[Ii]t(?:(?:['’]s| is| was| has been| should be)(?: \w+){1,2} (?:to|that|whether|noting|for \w+ to)\b"
+    r"[Ii]t(?:(?:['’]s| is| was| has been| should be)(?: \w+){1,2}"
+    r" (?:to|that|whether|noting|for \w+ to)\b"
     r"| (?:also )?(?:seems|appears|depends|says|states|reads|notes|adds|mentions)\b)"
 )
 # A heading with one of these words does not name what its items are about.

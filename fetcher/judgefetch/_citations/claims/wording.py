@@ -62,7 +62,8 @@ _UNFINISHED = re.compile(
     r"|have|says?|said|states?|writes?|wrote|reads)|包括|包含|有|是|为)[*_ ]*+[:：][*_]*\Z"
 )
 _ANNOUNCES = re.compile(
-    r"\bhere(?:['’]s| is| are)\b|\bthe following\b|\bas follows\b|\bbelow:|\ABelow (?:is|are)\b|\bthese (?:\w+ )?steps:"
+    r"\bhere(?:['’]s| is| are)\b|\bthe following\b|\bas follows\b"
+    r"|\bbelow:|\ABelow (?:is|are)\b|\bthese (?:\w+ )?steps:"
     r"|如下|以下",
     re.IGNORECASE,
 )

@@ -16,7 +16,7 @@ from judgefetch._citations.input.annotations import (
 from judgefetch._citations.input.cells import identifier, unpacked
 from judgefetch._citations.input.documents import Documents, search_results
 from judgefetch._citations.input.fields import each_of, first, items_of, texts
-from judgefetch._citations.input.listings import RowSources
+from judgefetch._citations.input.listings import RowSources, require_few_enough
 from judgefetch._citations.model import Answer, BadRow, Chunk, Listing
 from judgefetch_allowlist.corpus.rows import read_rows
 from judgefetch_allowlist.reasons import InputError
@@ -198,6 +198,7 @@ def _listed(given: object, sources: RowSources, documents: Documents) -> tuple[L
     """Read the citations. A provider's may point at documents that are elsewhere in the row."""
     if not isinstance(given, list) or not any(map(_points_elsewhere, given)):
         return sources.cited(given)
+    require_few_enough(given)
     return tuple(Listing(tuple(documents.found_for(item, given))) for item in given)
 
 

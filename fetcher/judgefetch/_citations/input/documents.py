@@ -5,7 +5,7 @@ from functools import cached_property
 
 from judgefetch._citations.input.cells import unpacked
 from judgefetch._citations.input.fields import blocks, each_of, first, first_text, items_of, texts
-from judgefetch._citations.input.listings import RowSources
+from judgefetch._citations.input.listings import RowSources, require_few_enough
 from judgefetch._citations.model import Chunk, Listing, SourceRef, Unresolved, WebPage
 
 _REQUEST = ("messages", "request.messages", "input", "request.input", "prompt")
@@ -27,7 +27,7 @@ class Documents:
         self._sources = sources
         self.from_the_web: set[Chunk] = set()
         """Those that the model fetched, which are no secret."""
-        self._excerpts: dict[tuple[int, object, str], str] = {}
+        self._excerpts: dict[int, dict[str, str]] = {}
 
     @cached_property
     def given(self) -> list[Listing]:
@@ -36,6 +36,7 @@ class Documents:
         if not isinstance(listed, list):
             request = unpacked(first(self._row, *_REQUEST))
             listed = [block for block in blocks(request) if _is_document(block)]
+        require_few_enough(listed)
         return [self._document(each, position) for position, each in enumerate(listed, 1)]
 
     @cached_property
@@ -74,12 +75,11 @@ class Documents:
         if not passage or any(isinstance(ref, WebPage) for ref in found):
             return found
         # The row lacks the document. The provider took these passages from it word for word.
+        if id(beside) not in self._excerpts:
+            self._excerpts[id(beside)] = _passages_by_document(beside)
         name = _name(citation)
-        key = id(beside), index, name
-        if key not in self._excerpts:
-            same = (c for c in beside if (first(c, *_INDEXES), _name(c)) == (index, name))
-            self._excerpts[key] = "\n".join(map(_passage, same))
-        return (self._sources.chunk(self._excerpts[key] or passage, name, None, is_excerpt=True),)
+        text = self._excerpts[id(beside)].get(name, passage)
+        return (self._sources.chunk(text, name, None, is_excerpt=True),)
 
     def _holding(self, passage: str, index: int) -> tuple[SourceRef, ...]:
         """Return the cited document. Its index is off if the row lacks some of the request's."""
@@ -139,6 +139,13 @@ def _text(document: object) -> str:
 
 def _passage(citation: object) -> str:
     return first_text(citation, "cited_text") or "\n".join(texts(first(citation, "source_content")))
+
+
+def _passages_by_document(citations: Sequence[object]) -> dict[str, str]:
+    passages: dict[str, list[str]] = {}
+    for citation in citations:
+        passages.setdefault(_name(citation), []).append(_passage(citation))
+    return {name: "\n".join(each) for name, each in passages.items()}
 
 
 def _name(citation: object) -> str:

@@ -76,8 +76,7 @@ class RowSources:
             value = list(value.values())
         if not isinstance(value, list):
             value = [] if value is None else [value]
-        if len(value) > _MAX_SOURCES:
-            raise InputError(f"the row has over {_MAX_SOURCES:,} sources; keep those that it used")
+        require_few_enough(value)
         if len(ids) != len(value):
             ids = [None] * len(value)
         return tuple(
@@ -129,6 +128,11 @@ class RowSources:
             label = f"{name} ({self._times_used[name]})"
         self._times_used[label] = 1
         return label
+
+
+def require_few_enough(sources: Sequence[object]) -> None:
+    if len(sources) > _MAX_SOURCES:
+        raise InputError(f"the row has over {_MAX_SOURCES:,} sources; keep those that it used")
 
 
 def _entries(cell: str) -> list[str]:

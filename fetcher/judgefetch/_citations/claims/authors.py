@@ -1,0 +1,41 @@
+"""Citations by author and year."""
+
+import re
+
+from judgefetch._citations.claims.directory import Directory
+from judgefetch._citations.model import SourceRef
+
+_SURNAME = r"(?:(?:van|von|de|der|den|di|da|le|la) ){0,2}[^\W\d_a-z][\w'’-]{1,40}+"
+_AUTHORS = (
+    rf"(?P<first>{_SURNAME}(?: {_SURNAME}){{0,4}}+)(?:, {_SURNAME}){{0,5}}"
+    rf"(?:,? (?:and|&) {_SURNAME}|,? [*_]?et al\.?[*_]?\.?(?:['’]s)?| and colleagues|等)?"
+)
+_YEAR = r"(?P<year>(?:1[6-9]|20)\d\d[a-z]?)(?:[,:] ?(?:pp?\.? ?|ch\. ?)?\d[\d–-]{0,9})?"
+_AUTHOR_AND_YEAR = re.compile(rf" ?(?:(?:[Ss]ee|also|cf\.|e\.g\.,?) )*+{_AUTHORS}[,， ] ?{_YEAR}")
+_ONLY_YEAR = re.compile(_YEAR)
+_AUTHORS_BEFORE = re.compile(rf"(?<![\w-]){_AUTHORS} ?\Z")
+_REFERENCE = re.compile(
+    rf"{_AUTHORS}(?:,? [A-Z]\.?){{0,3}}(?:.{{0,300}}[.,”\"] \(?|,? \(?){_YEAR}\b"
+)
+_NAMES_AUTHORS = re.compile(r"et al|, [A-Z]\.|^\S+(?: (?:and|&) \S+)?(?:, | \()\d{4}")
+
+
+def is_a_reference(words: str) -> bool:
+    """Return whether a link's words describe a work as a bibliography would."""
+    return bool(_NAMES_AUTHORS.search(words) and _REFERENCE.match(words))
+
+
+def works_cited(marker: re.Match[str], inside: str, directory: Directory) -> list[SourceRef]:
+    """Return the entries that `(Hale, 2031; Lee et al., 2020)` or `Hale (2031)` cites."""
+    if year := _ONLY_YEAR.fullmatch(inside):
+        authors = _AUTHORS_BEFORE.search(marker.string, max(marker.start() - 80, 0), marker.start())
+        # The first words may only open the sentence, as in "Recently Hale (2031)".
+        words = re.findall(r"[\w'’-]+", authors[0]) if authors else []
+        works = (directory.by(word, year["year"]) for word in words if word[0].isupper())
+        return list(next(filter(None, works), ()))
+    found: list[SourceRef] = []
+    for part in re.split("[;；]", inside):
+        if cited := _AUTHOR_AND_YEAR.match(part):
+            years = re.findall(r"\b(?:1[6-9]|20)\d\d[a-z]?\b", part)
+            found += [ref for each in years for ref in directory.by(cited["first"], each)]
+    return found
