@@ -49,6 +49,17 @@ def test_every_citation_is_read_and_an_outage_gets_no_score(lab, checker):
     assert log.results.scores[0].metrics["mean"].value == 0.5
 
 
+def test_a_citation_is_for_its_own_range(lab, checker):
+    lab.page(URLS[0], f"<p>{FACT}.</p>")
+    lab.page(URLS[1], "<p>Penguins dislike jazz.</p>")
+    text = f"Penguins dislike jazz. {FACT}."
+    ranges = {URLS[0]: (0, 22), URLS[1]: (23, len(text))}
+    swapped = [UrlCitation(url=url, cited_text=place) for url, place in ranges.items()]
+    scorer = citation_scorer(lab.fetcher(timeout_s=60))
+    [score], _ = scores(scorer, [ContentText(text=text, citations=swapped)])
+    assert score.value == 0
+
+
 def test_any_of_inspect_s_models_can_judge_and_read_more(lab):
     lab.page(URLS[0], f"<p>{FACT} in May.</p>")
 

@@ -91,14 +91,7 @@ def _row(state: TaskState) -> dict[str, Any]:
     """A provider's citations come with the blocks of its reply."""
     content = "" if state.output.empty else state.output.message.content
     blocks = [] if isinstance(content, str) else [b for b in content if b.type == "text"]
-    cited = [
-        {
-            "text": b.text,
-            "citations": [{"url": c.url} for c in b.citations or () if c.type == "url"],
-        }
-        for b in blocks
-    ]
-    answer = cited if any(each["citations"] for each in cited) else state.output.completion
+    answer = blocks if any(block.citations for block in blocks) else state.output.completion
     question = state.input_text
     return {
         "id": state.sample_id,
