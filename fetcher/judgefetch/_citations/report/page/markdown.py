@@ -30,7 +30,13 @@ _MAX_MARKUP = 2_500  # characters between two pieces of text, such as a link's a
 _TAGS = {
     **{tag: tag for tag in ("p", "ul", "ol", "li", "blockquote", "strong", "em", "s")},
     **{tag: tag for tag in ("table", "thead", "tbody", "tr", "th", "td")},
-    "h1": "h4", "h2": "h4", "h3": "h5", "h4": "h6", "h5": "h6", "h6": "h6", "a": "u",
+    "h1": "h4",
+    "h2": "h4",
+    "h3": "h5",
+    "h4": "h6",
+    "h5": "h6",
+    "h6": "h6",
+    "a": "u",
 }
 _LINE_END = re.compile(r"\r\n?|\n")
 _LINK_END = re.compile(r"[*_~`]*\]\((?:[^()]|\([^()]*+\))*+\)")
