@@ -100,7 +100,8 @@ def _load(path: Path) -> tuple[_Key, x509.Certificate]:
     fix = "make a new one with `judgefetch proxy --ca-only --ca-dir NEW_FOLDER`"
     pem = path.read_bytes()
     try:
-        key, certificate = load_pem_private_key(pem, None), x509.load_pem_x509_certificate(pem)
+        key = load_pem_private_key(pem, None)
+        certificate = x509.load_pem_x509_certificate(pem)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         raise InputError(f"{path}: not an unencrypted PEM key and certificate; {fix}") from None
     if not isinstance(key, rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey):

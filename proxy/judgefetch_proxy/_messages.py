@@ -70,7 +70,8 @@ class RequestReader:
         if buffer and not buffer[:1].isalpha():
             raise not_http()
         if end := _BLANK_LINE.search(buffer, max(0, self._searched - 2), MAX_HEAD_BYTES):
-            head, self._searched = bytes(buffer[: end.start() + 1]), 0
+            head = bytes(buffer[: end.start() + 1])
+            self._searched = 0
             del buffer[: end.end()]
             return _parse(head)
         line_end = buffer.find(b"\n", 0, MAX_HEAD_BYTES)
@@ -102,7 +103,8 @@ def _parse(head: bytes) -> ClientRequest:
     except (h11.RemoteProtocolError, UnicodeDecodeError):
         raise not_http() from None
     assert isinstance(parsed, h11.Request)
-    method, version = parsed.method.decode(), f"HTTP/{parsed.http_version.decode()}"
+    method = parsed.method.decode()
+    version = f"HTTP/{parsed.http_version.decode()}"
     is_method = len(method) <= 32 and method.replace("-", "").isalpha()
     if not is_method or version not in ("HTTP/1.0", "HTTP/1.1"):
         raise not_http()

@@ -16,7 +16,8 @@ class LivePolicy:
 
     def refresh(self) -> None:
         """Called at intervals. A broken file leaves the old policy in force."""
-        before, self._seen = self._seen, self._stamp()
+        before = self._seen
+        self._seen = self._stamp()
         # A file that is still being written may end in half a name, which is another host's.
         if self._seen != before or self._seen == self._loaded:
             return

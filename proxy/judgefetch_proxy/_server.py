@@ -12,11 +12,11 @@ from contextlib import suppress
 from functools import partial
 
 from judgefetch._for_proxy import allow_threads, in_thread, split_endpoint, warn
-from judgefetch_allowlist.reasons import FetchError, InputError, error_for
+from judgefetch_allowlist.reasons import FetchError, InputError, Reason, error_for
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._connection import ClientConnection
 from judgefetch_proxy._overflow import Overflow
-from judgefetch_proxy._service import Service
+from judgefetch_proxy._service import Service, Tunnel
 
 type Connect = Callable[..., ClientConnection]
 
@@ -112,9 +112,15 @@ class _Server:
                     continue
                 token = tunnel.request.token
                 if token not in faults:
-                    faults[token] = await in_thread(partial(self._service.tunnel_fault, tunnel))
+                    faults[token] = await self._fault_of(tunnel)
                 if fault := faults[token]:
                     connection.cut_tunnel(error_for(fault.reason, fault.hint))
+
+    async def _fault_of(self, tunnel: Tunnel) -> FetchError | None:
+        try:
+            return await in_thread(partial(self._service.tunnel_fault, tunnel))
+        except RuntimeError:  # A check that cannot run is no pass.
+            return error_for(Reason.INTERNAL_ERROR, "there was no thread to check the token on")
 
     def _make_room(self, client: str) -> bool:
         """Programs on one machine share an address, so a socket that has said nothing gives way."""

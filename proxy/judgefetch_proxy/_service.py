@@ -13,7 +13,7 @@ from judgefetch._for_proxy import (
     Asked,
     AttemptOutcome,
     Caller,
-    Client,
+    ClientFindings,
     Config,
     Gateway,
     ModelRoute,
@@ -80,7 +80,7 @@ class Service:
         if origin is None and (request.method, request.target) == ("GET", proxy_status.CALL_PAGE):
             return self._describe_call(request)
         caller = self.caller(request, Purpose.PAGE)
-        client = Client(
+        client = ClientFindings(
             token_fault=caller.fault,
             request_fault=page_fault(request, origin),
             is_tool=request.is_from_tool,
@@ -144,7 +144,7 @@ class Service:
     def _connect(self, request: ClientRequest) -> Connected | ProxyReply:
         policy = self.policy.current
         origin = parse_authority(request.target)
-        client = Client(is_tool=request.is_from_tool)
+        client = ClientFindings(is_tool=request.is_from_tool)
         if purpose_of_connect(origin, client, policy) is Purpose.TUNNEL:
             return self._open_tunnel(request, origin)
         caller = self.caller(request, Purpose.CONNECT)
@@ -153,7 +153,7 @@ class Service:
 
     def _open_tunnel(self, request: ClientRequest, origin: Url) -> Connected | ProxyReply:
         caller = self.caller(request, Purpose.TUNNEL)
-        client = Client(token_fault=caller.fault, connect=origin)
+        client = ClientFindings(token_fault=caller.fault, connect=origin)
         facts = ProxyFacts(tunnel=True)
         asked = Asked(str(origin), "CONNECT", self.policy.current, caller.call, client, facts)
         opened = self.gateway.open_tunnel(asked)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, cast
 from judgefetch._analysis.would_refuse import would_refuse
 from judgefetch._base.config import Config
 from judgefetch._call.runtime import WHOLE_PAGES
-from judgefetch._egress.client import Client, admit_request
+from judgefetch._egress.client import ClientFindings, admit_request
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.policy import load_policy
 from judgefetch._egress.steps import Purpose, Target, admit, admit_redirect
@@ -29,7 +29,8 @@ NOT_KNOWN = (
     "the ledger cannot tell: whether a newly allowed URL holds protected text (a call does not "
     "store it), what its server would answer, what a refused lookup held, or anything erased"
 )
-_FETCHED, _ALLOWED = "fetched", "allowed"
+_FETCHED = "fetched"
+_ALLOWED = "allowed"
 """`allowed` has passed every step that the record can answer, and would go on."""
 _BY_PROTOCOL = (Reason.METHOD_NOT_ALLOWED, Reason.PROTOCOL_NOT_ALLOWED, Reason.HOST_MISMATCH)
 _CUT_SHORT = (
@@ -87,8 +88,11 @@ _UNTRIED = _Decision(_ALLOWED, "protected text and the server's reply are unknow
 
 class WhatIf:
     def __init__(self, db: Database, config: Config) -> None:
-        self._db, self._limits, self._policy = db, config.limits, load_policy(config)
-        self._digest, self._require_call = config.digest(), config.proxy.require_call
+        self._db = db
+        self._limits = config.limits
+        self._policy = load_policy(config)
+        self._digest = config.digest()
+        self._require_call = config.proxy.require_call
         self._context = lru_cache(256)(self._read_context)
         self.counts = Counter[str]()
 
@@ -98,7 +102,8 @@ class WhatIf:
             try:
                 now, note = self._decide(past) if past else _CANNOT_TELL
             except ToolRefused as refusal:
-                now, note = refusal.reason, None
+                now = refusal.reason
+                note = None
             if past is None or now is None:
                 self.counts["cannot tell"] += 1
             elif now == past.was:
@@ -134,7 +139,7 @@ class WhatIf:
             return self._model_request(past, url)
         return self._page_request(past, url)
 
-    def _client(self, past: _Past) -> Client:
+    def _client(self, past: _Past) -> ClientFindings:
         """Give what the proxy found of its client. Only the need of a token depends on a config."""
         had_no_token = past.attempt.facts.get("via") == "proxy" and past.attempt.call is None
         token_fault = None
@@ -143,7 +148,7 @@ class WhatIf:
         elif self._require_call and had_no_token:
             token_fault = ToolRefused(Reason.TOKEN_REQUIRED)
         request_fault = ToolRefused(past.was) if past.was in _BY_PROTOCOL else None
-        return Client(token_fault=token_fault, request_fault=request_fault)
+        return ClientFindings(token_fault=token_fault, request_fault=request_fault)
 
     def _page_request(self, past: _Past, url: str) -> _Decision:
         facts = past.attempt.facts
@@ -166,7 +171,8 @@ class WhatIf:
 
     def _observed(self, past: _Past) -> _Decision:
         """What `proxy --observe` said that enforcing would do, against what it would say now."""
-        url, facts = self._text(past.attempt, "url"), past.attempt.facts
+        url = self._text(past.attempt, "url")
+        facts = past.attempt.facts
         was_refused = outcome_of(past.outcome.reason) == "refused"
         if url is None or was_refused or "request_fault" not in facts:
             return _CANNOT_TELL
@@ -184,7 +190,8 @@ class WhatIf:
         return _Decision(past.was)
 
     def _over_budget(self, past: _Past) -> bool:
-        number, was_over = past.attempt.facts.get("n", 0), past.was == Reason.BUDGET_EXHAUSTED
+        number = past.attempt.facts.get("n", 0)
+        was_over = past.was == Reason.BUDGET_EXHAUSTED
         had_ended = was_over and number <= past.call.get("max_fetches", 0)
         # The config does not set a budget that the harness gave, or one that renews.
         if had_ended or is_free(past.attempt.facts) or past.call.get("own_budget", True):
@@ -207,7 +214,8 @@ class WhatIf:
             return _Decision(_ALLOWED, "another URL would be sent: its query or www. differs")
         for number, hop in enumerate(hops, 1):
             leaked = past.was == Reason.CONTEXT_LEAK and hop is hops[-1]
-            call, location = self._context(past.attempt.call, leaked), self._text(hop, "url") or ""
+            call = self._context(past.attempt.call, leaked)
+            location = self._text(hop, "url") or ""
             limit = self._limits.max_redirects
             target = admit_redirect(location, number, limit, self._policy, call, 0)
         if hops and past.was in (Reason.REDIRECT_REFUSED, Reason.CONTEXT_LEAK, hops[-1].reason):

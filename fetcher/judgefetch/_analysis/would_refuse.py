@@ -3,7 +3,7 @@
 The logger asks as each request arrives, and `ledger what-if` asks again under another policy.
 """
 
-from judgefetch._egress.client import Client, admit_request, purpose_of_connect
+from judgefetch._egress.client import ClientFindings, admit_request, purpose_of_connect
 from judgefetch._egress.policy import Policy
 from judgefetch._egress.steps import Purpose, admission
 from judgefetch._ledger.facts import ProxyFacts
@@ -15,7 +15,7 @@ def would_refuse(url: str, facts: ProxyFacts, policy: Policy) -> Reason | None:
     """Give the first reason. What the facts say of the client holds under any policy."""
     is_for_model = _is_for_model(url, facts, policy)
     request_fault = facts.get("model_fault") if is_for_model else facts.get("request_fault")
-    client = Client(
+    client = ClientFindings(
         token_fault=_error(facts.get("token_fault")),
         connect=_connect(url, facts),
         handshake_fault=_error(facts.get("handshake_fault")),
@@ -30,7 +30,10 @@ def would_refuse(url: str, facts: ProxyFacts, policy: Policy) -> Reason | None:
 
 def would_tunnel(url: str, facts: ProxyFacts, policy: Policy) -> bool:
     origin = _connect(url, facts)
-    return origin is not None and purpose_of_connect(origin, Client(), policy) is Purpose.TUNNEL
+    return (
+        origin is not None
+        and purpose_of_connect(origin, ClientFindings(), policy) is Purpose.TUNNEL
+    )
 
 
 def _is_for_model(url: str, facts: ProxyFacts, policy: Policy) -> bool:

@@ -44,7 +44,7 @@ def caller_was_cancelled() -> bool:
 def start[T](work: Callable[[], T]) -> Future[T]:
     """Run the work on a thread, in the caller's context. It waits only if all threads are busy."""
     done = Future[T]()
-    _workers(os.getpid()).submit(_Job(work, contextvars.copy_context(), done))
+    _workers(os.getpid()).submit(_Handoff(work, contextvars.copy_context(), done))
     return done
 
 
@@ -61,7 +61,7 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
         return None
 
 
-class _Job(NamedTuple):
+class _Handoff(NamedTuple):
     work: Callable[[], Any]
     context: contextvars.Context
     done: Future[Any]
@@ -75,11 +75,11 @@ class _Workers:
         self._lock = threading.Lock()
         self._count = 0
         self._idle: list[ThreadPoolExecutor] = []
-        self._waiting = deque[_Job]()
+        self._waiting = deque[_Handoff]()
         # Starting a thread waits for it to run. A hundred such waits would stall the loop.
         self._starter = ThreadPoolExecutor(1, "judgefetch")
 
-    def submit(self, job: _Job) -> None:
+    def submit(self, job: _Handoff) -> None:
         with self._lock:
             if self._idle:
                 worker = self._idle.pop()
@@ -90,7 +90,7 @@ class _Workers:
             else:
                 self._waiting.append(job)
 
-    def _start_worker(self, job: _Job) -> None:
+    def _start_worker(self, job: _Handoff) -> None:
         worker = ThreadPoolExecutor(1, "judgefetch")
         try:
             worker.submit(self._run, worker, job)
@@ -100,8 +100,8 @@ class _Workers:
             if job.done.set_running_or_notify_cancel():
                 job.done.set_exception(error)
 
-    def _run(self, worker: ThreadPoolExecutor, first: _Job) -> None:
-        job: _Job | None = first
+    def _run(self, worker: ThreadPoolExecutor, first: _Handoff) -> None:
+        job: _Handoff | None = first
         while job:
             _finish(job)
             with self._lock:
@@ -110,7 +110,7 @@ class _Workers:
                     self._idle.append(worker)
 
 
-def _finish(job: _Job) -> None:
+def _finish(job: _Handoff) -> None:
     if job.done.set_running_or_notify_cancel():
         try:
             job.done.set_result(job.context.run(job.work))

@@ -101,8 +101,7 @@ class Fetcher:
 
     def close(self) -> None:
         """Release idle connections and the ledger's file."""
-        self._runtime.source.close()
-        self._runtime.ledger.close()
+        self._runtime.close()
 
     def __enter__(self) -> Self:
         return self
@@ -138,18 +137,8 @@ class Fetcher:
     ) -> None:
         if approve is not None and (not callable(approve) or inspect.iscoroutinefunction(approve)):
             raise TypeError("approve must be a plain function; async calls run it in a thread")
-        if config.pdf:
-            with needs_extra("pdf"):
-                import pypdf  # noqa: F401
         cassette = None if replay is None else Cassette(replay)
-        ledger = Ledger(config.ledger)
-        live = LiveSource if call_token(config.network.sidecar) is None else JoinedSource
-        source: PageSource = (
-            ReplaySource(cassette, ledger)
-            if cassette
-            else live(config, policy, Pipeline(config, policy, ledger, dial))
-        )
-        self._runtime = Runtime(config, ledger, source, approve)
+        self._runtime = _new_runtime(config, policy, approve, cassette, dial)
         self._made_from: dict[str, Any] = {
             "config": config,
             "policy": policy,
@@ -162,6 +151,33 @@ class Fetcher:
 def runtime_of(fetcher: Fetcher) -> Runtime:
     """The inside of a `Fetcher`, for our own packages. It is kept out of the public class."""
     return fetcher._runtime  # noqa: SLF001
+
+
+def runtime_from_config(path: StrPath | None) -> Runtime:
+    """Make what `Fetcher.from_config` would hold, for a command that needs no `Fetcher`."""
+    config = _config(config_path(path), {}, None)
+    return _new_runtime(config, load_policy(config))
+
+
+def _new_runtime(
+    config: Config,
+    policy: Policy,
+    approve: Approve | None = None,
+    cassette: Cassette | None = None,
+    dial: Dial | None = None,
+) -> Runtime:
+    if config.pdf:
+        with needs_extra("pdf"):
+            import pypdf  # noqa: F401
+    ledger = Ledger(config.ledger)
+    source: PageSource
+    if cassette:
+        source = ReplaySource(cassette, ledger)
+    elif call_token(config.network.sidecar) is None:
+        source = LiveSource(config, policy, Pipeline(config, policy, ledger, dial))
+    else:
+        source = JoinedSource(config, policy, Pipeline(config, policy, ledger, dial))
+    return Runtime(config, ledger, source, approve)
 
 
 def cited_urls(answer: str, citations: Iterable[object]) -> tuple[str, ...]:

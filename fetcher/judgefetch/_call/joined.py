@@ -36,7 +36,9 @@ class HeldCall(BaseModel):
 
 class JoinedSource(PageSource):
     def __init__(self, config: Config, policy: Policy, pipeline: Pipeline) -> None:
-        self._policy, self._pipeline, self._timeout_s = policy, pipeline, config.limits.timeout_s
+        self._policy = policy
+        self._pipeline = pipeline
+        self._timeout_s = config.limits.timeout_s
         self.provenance = provenance_of(config, policy)
 
     @cached_property

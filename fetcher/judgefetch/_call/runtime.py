@@ -49,6 +49,10 @@ class Runtime:
         }
         return GradingCall(Call(self.config, self.ledger, pages, facts, new))
 
+    def close(self) -> None:
+        self.source.close()
+        self.ledger.close()
+
     def sharing(self) -> "Runtime":
         """For one pass over a file of answers: its calls download each URL only once."""
         return replace(self, source=self.source.sharing())

@@ -7,19 +7,21 @@ import argparse
 import os
 import socket
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from ipaddress import ip_address
 
-from judgefetch import Fetcher, GradingCall, InputError, ToolRefused
+from judgefetch import GradingCall, InputError, ToolRefused
 from judgefetch._base.config import split_endpoint
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.output import Exit, warn
-from judgefetch._call.fetcher import runtime_of
+from judgefetch._call.fetcher import runtime_from_config
 from judgefetch._call.tokens import CALL_TOKEN_VARIABLE, ResumedCalls
 from judgefetch._cli.options import add_config
 from judgefetch._egress.proxy_status import call_token
 from judgefetch._mcp.no_harness import no_harness_call
 from judgefetch._mcp.page_size import for_usual_clients
+from judgefetch._mcp.schemas import SchemaOf, harness_schema, no_harness_schema
 
 _LISTEN = "127.0.0.1:8765"
 
@@ -47,20 +49,24 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _serve(args: argparse.Namespace) -> None:
-    with Fetcher.from_config(args.config) as fetcher:
-        runtime = for_usual_clients(runtime_of(fetcher))
+    with closing(for_usual_clients(runtime_from_config(args.config))) as runtime:
+        schema_of: SchemaOf = harness_schema
         resume: Callable[[str], GradingCall] = ResumedCalls(runtime).resume
         if args.no_harness:
+            schema_of = partial(no_harness_schema, runtime.config.limits.max_fetches)
             resume = partial(no_harness_call, runtime)
             resume("")  # So that settings which it cannot serve under are refused at the start.
         if args.http:
-            _serve_http(resume, args)
+            _serve_http(resume, schema_of, args)
         else:
-            _serve_stdio(resume, args, call_token(runtime.config.network.sidecar))
+            _serve_stdio(resume, schema_of, args, call_token(runtime.config.network.sidecar))
 
 
 def _serve_stdio(
-    resume: Callable[[str], GradingCall], args: argparse.Namespace, sidecars_token: str | None
+    resume: Callable[[str], GradingCall],
+    schema_of: SchemaOf,
+    args: argparse.Namespace,
+    sidecars_token: str | None,
 ) -> None:
     import asyncio
 
@@ -77,10 +83,12 @@ def _serve_stdio(
     resume(token)
     with needs_extra("mcp"):
         from judgefetch._mcp.server import serve_stdio
-    asyncio.run(serve_stdio(lambda: resume(token)))
+    asyncio.run(serve_stdio(lambda: resume(token), schema_of))
 
 
-def _serve_http(resume: Callable[[str], GradingCall], args: argparse.Namespace) -> None:
+def _serve_http(
+    resume: Callable[[str], GradingCall], schema_of: SchemaOf, args: argparse.Namespace
+) -> None:
     if args.token:
         raise InputError("over HTTP each client sends its own token as a bearer; drop --token")
     try:
@@ -105,4 +113,4 @@ def _serve_http(resume: Callable[[str], GradingCall], args: argparse.Namespace) 
             names.append(host)
         if ip.is_loopback:
             names.append("localhost")
-        serve_http(resume, listener, names)
+        serve_http(resume, schema_of, listener, names)

@@ -5,7 +5,7 @@
     3. the TLS handshake after it
 
 The enforcing proxy, the egress logger and `ledger what-if` all go through these functions. The
-first two learn of a `Client` from its connection, and the last from the ledger.
+first two take their `ClientFindings` from a connection, and the last from the ledger.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from judgefetch_allowlist.rules.urls import Url
 
 
 @dataclass(frozen=True, slots=True)
-class Client:
+class ClientFindings:
     """What the proxy found of whoever asks. The tool's own requests have none of it."""
 
     token_fault: FetchError | None = None
@@ -32,7 +32,11 @@ class Client:
 
 
 def admit_request(
-    url: str | None, client: Client, policy: Policy, call: CallContext | None, purpose: Purpose
+    url: str | None,
+    client: ClientFindings,
+    policy: Policy,
+    call: CallContext | None,
+    purpose: Purpose,
 ) -> Target:
     """Raise the first refusal, in the order above. `url` is None if there was no usable one."""
     if client.connect is None:
@@ -49,7 +53,9 @@ def admit_request(
     return admit(url, policy, call, purpose)
 
 
-def admit_connect(origin: Url, client: Client, policy: Policy, call: CallContext | None) -> None:
+def admit_connect(
+    origin: Url, client: ClientFindings, policy: Policy, call: CallContext | None
+) -> None:
     """Make the first two checks, which are all that can be made of a CONNECT."""
     _refuse_for(client.token_fault)
     purpose = purpose_of_connect(origin, client, policy)
@@ -58,7 +64,7 @@ def admit_connect(origin: Url, client: Client, policy: Policy, call: CallContext
         admit(str(origin), policy, purpose=purpose)
 
 
-def purpose_of_connect(origin: Url, client: Client, policy: Policy) -> Purpose:
+def purpose_of_connect(origin: Url, client: ClientFindings, policy: Policy) -> Purpose:
     """Say whether a CONNECT leads to a model route, to a tunnel, or to pages."""
     if client.is_tool:
         return Purpose.CONNECT
@@ -70,7 +76,7 @@ def purpose_of_connect(origin: Url, client: Client, policy: Policy) -> Purpose:
     return Purpose.CONNECT
 
 
-def is_plain_route(origin: Url, client: Client, policy: Policy) -> bool:
+def is_plain_route(origin: Url, client: ClientFindings, policy: Policy) -> bool:
     """Whether a CONNECT leads to a model route with no TLS. Node sends one even for those."""
     routes = [route for route in policy.models if route.origin == origin]
     return bool(routes) and is_plain(routes[0].url) and not client.is_tool

@@ -121,7 +121,8 @@ class Connection:
             try:
                 data = self._sock.recv(size)
             except ssl.SSLEOFError:
-                data, self.was_cut = b"", True
+                data = b""
+                self.was_cut = True
             if not data and self._http.their_state is h11.SEND_RESPONSE:
                 raise ConnectionError("the server closed the connection without a reply")
             self._http.receive_data(data)

@@ -86,7 +86,8 @@ class Dialler:
         slow: set[Address | None] = set()
         failure = deadline.expired()
         while waiting:
-            address, left = waiting.popleft(), deadline.remaining()
+            address = waiting.popleft()
+            left = deadline.remaining()
             # An address that swallows packets must leave time for the next.
             share = Deadline(min(left / 2, _WAIT_PER_ADDRESS_S)) if waiting else deadline
             try:
@@ -136,7 +137,8 @@ def connect_through(
 def ask_proxy(
     proxy: str, method: str, target: str, headers: Headers, deadline: Deadline
 ) -> tuple[socket.socket, Response]:
-    parts, headers = urlsplit(proxy), list(headers)
+    parts = urlsplit(proxy)
+    headers = list(headers)
     if parts.username is not None:
         secret = f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()
         headers.append(("Proxy-Authorization", f"Basic {base64.b64encode(secret).decode()}"))

@@ -27,7 +27,7 @@ _TRIES_WHEN_TOLD_TO_WAIT = 4
 _ASCII = bytes(range(128))
 
 
-class Failure(NamedTuple):
+class ExchangeFailure(NamedTuple):
     """Why an exchange gave no page. An exception would keep its frames, and so the body, alive."""
 
     reason: Reason
@@ -61,7 +61,7 @@ class Exchange:
     retried: bool = False
     flags: tuple[str, ...] = ()
     sidecar_attempt: str | None = None
-    failure: Failure | None = None
+    failure: ExchangeFailure | None = None
 
     @classmethod
     def reaching(cls, address: Address | None, *, retried: bool = False) -> "Exchange":
@@ -71,7 +71,9 @@ class Exchange:
         return cls(str(address), retried=retried)
 
     def failed(self, error: FetchError) -> "Exchange":
-        failure = Failure(error.reason, error.hint, error.status, isinstance(error, Dropped))
+        failure = ExchangeFailure(
+            error.reason, error.hint, error.status, isinstance(error, Dropped)
+        )
         return replace(self, failure=failure)
 
     @property

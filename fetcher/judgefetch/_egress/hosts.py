@@ -21,7 +21,8 @@ from judgefetch_allowlist.reasons import FetchFailed, Reason
 _FAILURES_TO_OPEN = 5
 _OPEN_S = 30.0
 _MAX_PAUSE_S = 60.0
-_FIRST_SPACING_S, _MAX_SPACING_S = 0.05, 1.0
+_FIRST_SPACING_S = 0.05
+_MAX_SPACING_S = 1.0
 _MAX_HOSTS = 4096
 _PER_HOST_IN_A_RUN = 6  # as many as a browser opens, since a run keeps a host busy for long
 # The seconds between requests that keep within what these services ask of anonymous programs.
@@ -115,7 +116,8 @@ class Hosts:
     def slow_down(self, authority: str, seconds: float) -> None:
         """The host answered 429 or 503, which holds for all of its pages."""
         with self._lock:
-            host, now = self._hosts[authority], time.monotonic()
+            host = self._hosts[authority]
+            now = time.monotonic()
             if now > host.paused_until:  # Or else the request was sent before the pause began.
                 is_again = now < host.paused_until + _MAX_PAUSE_S
                 host.spacing = (

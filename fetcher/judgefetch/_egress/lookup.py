@@ -38,8 +38,10 @@ class Resolver:
         found = self._ask(servers, host, "A", deadline.remaining(), _TRIES_AFTER_ERRORS)
         # Some nameservers never answer AAAA. That must not cost a host that has an A record.
         left = deadline.remaining()
-        patience, tries = (min(left / 4, _AAAA_WAIT_S), 1) if found else (left, _TRIES_AFTER_ERRORS)
-        found += self._ask(servers, host, "AAAA", patience, tries)
+        if found:
+            found += self._ask(servers, host, "AAAA", min(left / 4, _AAAA_WAIT_S), tries=1)
+        else:
+            found = self._ask(servers, host, "AAAA", left, _TRIES_AFTER_ERRORS)
         if not found:
             deadline.remaining()
             hint = f"{host} has no address; check the name, or network.nameservers"

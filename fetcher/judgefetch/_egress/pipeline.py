@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
 from judgefetch._egress.approval import ask
-from judgefetch._egress.client import Client, admit_request
+from judgefetch._egress.client import ClientFindings, admit_request
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.dialling import Dial
 from judgefetch._egress.exchange import Exchange
@@ -47,7 +47,7 @@ class EgressRequest:
     policy: Policy
     deadline: Deadline
     call: CallContext | None = None
-    client: Client = field(default_factory=Client)
+    client: ClientFindings = field(default_factory=ClientFindings)
     """What the proxy found of its client. It can only refuse."""
     follow_redirects: bool = True
     find: str | None = None

@@ -38,7 +38,8 @@ class Policy:
 
 def load_policy(config: Config) -> Policy:
     """Reads the allowlist's file as it is now."""
-    entries, network = config.allowlist or (), config.network
+    entries = config.allowlist or ()
+    network = config.network
     allowlist = read_allowlist(entries) if isinstance(entries, Path) else Allowlist(entries)
     return Policy(
         allowlist,

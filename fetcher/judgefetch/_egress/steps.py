@@ -140,7 +140,8 @@ def _require_short(sent: Url) -> None:
 
 def _admit_model(text: str, policy: Policy) -> Target:
     """The scheme, host and port are a route's. The proxy has checked the path and the body."""
-    url, plain = server_url(text), is_plain(text)
+    url = server_url(text)
+    plain = is_plain(text)
     origin = url._replace(path="/", query="")
     if not any((route.origin, is_plain(route.url)) == (origin, plain) for route in policy.models):
         raise ToolRefused(Reason.HOST_NOT_ALLOWED, f"add {url.authority} to proxy.models")

@@ -17,7 +17,12 @@ from judgefetch._call.token_records import without_tokens
 from judgefetch._cli.options import add_config
 from judgefetch._cli.outputs import require_apart
 from judgefetch._egress import proxy_status
-from judgefetch._egress.client import Client, admit_connect, is_plain_route, purpose_of_connect
+from judgefetch._egress.client import (
+    ClientFindings,
+    admit_connect,
+    is_plain_route,
+    purpose_of_connect,
+)
 from judgefetch._egress.model_server import ModelServer, Response
 from judgefetch._egress.observing import ObservingDialler
 from judgefetch._egress.policy import Policy, load_policy
@@ -36,7 +41,7 @@ __all__ = [  # noqa: RUF022
     "Asked",
     "AttemptOutcome",
     "Caller",
-    "Client",
+    "ClientFindings",
     "Credentials",
     "Gateway",
     "OpenAttempt",

@@ -17,7 +17,7 @@ from judgefetch._call.call import Call
 from judgefetch._call.model_turn import model_record
 from judgefetch._call.token_records import without_tokens
 from judgefetch._call.tool import request_for
-from judgefetch._egress.client import Client
+from judgefetch._egress.client import ClientFindings
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.model_server import ModelServer
 from judgefetch._egress.pipeline import Admitted, EgressRequest, Pipeline
@@ -43,7 +43,7 @@ class Asked:
     method: str
     policy: Policy
     call: CallContext | None = None
-    client: Client = field(default_factory=Client)
+    client: ClientFindings = field(default_factory=ClientFindings)
     facts: ProxyFacts = field(default_factory=ProxyFacts)
     evidence: Mapping[str, str] = field(default_factory=dict)
 

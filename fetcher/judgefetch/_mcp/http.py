@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from judgefetch._base.threads import in_thread
 from judgefetch._call.grading_call import GradingCall
+from judgefetch._mcp.schemas import SchemaOf
 from judgefetch._mcp.server import Context, build_server
 from judgefetch_allowlist.reasons import FetchError, InputError
 
@@ -19,14 +20,17 @@ _MAX_CONNECTIONS = 1_000
 
 
 def serve_http(
-    resume: Callable[[str], GradingCall], listener: socket.socket, hosts: Sequence[str]
+    resume: Callable[[str], GradingCall],
+    schema_of: SchemaOf,
+    listener: socket.socket,
+    hosts: Sequence[str],
 ) -> None:
     """`hosts` are the names that clients use: any other is a web page rebinding its own to us."""
     security = TransportSecuritySettings(
         allowed_hosts=[f"{host}{port}" for host in hosts for port in ("", ":*")],
         allowed_origins=[f"http://{host}:{listener.getsockname()[1]}" for host in hosts],
     )
-    app = build_server(_call_of).streamable_http_app(
+    app = build_server(_call_of, schema_of).streamable_http_app(
         stateless_http=True,
         json_response=True,  # The SDK's client drops an event over 1 MiB, and a page can be.
         max_request_body_size=_MAX_REQUEST_BYTES,

@@ -10,17 +10,16 @@ from mcp.server.context import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
 
 from judgefetch._base.threads import in_thread
-from judgefetch._call.grading_call import GradingCall, call_of
-from judgefetch._call.listed_citations import citations_note
+from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.shapes import boxed, run_named
-from judgefetch._mcp.no_harness import no_harness_schema
+from judgefetch._mcp.schemas import SchemaOf
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import FetchError, InputError
 
 type Context = ServerRequestContext[Any, Any]
 
 
-def build_server(call_for: Callable[[Context], GradingCall]) -> Server[Any]:
+def build_server(call_for: Callable[[Context], GradingCall], schema_of: SchemaOf) -> Server[Any]:
     """`call_for` gives the call that a request belongs to. Nothing a model says can choose it."""
 
     async def with_call[T](context: Context, work: Callable[[GradingCall], T]) -> T:
@@ -30,7 +29,7 @@ def build_server(call_for: Callable[[Context], GradingCall]) -> Server[Any]:
             raise MCPError(types.INVALID_REQUEST, str(error)) from error
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=await with_call(context, _tools))
+        return types.ListToolsResult(tools=_tools(await with_call(context, schema_of)))
 
     async def call_tool(
         context: Context, asked: types.CallToolRequestParams
@@ -42,20 +41,14 @@ def build_server(call_for: Callable[[Context], GradingCall]) -> Server[Any]:
     return server
 
 
-async def serve_stdio(resume: Callable[[], GradingCall]) -> None:
-    server = build_server(lambda _: resume())
+async def serve_stdio(resume: Callable[[], GradingCall], schema_of: SchemaOf) -> None:
+    server = build_server(lambda _: resume(), schema_of)
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def _tools(call: GradingCall) -> list[types.Tool]:
+def _tools(schema: dict[str, Any]) -> list[types.Tool]:
     """The same for the call's whole life, even once its budget is spent."""
-    if call_of(call).context.any_url:
-        schema = no_harness_schema(call)
-    else:
-        # In the description, these reach the model even if the harness forgets them.
-        schema = call.tool_schema()
-        schema["description"] = f"{schema['description']}{call.instructions}{citations_note(call)}"
     hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=True)
     return [types.Tool.model_validate(schema | {"annotations": hints})]
 

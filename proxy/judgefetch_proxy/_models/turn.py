@@ -8,7 +8,7 @@ from judgefetch._for_proxy import (
     Asked,
     AttemptOutcome,
     Caller,
-    Client,
+    ClientFindings,
     Deadline,
     Gateway,
     ModelRoute,
@@ -113,7 +113,7 @@ class RoutedTurn:
             facts["reserved_tokens"] = inference.most_tokens
             (recorded,) = without_credentials(inference.body)
             evidence["request"] = self._without_secrets(recorded)
-        client = Client(token_fault=caller.fault, request_fault=fault)
+        client = ClientFindings(token_fault=caller.fault, request_fault=fault)
         asked = Asked(url, self._request.method, self._policy, caller.call, client, facts, evidence)
         return asked, inference
 
