@@ -2,7 +2,9 @@
 
 import difflib
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -97,9 +99,21 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except ValueError as error:  # Bad TOML, or a number too long to read.
-        raise InputError(f'{path}: {error}; a setting is written key = "value"') from None
+        raise InputError(f"{path}: {error}; {_syntax_advice(text, str(error))}") from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply; no setting has over two levels") from None
+
+
+def _syntax_advice(text: str, error: str) -> str:
+    """Name the character that TOML stopped at, if it only looks like a space, quote or dash."""
+    place = re.search(r"line (\d+), column (\d+)\)$", error)
+    if place:
+        line = text.split("\n")[int(place[1]) - 1]
+        character = line[int(place[2]) - 1 :][:1]
+        if not (character.isascii() or character.isalnum()):
+            name = unicodedata.name(character, "character").lower()
+            return f"that is a {name} (U+{ord(character):04X}), so type it again in plain ASCII"
+    return 'a setting is written key = "value"'
 
 
 def _flatten(settings: Mapping[str, Any], source: str, *, in_file: bool) -> dict[str, Any]:

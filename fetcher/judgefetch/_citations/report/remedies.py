@@ -8,13 +8,13 @@ from judgefetch._citations.model import Status
 from judgefetch._citations.results import AnswerResult, CitationResult
 
 UNREAD = (Status.UNVERIFIABLE, Status.REFUSED, Status.DEAD)
-NO_SETTING = "no setting reads these"
 _LIST = "pass --web, or add {} to the allowlist"
 _BY_HAND = "check the claim by hand"
+NO_SETTING = f"no setting reads these, so {_BY_HAND}"
 _CORRECT = "correct the citation"
 _LATER = "run again later"
 _OTHER_MODEL = "try another --model"
-_PROXY = "the proxy's log says more"
+_PROXY = "look in the proxy's log"
 
 
 class Explanation(NamedTuple):
@@ -36,7 +36,7 @@ EXPLANATIONS = {
         "unverifiable": ("The source could not be checked", _BY_HAND),
         "no_url": (
             "The citation leads to no source",
-            "a marker leads to no URL; try --citations-field, or gate with --fail-on no_url",
+            "try --citations-field, or gate with --fail-on no_url",
         ),
         "unknown_citation": (
             "The citation is in a form that judgefetch does not know",
@@ -44,7 +44,7 @@ EXPLANATIONS = {
         ),
         "excerpt_only": (
             "The row holds only an excerpt of the source",
-            "put the whole document in the row",
+            "save the request's documents or messages in the row",
         ),
         # The policy
         "invalid_url": ("The address is not a valid URL", _CORRECT),
@@ -60,7 +60,7 @@ EXPLANATIONS = {
         ),
         "context_leak": (
             "The address would send out protected text",
-            "they hold protected text; add an honest one to the allowlist whole",
+            "if the URL is honest, add it to the allowlist whole",
         ),
         "private_address": (
             "The address is not a public one",
@@ -72,10 +72,7 @@ EXPLANATIONS = {
         ),
         "not_approved": ("Nobody approved the request", "approve it, or add it to the allowlist"),
         "budget_exhausted": ("No fetches were left", "raise limits.max_fetches"),
-        "over_cap": (
-            "The answer has too much to check",
-            "they are past the cap; raise --max-citations",
-        ),
+        "over_cap": ("The answer has too much to check", "raise --max-citations"),
         "redirect_refused": (
             "The page redirects, and that was not followed",
             "pass --web, or raise limits.max_redirects",
@@ -89,67 +86,40 @@ EXPLANATIONS = {
         "timeout": ("The site took too long", "raise limits.timeout_s"),
         "dns_failed": (
             "The site's name could not be looked up",
-            "the name is gone, or check network.nameservers",
+            "check the name, and network.nameservers",
         ),
         "connect_failed": (
             "The site did not answer",
-            "the host is down, or you need network.upstream_proxy",
+            "run again later, or set network.upstream_proxy",
         ),
         "tls_failed": (
             "No secure connection to the site could be made",
             "if your network inspects TLS, set network.ca_file",
         ),
-        "circuit_open": (
-            "The site kept failing, or asked for a pause",
-            f"the host asked for a pause, or kept failing; {_LATER}",
-        ),
-        "http_error": (
-            "The site answered with an error",
-            f"the server sent an error or a broken reply; {_LATER}",
-        ),
-        "http_error 401": ("The site wants a login", f"the site wants a login; {_BY_HAND}"),
+        "circuit_open": ("The site kept failing, or asked for a pause", _LATER),
+        "http_error": ("The site answered with an error", _LATER),
+        "http_error 401": ("The site wants a login", _BY_HAND),
         "http_error 403": (
             "The site would not show us this page, though it may exist",
-            "the site turns this client away; try another network.user_agent",
+            "try another network.user_agent",
         ),
-        "http_error 404": (
-            "The site says that this page does not exist",
-            f"the page is gone; {_CORRECT}",
-        ),
-        "http_error 410": (
-            "The site says that this page has been removed",
-            f"the page is gone; {_CORRECT}",
-        ),
-        "http_error 429": (
-            "The site asked for fewer requests",
-            "the host asked for fewer requests; lower limits.max_per_host",
-        ),
+        "http_error 404": ("The site says that this page does not exist", _CORRECT),
+        "http_error 410": ("The site says that this page has been removed", _CORRECT),
+        "http_error 429": ("The site asked for fewer requests", "lower limits.max_per_host"),
         # What came back
         "empty_page": (
-            "The page came with no text",
-            f"the page needs JavaScript, or is a bot check; {NO_SETTING}",
+            "The page came with no text, as when it needs JavaScript or turns bots away",
+            NO_SETTING,
         ),
-        "soft_404": (
-            "The page looks like a notice that it was not found",
-            f"the page says that it was not found; {_BY_HAND}",
-        ),
-        "paywall": (
-            "The page is behind a paywall or a login",
-            f"the page shows only a teaser or a login; {NO_SETTING}",
-        ),
-        "consent_page": (
-            "The page only asks for consent to cookies",
-            f"the page shows only a request for consent; {NO_SETTING}",
-        ),
-        "possibly_truncated": (
-            "The page may have been cut short",
-            "the reply may have been cut short; run again",
-        ),
+        "soft_404": ("The page looks like a notice that it was not found", _BY_HAND),
+        "paywall": ("The page is behind a paywall or a login", NO_SETTING),
+        "consent_page": ("The page only asks for consent to cookies", NO_SETTING),
+        "possibly_truncated": ("The page may have been cut short", "run again"),
         "garbled_text": ("Some of the page's text is garbled", _BY_HAND),
         "partial_text": ("Only part of the page could be read", _BY_HAND),
         "hidden_text": (
             "The words stand only in text that a reader of the page cannot see",
-            f"do not trust the page; {_BY_HAND}",
+            _BY_HAND,
         ),
         "injection": ("The page holds text that tries to instruct a model", "distrust the page"),
         "abstract_only": ("Only the paper's abstract could be read", "cite the full text's URL"),
@@ -157,13 +127,10 @@ EXPLANATIONS = {
             "The paper's record could not be compared with the reference",
             "check the reference by hand",
         ),
-        "typesetting": (
-            "The quote differs from the page only in how it is typeset",
-            f"the quote differs from the page only as a PDF's text layer can; {_BY_HAND}",
-        ),
+        "typesetting": ("The quote differs from the page only in how it is typeset", _BY_HAND),
         "other_page_unread": (
             "The claim may rest on another of its sources, which could not be read in full",
-            "the claim may rest on another of its pages, which was not read",
+            "see why the claim's other sources were not read",
         ),
         # The checker
         "no_checker": ("No checker read the claim", "install the checker extra, or use judge"),
@@ -171,18 +138,12 @@ EXPLANATIONS = {
         "unknown_language": ("The local model does not read this language", "check it with judge"),
         "judge_did_not_read": ("The model did not read the page", "raise --max-turns"),
         "judge_undecided": ("The model could not tell", _BY_HAND),
-        "token_limit": (
-            "The model's reply was cut short",
-            "the model's reply was cut short; raise --max-tokens",
-        ),
-        "model_refused": ("The model refused to judge it", f"the model refused; {_OTHER_MODEL}"),
-        "content_filter": (
-            "The provider's filter stopped the model",
-            f"the provider's filter stopped the model; {_OTHER_MODEL}",
-        ),
+        "token_limit": ("The model's reply was cut short", "raise --max-tokens"),
+        "model_refused": ("The model refused to judge it", _OTHER_MODEL),
+        "content_filter": ("The provider's filter stopped the model", _OTHER_MODEL),
         "model_forbidden": (
             "The model's provider refused the request",
-            "the provider answered 403; --json has its message, as `hint`",
+            "read its message, which --json has as `hint`",
         ),
         "empty_verdict": ("The model gave no verdict", _OTHER_MODEL),
         "malformed_verdict": ("The model's verdict could not be read", _OTHER_MODEL),
@@ -192,6 +153,9 @@ EXPLANATIONS = {
         "evidence_too_short": ("The model quoted too little of the source", _BY_HAND),
         "evidence_not_found": ("The model quoted words that are not in the source", _BY_HAND),
         "false_no_access": ("The model said that it lacked a page that it had", _OTHER_MODEL),
+        "evidence_irrelevant": ("The model's evidence does not bear on the claim", _BY_HAND),
+        "page_contradicts": ("The model found support, but the source seems to deny it", _BY_HAND),
+        "invalid_output": ("The provider could not give the model's reply", _OTHER_MODEL),
         "figure_not_found": ("A figure of the claim is in none of its sources", _BY_HAND),
         # The run itself
         "model_error": ("The model could not be asked", "repeat the command to resume"),
@@ -200,10 +164,7 @@ EXPLANATIONS = {
             "repeat the command to spend --max-total-tokens again",
         ),
         "audit_failed": ("The request could not be recorded", "check the ledger's disk or server"),
-        "not_recorded": (
-            "The recording does not have this",
-            "the cassette lacks them; record a new one",
-        ),
+        "not_recorded": ("The recording does not have this", "record a new cassette"),
         "internal_error": ("judgefetch had an error of its own", "run again, and report it"),
         "invalid_arguments": ("The request named no address", _OTHER_MODEL),
         # A sidecar proxy
@@ -227,9 +188,9 @@ def explain(code: str, config: Config | None = None) -> Explanation:
     if config is None:
         return Explanation(sentence, remedy)
     if reason == "non_text" and config.pdf:
-        remedy = f"they are neither text nor readable PDFs; {NO_SETTING}"
+        remedy = NO_SETTING
     elif reason == "redirect_refused" and config.limits.max_redirects:
-        remedy = "they redirect in a loop, or more often than limits.max_redirects"
+        remedy = "raise limits.max_redirects, unless they redirect in a loop"
     elif reason == "host_not_allowed" and config.allow_cited:
         remedy = "a host under network.addresses must be on the allowlist too"
     return Explanation(sentence, remedy)

@@ -1,7 +1,7 @@
 """`verify` and `judge` for Python callers."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from judgefetch._citations.checkers.choice import choose_checker
 from judgefetch._citations.checkers.llm.judge import MAX_TOKENS, make_judge
 from judgefetch._citations.checkers.llm.second_opinion import SecondOpinion
 from judgefetch._citations.input.answers import FIELDS, AnswerFile, answers_of
+from judgefetch._citations.input.tags import TagFields
 from judgefetch._citations.model import Answer, BadRow
 from judgefetch._citations.results import AnswerResult
 from judgefetch._citations.run.driver import (
@@ -33,6 +34,8 @@ def verify(
     *,
     checker: str | None = None,
     fields: Mapping[str, str] | None = None,
+    group_by: str | Sequence[str] = (),
+    label_field: str | None = None,
     fail_on: Collection[str] = VERIFY_FAULTS,
     jobs: int = VERIFY_JOBS,
 ) -> Iterator[AnswerResult]:
@@ -42,7 +45,8 @@ def verify(
     path. `fields` names other fields, as in `{"answer": "reply"}`. `checker` is a model's name
     or folder, or `"none"`. Rows whose sources are all in them need no `fetcher`.
     """
-    return check_rows(rows, fetcher, fields, fail_on, jobs, choose_checker(checker))
+    tags = _tag_fields(group_by, label_field)
+    return check_rows(rows, fetcher, fields, fail_on, jobs, choose_checker(checker), tags)
 
 
 def judge(
@@ -58,6 +62,8 @@ def judge(
     reuse: bool = False,
     checker: str | None = None,
     fields: Mapping[str, str] | None = None,
+    group_by: str | Sequence[str] = (),
+    label_field: str | None = None,
     fail_on: Collection[str] = JUDGE_FAULTS,
     jobs: int = JUDGE_JOBS,
 ) -> Iterator[AnswerResult]:
@@ -72,7 +78,8 @@ def judge(
         reuse=reuse,
     )
     checked = made.checked_by(SecondOpinion(choose_checker(checker)))
-    return check_rows(rows, fetcher, fields, fail_on, jobs, checked)
+    tags = _tag_fields(group_by, label_field)
+    return check_rows(rows, fetcher, fields, fail_on, jobs, checked, tags)
 
 
 def check_rows(
@@ -82,10 +89,11 @@ def check_rows(
     fail_on: Collection[str],
     jobs: int,
     checker: Checker | None,
+    tags: TagFields | None = None,
 ) -> Iterator[AnswerResult]:
     """Not a generator itself, so that bad arguments are reported at the call."""
     faults = require_known_faults([fail_on] if isinstance(fail_on, str) else fail_on)
-    answers = _answers(rows, fields or {})
+    answers = _answers(rows, fields or {}, tags or TagFields())
     runtime = runtime_of(fetcher or Fetcher(allowlist=()))
     if refuses_every_url(runtime) and isinstance(answers, Iterator):
         answers = list(answers)  # They are read twice.
@@ -93,16 +101,28 @@ def check_rows(
     return Run(runtime, checker, faults, jobs).one_pass(answers)
 
 
-def _answers(rows: Any, named: Mapping[str, str]) -> Iterable[Answer | BadRow]:
+def _tag_fields(group_by: str | Sequence[str], label_field: str | None) -> TagFields:
+    return TagFields([group_by] if isinstance(group_by, str) else group_by, label_field)
+
+
+def _answers(rows: Any, named: Mapping[str, str], tags: TagFields) -> Iterable[Answer | BadRow]:
     for role in named.keys() - FIELDS.keys():
         raise InputError(f"fields= has no role {role!r}; the roles are {', '.join(FIELDS)}")
     if isinstance(rows, str | os.PathLike):
-        return AnswerFile(Path(rows), named)
+        file = AnswerFile(Path(rows), named)
+        tags.require_usable(file.with_rows())
+        return tags.tagged(file.with_rows()) if tags.are_given else file
     if isinstance(rows, Mapping):
         raise TypeError("rows is one dict; pass a list of rows")
     if hasattr(rows, "columns") and hasattr(rows, "to_dict"):  # A DataFrame iterates over names.
         rows = rows.to_dict("records")
-    return answers_of(((f"row {n}", _plain(row, named)) for n, row in enumerate(rows, 1)), named)
+    placed = ((f"row {n}", _plain(row, named)) for n, row in enumerate(rows, 1))
+    if not tags.are_given:
+        return answers_of(placed, named)
+    kept = list(placed)
+    pairs = list(zip((row for _, row in kept), answers_of(kept, named), strict=True))
+    tags.require_usable(pairs)
+    return tags.tagged(pairs)
 
 
 def _plain(row: Any, named: Mapping[str, str]) -> object:

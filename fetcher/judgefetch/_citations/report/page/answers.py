@@ -35,7 +35,7 @@ class SourceView:
     label: str
     url: str | None
     notes: list[Explanation]
-    excerpts: Excerpts = Excerpts([], is_evidence=False)  # noqa: RUF009
+    excerpts: Excerpts
 
 
 @dataclass(frozen=True)
@@ -130,20 +130,20 @@ class AnswerView:
             if citation.status == Status.QUOTE_MISSING:
                 notes.append(explain(citation.status))
             if notes:
-                views.append(SourceView(label, citation.url, notes))
+                views.append(SourceView(label, citation.url, notes, Excerpts([])))
         return views
 
     def _faults(self) -> Iterator[str]:
-        explained = set()
+        explained = set[str | None]()
         for citation in self.result.citations:
-            # A model's verdict is said once, of its claim.
-            names = citation_faults(citation, self._fail_on)
-            for name in names if not citation.judge_call_id else set(names) - set(Verdict):
-                explained.add(citation.claim)
+            for name in citation_faults(citation, self._fail_on):
+                if name in Verdict:
+                    continue  # A model's verdict is said once, of its claim.
+                explained.add(name)
                 yield explain(name if name in citation.flags else code_of(citation)).sentence
         verdicts = Counter[Verdict]()
         for claim in self.result.claims:
-            if not claim_faults(claim, self._fail_on) or self._key(claim) in explained:
+            if not claim_faults(claim, self._fail_on) or claim.reason in explained:
                 continue
             if claim.reason:
                 yield explain(claim.reason).sentence

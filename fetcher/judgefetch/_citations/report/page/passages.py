@@ -21,7 +21,7 @@ class Piece(NamedTuple):
 
 class Excerpts(NamedTuple):
     passages: list[list[Piece]]
-    is_evidence: bool
+    is_evidence: bool = False
     """The marks are the checker's evidence, and not just words that the claim shares."""
 
 
