@@ -206,7 +206,7 @@ def test_an_erasure_names_the_files_that_a_run_wrote(verify, cli, flag):
 def test_a_resumed_run_says_that_it_stores_an_erased_row_again(verify, cli, monkeypatch):
     rows = {"answer": TRUE, "subject": "ann"}, FALSE
     with monkeypatch.context() as patched:
-        patched.setattr(citation_run, "_write_reports", interrupt)
+        patched.setattr(citation_run.Reports, "write", interrupt)
         assert verify(*rows).code == 130
     cli("ledger", "erase", "--subject", "ann")
     assert "was erased since it stopped" in verify(*rows).err

@@ -105,7 +105,7 @@ def test_citations_past_the_cap_are_reported_and_not_fetched(verify, lab):
     assert ran.outcomes == [("fetched", None)] * 4 + [
         ("unverifiable", r) for r in ("over_cap", "no_url")
     ]
-    assert (len(lab.requests), "1 over_cap: they are past the cap" in ran.err) == (4, True)
+    assert (len(lab.requests), "1 over_cap: raise --max-citations" in ran.err) == (4, True)
 
 
 def test_a_url_is_downloaded_once_a_pass_and_results_keep_their_order(verify, cli, lab):
