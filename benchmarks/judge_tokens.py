@@ -1,7 +1,7 @@
 """How many tokens `judge` sends for a claim with one citation.
 
     pip install 'tokenizers<1'
-    python benchmarks/judge_tokens.py DATA_FOLDER [--python ANOTHER_RELEASES_PYTHON]
+    python benchmarks/judge_tokens.py DATA_FOLDER
 
 The folder holds wice/dev.jsonl (WiCE, Kamoi et al.). The lab serves each claim's page under a name
 of its own. The model is a script on loopback: it fetches the page only if it was not shown any of
@@ -41,7 +41,7 @@ def frugal_judge(conversation):
     return Call({"url": url_in(conversation)})
 
 
-def conversations(rows, python):
+def conversations(rows):
     with Lab() as lab, ModelServer(frugal_judge) as model, tempfile.TemporaryDirectory() as folder:
         with Path(folder, "answers.jsonl").open("w") as answers:
             for number, row in enumerate(rows):
@@ -51,7 +51,8 @@ def conversations(rows, python):
                 question = f"What can you tell me about {about['claim_title']}?"
                 print(json.dumps({"question": question, "answer": answer}), file=answers)
         lab.write_config(folder, timeout_s=60.0)
-        command = [python, "-B", "-m", "judgefetch", "judge", "answers.jsonl", "--model", "judge"]
+        command = [sys.executable, "-B", "-m", "judgefetch", "judge", "answers.jsonl"]
+        command += ["--model", "judge", "--checker", "none"]
         done = subprocess.run(command, cwd=folder, env=os.environ | model.env, capture_output=True)
         if done.returncode not in (0, 1):
             sys.exit(done.stderr.decode())
@@ -68,11 +69,11 @@ def tokens_in(body, tokenizer):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--tokenizer", default="openai-community/gpt2")
     args = parser.parse_args()
     rows = [json.loads(line) for line in (args.data / "wice/dev.jsonl").read_text().splitlines()]
-    tokenizer, asked = Tokenizer.from_pretrained(args.tokenizer), conversations(rows, args.python)
+    tokenizer = Tokenizer.from_pretrained(args.tokenizer)
+    asked = conversations(rows)
     by_claim = defaultdict(int)
     for conversation in asked:
         by_claim[url_in(conversation)] += tokens_in(conversation.body, tokenizer)

@@ -56,9 +56,7 @@ def main():
     args = parser.parse_args()
     opinion = SecondOpinion(choose_checker(args.checker))
     chance = random.Random(0)
-    print(
-        "| Data | True claims | False claims | With a sentence of another page |"
-    )
+    print("| Data | True claims | False claims | With a sentence of another page |")
     for name, claims in claims_in(args.data):
         true = [(claim, page, evidence) for claim, is_true, page, evidence in claims if is_true]
         false = [

@@ -1,5 +1,7 @@
 """What a model said of each claim reaches the answer's result, and no stale or partial one does."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -72,3 +74,28 @@ def test_a_trial_of_a_few_rows_leaves_an_unfinished_run_to_resume(judge, model):
 def test_the_page_of_an_unfinished_run_says_so(judge):
     judge(lambda _: Failure(400), CLAIM, options=["--html", "r.html"])
     assert "This run did not finish" in Path("r.html").read_text()
+
+
+def test_a_row_with_chunks_is_judged_with_no_config_or_network(cli, model, lab):
+    row = {"response": "Sales rose in May [2].", "retrieved_contexts": ["Rain fell.", SENTENCE]}
+    Path("rows.jsonl").write_text(json.dumps(row))
+
+    def script(conversation):
+        [label] = re.findall(r'<chunk id="\w+" label="(.*)">', conversation.prompt)
+        return verdict(url=label)
+
+    model.script = script
+    ran = cli("judge", "rows.jsonl", "--json", "--model", "claude-test")
+    assert (ran.code, ran.statuses, ran.results[0]["score"]) == (0, ["supported"], 1)
+    assert (ran.citations[0].get("url"), lab.requests) == (None, [])
+
+
+def test_a_live_model_reads_the_same_recorded_pass_as_the_quote_check(verify, judge, cli, lab):
+    row = {"id": "a", "answer": f"{CLAIM} Sales rose against all forecasts ({URL})."}
+    verify(row)
+    lab.page(URL, "<p>The sales report for May has been withdrawn, with its forecasts.</p>")
+    verify(row)
+    cli("ledger", "export", "-o", "tape")
+    assert (
+        judge(lambda _: verdict(), row, options=["--replay", "tape"]).statuses == ["supported"] * 2
+    )

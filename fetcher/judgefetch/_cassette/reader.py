@@ -36,9 +36,15 @@ class Cassette:
         return (self._recording(name) for name in self._files if name.startswith("calls/"))
 
     def match(
-        self, case_id: str | None, answer: str, citations: Sequence[str], slot: str | None
+        self,
+        case_id: str | None,
+        answer: str,
+        citations: Sequence[str],
+        slot: str | None,
+        *,
+        again: bool = False,
     ) -> Recording | None:
-        """The recorded call to replay for this one."""
+        """Return the next recorded call to replay for this one, or with `again` the last."""
         answer_hash = content_hash(to_bytes(answer))
         names = (format.call_name(case_id, answer_hash, number) for number in itertools.count(1))
         first = next(names)
@@ -47,7 +53,7 @@ class Cassette:
         if first not in self._matches:
             found = [first, *itertools.takewhile(self._files.__contains__, names)]
             self._matches.setdefault(first, _Matches([self._recording(name) for name in found]))
-        return self._matches[first].take(tuple(citations), slot)
+        return self._matches[first].take(tuple(citations), slot, again)
 
     def pages_of_case(self, case_id: str | None, citations: Sequence[str]) -> Recording | None:
         """Join the calls of one answer, in a cassette that has a call for each claim."""
@@ -156,11 +162,18 @@ class _Matches:
             key: itertools.cycle([each for each in group if each.ended] or group)
             for key, group in groups.items()
         }
+        self._last: dict[object, Recording] = {}
 
-    def take(self, citations: tuple[str, ...], slot: str | None) -> Recording | None:
+    def take(self, citations: tuple[str, ...], slot: str | None, again: bool) -> Recording | None:
         key: tuple[tuple[str, ...], str | None] | None = (citations, slot)
         if key not in self._turns:
             cited = set(citations)
             near = (each for each in self._turns if slot in (None, each[1]))
             key = max(near, key=lambda each: len(cited.intersection(each[0])), default=None)
-        return next(self._turns[key]) if key else None
+        if key is None:
+            return None
+        if again and key in self._last:
+            return self._last[key]
+        recording = next(self._turns[key])
+        self._last[key] = recording
+        return recording

@@ -36,7 +36,11 @@ class ReplaySource(PageSource):
         }
 
     def open(self, context: CallContext, new: NewCall) -> CallPages:
-        recording = self._cassette.match(new.case_id, new.answer, new.citations, new.slot)
+        # A judge must read the pages that its answer's call read, and not those of another pass.
+        again = new.replay_only is not None
+        recording = self._cassette.match(
+            new.case_id, new.answer, new.citations, new.slot, again=again
+        )
         if recording is None and new.slot == ANSWER_SLOT:
             recording = self._cassette.pages_of_case(new.case_id, new.citations)
         context = _as_recorded(context, new, recording) if recording else context
