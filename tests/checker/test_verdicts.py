@@ -63,6 +63,15 @@ def test_the_same_wording_is_not_support(question, reading):
     assert assessment.verdict == "undecided"
 
 
+@pytest.mark.parametrize(
+    ("page", "entails"), [("Tea is served at four.", 0.7), ("The ferry is blue.", 0.4)]
+)
+def test_a_page_with_few_of_the_words_needs_a_surer_model(question, page, entails):
+    batch = [question(CLAIM, page), question(CLAIM, SAYS_SO)]
+    assessments = scripted(lambda premise: Entailment(entails, 0.0005)).check(batch)
+    assert [each.verdict for each in assessments] == ["undecided", "supported"]
+
+
 def test_a_figure_that_the_page_lacks_raises_the_bar(question):
     checker = scripted(lambda premise: Entailment(0.8, 0.02))
     page = "The ferry carries 40 cars."

@@ -18,6 +18,7 @@ from judgefetch._text.terms import Kind, terms
 
 _LEAD_FOR_SUPPORT = 1.0  # of entailment over contradiction
 _LEAST_ENTAILMENT = -4.5  # about 1%
+_LEAST_ENTAILMENT_WITH_NO_SHARED_TERM = 2.0
 _NEUTRAL_OVERLAP = 0.55
 _OVERLAP_FOR_EACH_TERM = 1.5
 _MAX_TERMS = 15
@@ -66,9 +67,19 @@ def support_margin(reading: Entailment, wording: Wording) -> float:
     margin += weight * (wording.overlap - _NEUTRAL_OVERLAP)
     if wording.lacks_a_figure:
         margin -= _FOR_A_MISSING_FIGURE
-    if entails < _LEAST_ENTAILMENT or contradicts > 0:
-        return min(margin, entails - contradicts, entails)
+    floor = _least_entailment(wording)
+    if entails < floor or contradicts > 0:
+        return min(margin, entails - max(floor, 0))
     return margin
+
+
+def _least_entailment(wording: Wording) -> float:
+    """The model's doubt is overruled only by passages that have most of the claim's terms."""
+    if not wording.shared_terms:
+        return _LEAST_ENTAILMENT_WITH_NO_SHARED_TERM
+    if 2 * wording.shared_terms < wording.terms:
+        return 0.0
+    return _LEAST_ENTAILMENT
 
 
 def contradicts(reading: Entailment, wording: Wording) -> bool:
