@@ -7,6 +7,7 @@ import pytest
 
 import written_claims as written
 from judgefetch._citations.checkers.local import DEFAULT_MODEL, DEFAULT_REVISION, load
+from judgefetch._cli import main
 
 FALSE = [*written.NEGATED, *written.CHANGED_FIGURES, *written.SWAPPED_ROLES]
 
@@ -152,3 +153,17 @@ def test_integer_products_are_close_and_each_row_has_its_own_scale():
     errors = (layer(rows) - exact).norm(dim=1) / exact.norm(dim=1)
     assert errors.max() < 0.01
     assert torch.equal(layer(rows)[1:], layer(rows[1:]))
+
+
+@pytest.mark.real_checker
+def test_verify_uses_it_unasked_and_fails_a_contradicted_answer(checker, lab, capsys):
+    url = "https://trials.test/velmora"
+    lab.page(url, "".join(f"<p>{line}</p>" for line in written.TRIAL.splitlines()))
+    lab.write_config(".", timeout_s=60.0)
+    answer = f"Velmora is unsafe for children under twelve ({url})."
+    rows = [{"answer": answer}, {"answer": answer.replace("unsafe", "safe")}]
+    Path("answers.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert main(["verify", "answers.jsonl", "--json"]) == 1
+    results = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [result["claims"][0]["verdict"] for result in results] == ["supported", "contradicted"]
+    assert results[0]["checker"] == checker.name
