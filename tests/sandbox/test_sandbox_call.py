@@ -114,7 +114,7 @@ def test_with_no_call_a_fetcher_still_follows_cited_urls_over_the_open_web(lab):
     Path("answers.jsonl").write_text(
         '{"id": 1, "answer": "It is so (https://blog.test/post?id=7)."}'
     )
-    done = sandbox("--", "judgefetch", "verify", "answers.jsonl", "--json")
+    done = sandbox("--", "judgefetch", "verify", "answers.jsonl", "--json", "--checker", "none")
     assert json.loads(done.stdout)["citations"][0]["status"] == "fetched", done.stderr
     assert lab.requests[0].target == "/post?id=7"
     assert "the proxy refused" not in done.stderr
