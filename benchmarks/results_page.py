@@ -80,33 +80,39 @@ def write(count, path):
 
 
 def open_in_chromium(path):
-    """Return the seconds until the page has loaded, and until it can filter every answer."""
+    """Return the seconds until it has loaded and until it has every answer, and those of CPU."""
     with sync_playwright() as playwright:
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
         tab = browser.new_context(offline=True).new_page()
+        session = browser.new_browser_cdp_session()
+
+        def cpu_seconds():
+            processes = session.send("SystemInfo.getProcessInfo")["processInfo"]
+            return sum(process["cpuTime"] for process in processes)
+
+        cpu_before = cpu_seconds()
         start = time.perf_counter()
         tab.goto(path.as_uri(), timeout=120_000)
         loaded = time.perf_counter() - start
         while "loading" in tab.inner_text("#shown"):
-            time.sleep(0.02)
-        return loaded, time.perf_counter() - start
+            time.sleep(0.1)
+        return loaded, time.perf_counter() - start, cpu_seconds() - cpu_before
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--answers", type=int, nargs="+", default=[1_000, 10_000])
-    print("answers  page MB  CPU s  peak MB  opens in s  all ready in s")
+    print("answers  page MB  CPU s  peak MB  opens in s  all ready in s  browser CPU s")
     for count in parser.parse_args().answers:
         with TemporaryDirectory() as folder:
             path = Path(folder, "results.html")
             with ProcessPoolExecutor(1) as pool:
                 seconds, peak = pool.submit(write, count, path).result()
-            loaded, ready = open_in_chromium(path)
+            loaded, ready, browser_cpu = open_in_chromium(path)
             size = path.stat().st_size / 1e6
-        print(
-            f"{count:7,}  {size:7.1f}  {seconds:5.1f}  {peak:7.0f}  {loaded:10.1f}  {ready:14.1f}"
-        )
+        writing = f"{count:7,}  {size:7.1f}  {seconds:5.1f}  {peak:7.0f}"
+        print(f"{writing}  {loaded:10.1f}  {ready:14.1f}  {browser_cpu:13.1f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How often the intervals cover the truth, and how often `compare` raises a false alarm.
 
-    python benchmarks/results_simulation.py [--trials 400]
+    python benchmarks/results_simulation.py [--trials 200]
 
 Everything is seeded. An answer's claims hold with a chance of its own, drawn from a beta
 distribution, which gives them the stated correlation. Each run draws its answers anew, so no
@@ -18,7 +18,7 @@ from judgefetch._citations.report.compare.runs import JudgedClaim, RowRecord, St
 from judgefetch._citations.report.intervals import interval, share_interval
 from judgefetch._citations.scores import Counts
 
-ANSWERS = (1, 3, 10, 50, 200)
+ANSWERS = (1, 3, 10, 100)
 FAULT = 0.1  # the chance that a claim which is not supported fails its answer
 
 
@@ -75,7 +75,7 @@ def alarm(random, answers, correlation, size, fall=0.0, groups=0):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=400)
+    parser.add_argument("--trials", type=int, default=200)
     trials = parser.parse_args().trials
 
     def row(name, trial, *settings, least=1):

@@ -22,10 +22,9 @@ def rebuilt[T](kind: type[T], data: Any) -> T:
 
 
 def _rebuilt(kind: Any, data: Any) -> Any:
-    if data is None or kind is str:
+    if data is None or kind in (str, int, float, bool):
         return data
-    origin = get_origin(kind)
-    inner = [each for each in get_args(kind) if each is not NoneType]
+    origin, inner = _parts(kind)
     if origin is UnionType:
         return _rebuilt(inner[0], data)
     if origin in (list, tuple):
@@ -38,6 +37,11 @@ def _rebuilt(kind: Any, data: Any) -> Any:
     if isinstance(kind, type) and issubclass(kind, Enum):
         return kind(data)
     return data
+
+
+@cache
+def _parts(kind: Any) -> tuple[Any, list[Any]]:
+    return get_origin(kind), [each for each in get_args(kind) if each is not NoneType]
 
 
 @cache
