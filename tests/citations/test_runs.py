@@ -17,6 +17,8 @@ COMMAND = [
     "--json",
     "--model",
     "gpt-test",
+    "--checker",
+    "none",
     "--jobs",
     "1",
     "-o",
