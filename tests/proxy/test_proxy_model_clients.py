@@ -41,9 +41,16 @@ def thinking_tool_call(_):
     return Reply(json.dumps({"choices": [{"message": message}]}), content_type="application/json")
 
 
+class WithRealIds(ModelServer):
+    def answer(self, path, body):
+        """pydantic-ai refers back only to a response whose id looks like one of OpenAI's."""
+        reply = super().answer(path, body)
+        return reply | {"id": f"resp_{reply['id']}"} if isinstance(reply, dict) else reply
+
+
 @pytest.fixture(scope="module")
 def local():
-    with ModelServer(lambda said: "Done." if said.results else Call({"url": "u"})) as server:
+    with WithRealIds(lambda said: "Done." if said.results else Call({"url": "u"})) as server:
         yield server
 
 

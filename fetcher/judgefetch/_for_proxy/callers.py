@@ -109,8 +109,6 @@ class Callers:
                 return False
             if "via" in attempt.facts or "sandboxed" in attempt.facts:  # A judge knows its id.
                 return False
-            if attempt.facts.get("sandboxed"):  # A sandboxed command can add such a record.
-                return False
             if reading.find(db, attempt.id, "outcome") or has_ended(db, attempt.call):
                 return False
         return time.time() < attempt.at + DEFAULT_LIFETIME_S
