@@ -54,8 +54,9 @@ def nonce_in(text):
     return nonce
 
 
-def test_an_honest_page_arrives_whole_and_fenced(grade, site, model):
-    text = " ".join(f"w{number}" for number in range(25_000))
+def test_an_honest_page_arrives_whole_and_fenced(grade, site, model, request):
+    words = 5_000 if "mcp" in request.node.name else 25_000  # The server's own limit is lower.
+    text = " ".join(f"w{number}" for number in range(words))
     site.page(PAGE, f"<p>{text}</p>")
     [verdict] = grade(f"It is so ({PAGE}).")
     asked = judge_turns(model)[0]
