@@ -87,7 +87,7 @@ def test_groups_are_in_the_rows_the_summary_and_the_terminal(run):
     rows = [
         {"answer": PASSES, "Topic": "law", "meta": {"level": 1}},
         {"answer": FAILS, "Topic": " tax\x1b ", "meta": {"level": 1.0}},
-        {"answer": UNSURE, "Topic": "law"},
+        {"answer": UNSURE, "Topic": "LAW", "meta": {"level": "NaN"}},
         {"Topic": "law", "meta": {"level": "1"}},
     ]
     ran, summary = run(rows, "--group-by", "topic", "--group-by", "meta.level", "-o", "out")

@@ -1,6 +1,7 @@
 """The user's own fields of a row: the groups that it belongs to, and its good or bad label."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ NO_VALUE = "(none)"
 MAX_GROUPS = 1_000
 """How many values one field may have."""
 _MAX_VALUE = 200  # characters
+_EMPTY_CELLS = ("", "nan", "n/a", "#n/a", "<na>", "null")
 
 # All spellings are as `field_key` gives them.
 _TRUE = {"true", "t", "yes", "y", "1", "+1"}
@@ -31,20 +33,7 @@ _BAD = {
     *("unfaithful", "ungrounded", "hallucinated", "hallucination"),
     *("thumbsdown", "👎", "✗", "✘", "❌"),
 }
-_UNLABELLED = {
-    "",
-    "n/a",
-    "#n/a",
-    "na",
-    "<na>",
-    "nan",
-    "none",
-    "null",
-    "?",
-    "unsure",
-    "unknown",
-    "skip",
-}
+_UNLABELLED = {*_EMPTY_CELLS, "na", "none", "?", "unsure", "unknown", "skip"}
 # In a field with such a name, `true` is the bad answer.
 _NAMES_A_FAULT = re.compile(
     r"(is|has|contains)?(bad|fail(ed|ure)?|wrong|incorrect|errors?|unsupported|unfaithful"
@@ -69,8 +58,14 @@ class TagFields:
 
     def tagged(self, rows: Iterable[_Row]) -> Iterator[Answer | BadRow]:
         """Yield each answer with its tags. It comes beside the row that it was read from."""
+        spellings: dict[tuple[str, str], str] = {}
         for row, answer in rows:
-            groups = {name: _group(first(row, name)) for name in self.group_by}
+            groups = {}
+            for name in self.group_by:
+                value = _group(first(row, name))
+                # `Law` and `law` are one group, under the spelling that came first.
+                key = name, unicodedata.normalize("NFKC", value).casefold()
+                groups[name] = spellings.setdefault(key, value)
             tags = Tags(groups)
             if self.label_field and isinstance(answer, Answer):
                 try:
@@ -101,8 +96,12 @@ class TagFields:
 
 def _group(value: object) -> str:
     if isinstance(value, list):
-        return ", ".join(sorted(map(_text, value)))[:_MAX_VALUE] or NO_VALUE
-    return _text(value)[:_MAX_VALUE] or NO_VALUE
+        text = ", ".join(sorted(map(_text, value)))
+    else:
+        text = _text(value)
+    if text.lower() in _EMPTY_CELLS:
+        return NO_VALUE
+    return text[:_MAX_VALUE]
 
 
 def _text(value: object) -> str:

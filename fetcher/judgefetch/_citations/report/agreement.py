@@ -1,5 +1,6 @@
 """How far the check agrees with the user's own labels."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -57,8 +58,15 @@ class Agreement(AgreementFigures):
 def pairings(result: AnswerResult) -> Iterator[Pairing]:
     if result.label:
         yield Pairing(result.label, result.outcome)
+    if not result.claim_labels:
+        return
+    in_order = sorted(result.claims, key=lambda claim: claim.start)
+    starts = [claim.start for claim in in_order]
+    longest = max((claim.end - claim.start for claim in in_order), default=0)
     for labelled in result.claim_labels:
-        claims = [claim for claim in result.claims if _is_same(labelled, claim)]
+        first = bisect_left(starts, labelled.start - longest)
+        nearby = in_order[first : bisect_left(starts, labelled.end)]
+        claims = [claim for claim in nearby if _is_same(labelled, claim)]
         if not claims:
             yield Pairing(labelled.label, None)
             continue

@@ -177,8 +177,8 @@ class _Comparison:
         return Shifts(not_failed, score, shift(pairs, _CEILING, tests=tests), None)
 
     def _emptied(self) -> int:
-        if not self._has_one_checker or (not self._after.has_claims and not self._after.checker):
-            return 0  # Results of the first release have no claims.
+        if not (self._has_one_checker and self._after.lists_claims):
+            return 0
         lost = sum(bool(pair.before[0].claims) - bool(pair.after[0].claims) for pair in self._pairs)
         return max(lost, 0)
 

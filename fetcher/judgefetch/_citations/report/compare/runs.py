@@ -49,7 +49,8 @@ class StoredRun:
     passes: int
     cassette: str | None
     checker: str | None
-    has_language_model: bool
+    has_tokens: bool
+    """Its checker is a language model, and its results have claims."""
     has_ids: bool
     coverage: float | None
 
@@ -60,6 +61,11 @@ class StoredRun:
     @property
     def has_claims(self) -> bool:
         return any(row.claims for rows in self.rows.values() for row in rows)
+
+    @property
+    def lists_claims(self) -> bool:
+        """False for results of the first release, whose answers only seem to have none."""
+        return self.has_claims or self.checker not in (None, UNNAMED_MODEL)
 
 
 def read_run(path: Path) -> StoredRun:
@@ -98,7 +104,7 @@ def read_run(path: Path) -> StoredRun:
         passes=len(ids_by_pass),
         cassette=cassettes.pop(),
         checker=checkers.pop() if checkers else None,
-        has_language_model=has_tokens,
+        has_tokens=has_tokens,
         has_ids=has_ids,
         coverage=counts.coverage,
     )
@@ -132,9 +138,7 @@ def _record(result: AnswerResult) -> RowRecord:
 def have_one_checker(before: StoredRun, after: StoredRun) -> bool:
     """Results that do not name their language model are taken to have had the other run's."""
     if UNNAMED_MODEL in (before.checker, after.checker):
-        return before.has_language_model == after.has_language_model and (
-            before.has_language_model or before.checker == after.checker
-        )
+        return before.checker == after.checker or (before.has_tokens and after.has_tokens)
     return before.checker == after.checker
 
 

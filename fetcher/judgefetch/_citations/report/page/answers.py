@@ -67,6 +67,9 @@ class AnswerView:
         self._longest_claim = max(map(len, self._by_claim), default=0)
         self._read = {passage.source for claim in result.claims for passage in claim.passages}
         self._disagreements = [pairing for pairing in pairings(result) if pairing.disagrees]
+        self._opposite_labels = {
+            each.claim.id: each.label for each in self._disagreements if each.claim
+        }
         in_order = sorted(result.claims, key=lambda claim: (claim.start, claim.end))
         self._claims = [self._claim(number, claim) for number, claim in enumerate(in_order, 1)]
 
@@ -177,7 +180,7 @@ class AnswerView:
         for citation in filter(None, citations.values()):
             faults += citation_faults(citation, self._fail_on)
         facets = [f"verdict:{claim.verdict}", *(f"fault:{name}" for name in dict.fromkeys(faults))]
-        label = next((each.label for each in self._disagreements if each.claim is claim), None)
+        label = self._opposite_labels.get(claim.id)
         if label:
             facets.append(DISAGREES)
         note = None

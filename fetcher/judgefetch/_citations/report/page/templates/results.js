@@ -119,10 +119,13 @@ function point(element) {
   element.scrollIntoView();
 }
 
-async function unpack(block) {
-  const binary = atob(block.textContent);
-  const bytes = new Uint8Array(binary.length);
-  for (let n = 0; n < binary.length; n++) bytes[n] = binary.charCodeAt(n);
+function decoded(base64) {
+  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(base64);
+  return Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+}
+
+function unpack(block) {
+  const bytes = decoded(block.textContent);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).json();
 }
@@ -132,7 +135,9 @@ async function start() {
   controls.hidden = false;
   show();
   followLink();
-  for (const batch of await Promise.all(blocks.splice(0).map(unpack))) entries.push(...batch);
+  if (blocks.length === 0) return;
+  // One piece at a time, so that the page can be drawn and used meanwhile.
+  while (blocks.length > 0) entries.push(...(await unpack(blocks.shift())));
   match();
   show();
   if (!linked) followLink();
