@@ -174,6 +174,7 @@ def test_the_demo(lab, capsys):
 def test_the_sample_answers(cli, lab, write):
     lab.page("https://peps.python.org/pep-0020/", "Beautiful is better than ugly.")
     lab.page("https://peps.python.org/pep-0008/", "At most 79 characters.")
+    lab.page("https://arxiv.org/*", "It is based solely on attention.")
     write([])
     ran = cli("verify", Path(__file__).parents[2] / "examples/answers.jsonl", "--json")
-    assert ran.statuses == ["quote_found", "quote_missing", "fetched", "refused"]
+    assert ran.statuses == ["quote_found", "quote_missing", "fetched", "refused", "fetched"]
