@@ -95,6 +95,8 @@ def test_azures_citations():
         {"2": TEXTS[1], "1": TEXTS[0]},
         [{"id": 2, "text": TEXTS[1]}, {"id": 1.0, "text": TEXTS[0]}],
         [{"id": 4711, "text": TEXTS[0]}, {"id": "f3a", "content": TEXTS[1]}],
+        [{"id": 0, "text": TEXTS[0]}, {"id": 1, "text": TEXTS[1]}],
+        {"data_points": {"text": [f"a.md: {TEXTS[0]}", f"b.md: {TEXTS[1]}"]}},
         json.dumps(TEXTS),
         f"[{TEXTS[0]!r}\n {TEXTS[1]!r}]",
     ],
@@ -126,10 +128,24 @@ def test_chunks_of_one_file_keep_apart():
     assert found(f"{FERRY} [1]. {FERRY} [2].", chunks) == expected
 
 
+@pytest.mark.parametrize("entry", ["news.md", "The city's news"])
+def test_the_answers_own_list_may_name_chunks(entry):
+    chunks = [{"source": "news.md", "text": text} for text in [*"abcdef", TEXTS[0]]]
+    outcomes = [
+        checked(f"{q} [1].\n\nSources:\n[1] {entry}", chunks).outcome for q in (BRIDGE, FALSE)
+    ]
+    assert outcomes == ["passed", "failed"]
+
+
 def test_ids_in_a_field_of_their_own():
     ids = ["kb-7", "kb-3"]
     assert found(f"{FERRY} [kb-3].", TEXTS, retrieved_context_ids=ids) == [("kb-3", "quote_found")]
     assert checked(f"{FERRY} [kb-1].", TEXTS, retrieved_context_ids=ids).outcome == "failed"
+
+
+@pytest.mark.parametrize("cell", ["[7, 3]", "[7 3]", "['7' '3']"])
+def test_ids_in_a_cell(cell):
+    assert found(f"{FERRY} [3].", TEXTS, retrieved_context_ids=cell) == [("chunk 3", "quote_found")]
 
 
 def test_with_no_marker_each_claim_is_checked_against_all_chunks(checker):
@@ -162,6 +178,7 @@ def test_a_marker_that_may_be_honest_does_not(marker, chunks):
         {"contexts": [{"url": A, "title": "News", "snippet": "The bridge…"}]},
         {"contexts": [A]},
         {"source": "a-data-set"},
+        {"context": {"user": "ann", "tier": "gold"}},
     ],
 )
 def test_what_is_no_chunk_convicts_no_quote(row):

@@ -220,6 +220,13 @@ def test_an_author_and_a_year_cite_their_entry(verify, claim, entry):
     assert found(ran) == [(B, "fetched"), (A, "quote_missing")]
 
 
+@pytest.mark.parametrize("ids", [(0, 1), (101, 205)])
+def test_ids_that_the_answer_plainly_does_not_use(verify, ids):
+    sources = [{"id": id, "url": url} for id, url in zip(ids, (A, B), strict=True)]
+    ran = verify({"answer": f"It says {BRIDGE} [1]. It says {FERRY} [2].", "sources": sources})
+    assert ran.statuses == ["quote_found"] * 2
+
+
 @pytest.mark.parametrize("key", ["id", "label"])
 def test_a_sources_own_label_outranks_its_position(verify, key):
     sources = [{key: "5", "url": B}, {key: 2, "url": A}, {key: "port", "url": B}]

@@ -46,6 +46,11 @@ def sources(text, citations=()):
         ("The town has sights [1].\n- A bridge", [("OWN", A), ("BORROWED", A)]),
         ("The bridge opened [1]. It is long. Cats fly.", [("OWN", A), ("BORROWED", A), ("OWN",)]),
         (f"The bridge opened. Cats fly.\n\nSource: {A}", [("OWN", A)] * 2),
+        (f"The bridge opened.\n\nSource: City Council, {A}", [("OWN", A)]),
+        (
+            f"Cats fly [2].\n\n[Dogs swim.]({A})\n\nToll: [$20]({A})",
+            [("OWN", B), *[("OWN", A)] * 2],
+        ),
     ],
 )
 def test_whose_citation_a_sentence_has(text, expected):
@@ -65,6 +70,10 @@ def test_whose_citation_a_sentence_has(text, expected):
         ("The city built a bridge. It is long [1].", "The city built a bridge. It is long."),
         ("The city built a bridge [2]. It is long [1].", "It is long."),
         ("The bridge is new. It is wise to walk [1].", "It is wise to walk."),
+        (f"The bridge opened ([The city]({A})).", "The bridge opened."),
+        (f"The bridge opened. [The city]({A})", "The bridge opened."),
+        (f"The [bridge]({A}) opened (source: {B}).", "The bridge opened."),
+        ("According to my search, cats are small. They purr [1].", "Cats purr."),
         ("The bridge is new. This ferry is old [1].", "This ferry is old."),
     ],
 )
@@ -97,13 +106,20 @@ HIDING_PLACES = [
         "Did you know that {}?",
         "Why? {}.",
         "— {}",
+        "Source: {}",
         "## {}.",
         "- **{}:**\n  - Yes",
     ),
     *("{}, and the reasons are:\n- Rust", "{}, as the following shows:", "Let me know if {}."),
     *(f"[{{}}.]({A})", f"**Site:** [{{}}.]({A})", f"![chart]({A}) {{}}.", f"{{}}.\nSource: {A}"),
     *(f"Sources:\n- {A}\n- {{}}.", f"Sources:\n1. {A}\n2. {{}}.", "So <think>{}.</think>"),
-    *("| {} |", "| a |\n|---|\n| {} |", "| {} |\n|---|", "It says “a b c” [1]. {}."),
+    *(
+        "| {} |",
+        "| a |\n|---|\n| {} |",
+        "| {} |\n|---|",
+        "| {} |\n|---|\n| a |",
+        "It says “a b c” [1]. {}.",
+    ),
 ]
 
 
@@ -133,7 +149,12 @@ def test_a_marker_that_selects_none_of_the_sources_is_invented(text):
     "text",
     [
         *("It fell in [2024].", "Rome fell [476].", "Take x[7].", "Then items[7] is set."),
-        *("It lies in [5, 9].", "The range [5-9] is safe.", "It rose citeturn0search7."),
+        *(
+            "It lies in [5, 9].",
+            "The range [5-9] is safe.",
+            "Do step [7].",
+            "It rose citeturn0search7.",
+        ),
         f"It rose [7].\n\nReferences\n[1] {A}\n[7] Lee K. Ferries. Oslo, 2020.",
         f"It rose [7].\n\n[1] {A}\n[7] The harbour's yearbook",
         f"It rose [3].\n\nSources:\n- {A}\n- {B}\n- {B}/c",

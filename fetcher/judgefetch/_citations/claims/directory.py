@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from unicodedata import normalize
 from urllib.parse import unquote
@@ -70,7 +71,7 @@ class Directory:
     def numbered(self, number: str, *, is_sure: bool) -> _Sources:
         """Return what `[number]` selects. `is_sure` says that it can only be a marker."""
         if sources := self._by_number.get(number):
-            return sources[:_MAX_PAGES]
+            return sources[: _MAX_NAMESAKES if isinstance(sources[0], Chunk) else _MAX_PAGES]
         is_invented = is_sure and self._lacks(number)
         return (Unresolved(f"[{number}]", is_invented, is_a_work=number in self._by_number),)
 
@@ -120,11 +121,27 @@ class Directory:
         counted: Sequence[Listing] = listed
         if not self._has_pages and not _unique(listed):
             counted = self._answer.retrieved or listed
+        if self._ignores_own_numbers(counted):
+            counted = [replace(each, number=None) for each in counted]
         numbers = _by_number(counted, first=0 if self.counts_from_zero else 1)
         for number, sources in _by_number([e for e in entries if e.number], first=1).items():
             if sources or counted is not listed or number not in numbers:
                 numbers[number] = sources
+        # The answer has its own title for a chunk, and we cannot tell which one it means.
+        for entry in entries if counted and not self._has_pages else ():
+            if entry.number and not entry.sources and not _YEAR.search(entry.entry):
+                numbers[entry.number] = self._chunks if len(self._chunks) <= _MAX_NAMESAKES else ()
         return numbers
+
+    def _ignores_own_numbers(self, listings: Sequence[Listing]) -> bool:
+        """Return whether the answer plainly counts from 1, though its sources have other ids."""
+        own = {int(each.number) for each in listings if each.number}
+        if not own or self.counts_from_zero:
+            return False
+        used = set(map(int, re.findall(r"\[\D{0,10}(\d{1,3})\b", self._answer.text)))
+        if own == set(range(len(listings))):
+            return len(listings) in used
+        return self._has_pages and min(own) > len(listings) and own.isdisjoint(used)
 
     def _lacks(self, number: str) -> bool:
         """Return whether it is sure that the answer has sources, and none with this number."""

@@ -47,7 +47,8 @@ _REMARK = re.compile(r"(?:(?<=,)|:| ?[-–—]) *+[^\W\d]{3}")  # [1, abstract],
 _BEFORE_NAME = re.compile(rf"(?:see|{_WORD}|ids?|file|from)[:：=] ?|(?:see|{_WORD}) ")
 # Numbers in brackets after these are values, as in "the range [5, 9]".
 _BEFORE_VALUES = re.compile(
-    r"(?:\b(?:range|interval|list|array|vector|index|shape|is|are|returns?|between|CI|IQR):?|=) ?\Z"
+    r"(?:\b(?:range|interval|list|array|vector|index|shape|is|are|returns?|between|CI|IQR"
+    r"|[Ss]ection|[Ss]tep|[Ff]igure|[Tt]able|[Ee]quation|[Oo]ption|[Pp]aragraphs?|line):?|=) ?\Z"
 )
 _BEFORE_PAIR = re.compile(r"\b(?:in|of|on|to|from|over|within) \Z")
 _VARIABLE = re.compile(r"(?:(?<![\w'’])[a-z]{1,3}|[a-z][_.][a-z]\w*+)\Z", re.ASCII)

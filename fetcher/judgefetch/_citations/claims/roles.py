@@ -30,7 +30,7 @@ def role_of(sentence: Sentence) -> Role:
         asserts = is_cited_sentence or wording.is_full_sentence(text)
         return Role.STATEMENT if asserts and not wording.is_question(text) else Role.HEADING
     if paragraph.kind is Kind.TABLE_HEAD and paragraph.has_children:
-        return Role.LEAD_IN
+        return Role.STATEMENT if any(map(_is_a_clause, text.split("|"))) else Role.LEAD_IN
     if sentence.has_quote:
         return Role.STATEMENT
     if sentence.is_pointer:
@@ -47,11 +47,17 @@ def role_of(sentence: Sentence) -> Role:
     return Role.STATEMENT
 
 
+def _is_a_clause(cell: str) -> bool:
+    """A column's name, such as "Date first opened", may have a verb, but is short."""
+    return len(cell.split()) > 4 and wording.has_verb(cell) and not wording.is_label(cell)
+
+
 def _role_of_pointer(sentence: Sentence) -> Role:
     """A link's words may be a whole sentence, and are otherwise only a title."""
     words = sentence.text
     is_only_links = not re.search(r"[\w(]", sentence.outside_links)
-    if is_only_links and sentence.is_whole and wording.has_verb(words):
+    has_own_stop = sentence.is_whole and not sentence.outside_links
+    if has_own_stop or (is_only_links and sentence.is_whole and wording.has_verb(words)):
         return Role.ASIDE if wording.is_question(words) else Role.STATEMENT
     return Role.POINTER if sentence.sources else Role.ASIDE
 
@@ -62,7 +68,8 @@ def _role_of_lead_in(sentence: Sentence) -> Role:
     if not after_label.endswith((":", "：")):
         # The colon leads to a link, as in "Site: [Acme](URL)".
         link = re.split("[:：]", sentence.text, maxsplit=1)[-1]
-        is_title = not (sentence.is_whole and wording.has_verb(link))
+        is_sentence = sentence.is_whole and wording.has_verb(link)
+        is_title = not is_sentence and not re.match(r"\W*\d", link)
         return Role.ASIDE if wording.is_label(text) and is_title else Role.STATEMENT
     if wording.is_label(sentence.text):
         if sentence.sources and not sentence.paragraph.has_children:

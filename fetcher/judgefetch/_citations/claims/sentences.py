@@ -14,7 +14,7 @@ from judgefetch._citations.claims.markdown import Kind
 from judgefetch._citations.claims.mentions import Mention, mentions
 from judgefetch._citations.claims.paragraphs import Paragraph
 from judgefetch._citations.claims.quotations import quotations, quoted_spans
-from judgefetch._citations.claims.wording import is_pointer
+from judgefetch._citations.claims.wording import is_label, is_pointer
 from judgefetch._citations.model import CitedRange, SourceRef, Unresolved
 from judgefetch._text.sentences import ABBREVIATIONS
 
@@ -41,7 +41,8 @@ _SENTENCE_END = re.compile(
 _WORDS = re.compile(r"[^\W_](?:.*[^\W_])?", re.DOTALL)
 # Gemini and ChatGPT mark where cited text begins and ends.
 _LEFT_OVER = re.compile(
-    r"\([ ,;]{0,20}\)|（[ ，]{0,20}）|<>|\[[ ,;]{0,20}\]|``|</a>|\[cite_start\]|[\ue203-\ue206]"
+    r"\((?:[ ,;:]|[Ss]ee|also|[Ss]ources?|via){0,20}\)|"
+    r"（[ ，]{0,20}）|<>|\[[ ,;]{0,20}\]|``|</a>|\[cite_start\]|[\ue203-\ue206]"
 )
 _STOPS = tuple(".!?。！？")
 
@@ -55,6 +56,8 @@ class Sentence:
     paragraph: Paragraph
     outside_links: str
     """Its text without the words of its links."""
+    said: str
+    """Its text without the links that only name a source, after its end or in brackets."""
     starts_line: bool
     ends_in_colon: bool
     """The colon follows its citations, as in "From URL:" and unlike "Source: URL"."""
@@ -142,6 +145,9 @@ def _sentence(
     if not start and own and between[0].isdecimal() and re.match(r"\. .", between[1]):
         between[:2] = "", between[1][1:]  # an item's number, with a marker in it
     words = [*(mention.words for mention in own), ""]
+    own_words = [
+        "" if _names_source(*pair) else pair[1] for pair in zip(between, words, strict=True)
+    ]
     cited = [ref for mention in own if not mention.is_image for ref in mention.sources]
     written = whole[start:end].lstrip()
     begins = end - len(written)
@@ -150,12 +156,18 @@ def _sentence(
         sources=tuple(dict.fromkeys([*cited, *tied])),
         paragraph=paragraph,
         outside_links=_tidy("".join(between)),
+        said=_tidy("".join(map(str.__add__, between, own_words))),
         starts_line=not begins or whole[begins - 1] == "\n",
         ends_in_colon=between[-1].rstrip("* ").endswith((":", "：")),
         start=paragraph.offsets[begins],
         end=paragraph.offsets[begins + len(written.rstrip())],
         images=tuple(ref for mention in own if mention.is_image for ref in mention.sources),
     )
+
+
+def _names_source(before: str, words: str) -> bool:
+    is_set_apart = before.rstrip().endswith(("(", "（", *_STOPS))
+    return bool(words) and is_set_apart and is_label(words)
 
 
 def _resolved(found: list[Mention], ranges: list[CitedRange]) -> list[Mention]:

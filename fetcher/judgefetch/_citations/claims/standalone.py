@@ -46,14 +46,16 @@ def in_full(
     noun = ""
     for sentence, role in roles.items():
         paragraph = sentence.paragraph
-        text = wording.plain(sentence.text)
+        text = wording.plain(sentence.said or sentence.text)
+        if sentence.said != sentence.text:
+            found[sentence] = text
         lead = None if paragraph in last_of else last_of.get(paragraph.parent)
         pronoun = _pronoun(text) if role is Role.STATEMENT else None
         if lead and lead.paragraph.kind is Kind.TABLE_HEAD:
             found[sentence] = _with_header(text, wording.plain(lead.text))
         elif pronoun and previous:
             shares_sources = set(sources[previous][:50]) == set(sources[sentence][:50])
-            found[sentence] = _with_noun(text, pronoun, noun, previous, shares_sources)
+            found[sentence] = _with_noun(text, pronoun, noun, previous, shares_sources) or text
         if lead and roles[lead] is not Role.ASIDE and _leans_on(lead, roles[lead], text):
             opening = wording.without_hedge(wording.plain(lead.text[-MAX_LEAD_IN:]))
             found[sentence] = f"{opening.rstrip(':： ')}: {found.get(sentence) or text}"
@@ -96,7 +98,7 @@ def _with_noun(
         return ""  # "This bridge" says what it is about.
     # With no sure noun, the two sentences are checked together, if one source is to bear out both.
     if shares_sources and previous.is_whole and len(previous.text) <= MAX_LEAD_IN:
-        return f"{wording.plain(previous.text)} {text}"
+        return f"{wording.plain(previous.said)} {text}"
     return ""
 
 

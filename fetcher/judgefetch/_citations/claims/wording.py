@@ -14,7 +14,7 @@ _VERB = re.compile(
         |(?:allow|becom|belong|caus|contain|cur|exceed|improv|includ|kill|prevent|provid|reduc|remain
             |requir)e?s?
         |(?!\w*eed\b|(?:hundred|red|bed|based|related|advanced|detailed|selected|limited)\b)[a-z]+ed
-        |(?!(?:as|across|versus|vs|plus|towards|this|its)\b)[a-z]+s(?=\ (?:the|an?|\$?\d))
+        |(?!(?:as|across|versus|vs|plus|towards|this|its)\b)[a-z]+s(?=\ (?:the\b|an?\b|\$?\d))
     )(?![\w'’-])""",
     re.VERBOSE,
 )
@@ -25,7 +25,7 @@ _POINTER = re.compile(
     r"|from|for|details|available|link|url|cf|quelle)\b|来源|出处|参见|详见|见)*+",
     re.IGNORECASE,
 )
-_SIGNATURE = re.compile(r"\s*+(?:—|--).{0,80}")
+_SIGNATURE = re.compile(r"\s*+(?:—|--|[*_(]*+Sources?[*_]*+:)(.{0,80})")
 _COURTESY = re.compile(
     r"""(?:[\W_]*+(?:
         (?:hello|hi|hey|good\ (?:morning|afternoon|evening))(?:\ there)?|greetings|goodbye|bye
@@ -83,7 +83,7 @@ _ACCORDING = re.compile(r"\A(?:(?:According to|Based on) [^,\d]{1,30}|\w+), ")
 _AFTER_SUBJECT = re.compile(r"(?:, .*,| (?:also|now|first|still|often|[a-z]+ly))\Z")
 _NO_SUBJECT = re.compile(
     rf"\A(?!(?:an?|the) )(?:{_FUNCTION_WORDS}|there|this|that|these|those|it|they|he|she|i|we|you"
-    rf"|if|when|while|although|because|more|[a-z]{{3,}}ing)\b|,|\b{_FUNCTION_WORDS}\Z",
+    rf"|if|when|while|although|because|more|[a-z]{{3,}}ing)\b|[,\"“]|\b{_FUNCTION_WORDS}\Z",
     re.IGNORECASE,
 )
 _OBJECT = re.compile(r"\S+(?: \w+ed)? (?:an?|the|its|their|[A-Z]\w*)\b")
@@ -106,7 +106,10 @@ def is_full_sentence(text: str) -> bool:
 
 def is_pointer(text: str) -> bool:
     """Return whether it says only where to look, or who was quoted."""
-    return bool(_POINTER.fullmatch(text) or (_SIGNATURE.fullmatch(text) and not has_verb(text)))
+    if _POINTER.fullmatch(text):
+        return True
+    signature = _SIGNATURE.fullmatch(text)
+    return bool(signature and is_label(signature[1]))
 
 
 def is_label(text: str) -> bool:

@@ -13,7 +13,7 @@ from judgefetch._citations.input.annotations import (
     citations_in,
     cited_ranges,
 )
-from judgefetch._citations.input.cells import identifier, unpacked
+from judgefetch._citations.input.cells import identifier, identifiers, unpacked
 from judgefetch._citations.input.documents import Documents, search_results
 from judgefetch._citations.input.fields import each_of, first, items_of, texts
 from judgefetch._citations.input.listings import RowSources, require_few_enough
@@ -42,7 +42,8 @@ FIELDS = {
     ),
     "source": (
         *("retrieved_contexts", "retrieval_context", "source_documents", "source_nodes"),
-        *("context.data_points", "context", "contexts", "vars.context", "metadata.context"),
+        *("context.data_points.text", "context.data_points"),
+        *("context", "contexts", "vars.context", "metadata.context"),
         *("inputs.context", "response.source_nodes", "response.source_documents"),
         *("output.context", "chunks", "documents"),
     ),
@@ -144,9 +145,9 @@ def _answer(row: object, fields: _Fields) -> Answer:
     listed = _listed(given, sources, documents)
 
     context = _context(row, fields["source"])
-    ids = unpacked(first(row, "retrieved_context_ids"))
+    ids = identifiers(first(row, "retrieved_context_ids"))
     sources.reserve(ref.label for listing in listed for ref in listing.sources)
-    retrieved = sources.retrieved(context, ids if isinstance(ids, list) else ())
+    retrieved = sources.retrieved(context, ids)
     ranges = cited_ranges(text, parts, documents)
 
     refs = [ref for listing in (*listed, *retrieved, *documents.given) for ref in listing.sources]

@@ -56,6 +56,14 @@ def _literal(node: ast.expr | None) -> object:
     return ast.literal_eval(node)
 
 
+def identifiers(value: object) -> list[object]:
+    """Return a list of ids, which a cell may hold as `[7, 3]` or `[7 3]`."""
+    if isinstance(value, str) and re.fullmatch(r"\[[\d\s,.]*\]", value):
+        return list(re.findall(r"\d[\d.]*", value))
+    ids = unpacked(value)
+    return ids if isinstance(ids, list) else []
+
+
 def identifier(value: object) -> str | int | None:
     """Return an id as it was before pandas made `4711.0` of it, or None if there is none."""
     if not is_text(value) or value != value or not str(value).strip():

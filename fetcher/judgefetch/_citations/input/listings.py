@@ -159,7 +159,9 @@ def _is_by_label(value: Mapping[object, object], is_retrieved: bool) -> bool:
     fields = each_of(value, *_WRAPPERS, *_TEXTS, *_PLACES, *_TITLES, "snippet", "type", "web")
     if any(field is not None for field in fields):
         return False
-    return is_retrieved or all(isinstance(item, str) and _urls(item) for item in value.values())
+    if is_retrieved:  # Its keys are ids or files, and not those of a record such as a user's.
+        return all(re.search(r"[\d.]", str(key)) for key in value)
+    return all(isinstance(item, str) and _urls(item) for item in value.values())
 
 
 def _layers(item: object) -> list[object]:
