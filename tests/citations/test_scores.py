@@ -70,7 +70,7 @@ def test_where_sources_are_only_listed_each_sentence_rests_on_all(verify, answer
 
 @pytest.mark.parametrize(("least", "code"), [("0.5", 0), ("0.51", 4), ("0.75", 4), ("0.76", 1)])
 def test_min_score(verify, least, code):
-    answer = f"{OPENED} ({A}). {COST} ({A}). {WRONG} ({A}). Tolls were dropped ({DOWN})."
+    answer = f"{COST} ({A}). {OPENED} ({A}). {WRONG} ({A}). Tolls were dropped ({DOWN})."
     ran = verify(answer, options=["--min-score", least])
     assert (ran.code, "Score: 50.0% of 4 claims" in ran.out) == (code, True)
 
