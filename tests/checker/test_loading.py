@@ -10,6 +10,7 @@ import sys
 import pytest
 from pytest_httpserver import HTTPServer
 
+from judgefetch._citations.checkers.choice import choose_checker
 from judgefetch._citations.checkers.local import DEFAULT_MODEL, DEFAULT_REVISION, load
 from judgefetch_allowlist.reasons import InputError
 
@@ -202,3 +203,9 @@ def test_the_default_is_downloaded_once_at_its_revision_and_as_data_only(
     second = run_python(code, **hub)
     assert (second.stdout, second.stderr) == (first.stdout, "")
     assert len(httpserver.log) == len(requests)
+
+
+@pytest.mark.real_checker
+def test_torch_and_transformers_alone_are_not_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "py3langid", None)
+    assert choose_checker(None) is None

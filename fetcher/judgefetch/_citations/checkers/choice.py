@@ -11,7 +11,8 @@ INSTALL = "install the checker extra, as in pip install '.[checker]'"
 
 
 def is_installed() -> bool:
-    return find_spec("transformers") is not None and find_spec("torch") is not None
+    """Whether the whole extra is there. Many environments have torch for other reasons."""
+    return all(map(find_spec, ("py3langid", "torch", "transformers")))
 
 
 def choose_checker(name: str | None) -> Checker | None:
