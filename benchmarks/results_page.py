@@ -11,6 +11,7 @@ import resource
 import shutil
 import time
 from concurrent.futures import ProcessPoolExecutor
+from operator import sub
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -80,39 +81,43 @@ def write(count, path):
 
 
 def open_in_chromium(path):
-    """Return the seconds until it has loaded and until it has every answer, and those of CPU."""
+    """Return the wall and CPU seconds until the page has loaded, and until it has every answer."""
     with sync_playwright() as playwright:
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
         tab = browser.new_context(offline=True).new_page()
         session = browser.new_browser_cdp_session()
 
-        def cpu_seconds():
+        def clocks():
             processes = session.send("SystemInfo.getProcessInfo")["processInfo"]
-            return sum(process["cpuTime"] for process in processes)
+            return time.perf_counter(), sum(process["cpuTime"] for process in processes)
 
-        cpu_before = cpu_seconds()
-        start = time.perf_counter()
+        # The browser's own start is not the page's cost.
+        empty = path.with_name("empty.html")
+        empty.write_text("<p>Ready")
+        tab.goto(empty.as_uri())
+        time.sleep(5)
+        start = clocks()
         tab.goto(path.as_uri(), timeout=120_000)
-        loaded = time.perf_counter() - start
-        while "loading" in tab.inner_text("#shown"):
+        loaded = clocks()
+        while "loading" in tab.evaluate("document.getElementById('shown').textContent"):
             time.sleep(0.1)
-        return loaded, time.perf_counter() - start, cpu_seconds() - cpu_before
+        return [list(map(sub, end, start)) for end in (loaded, clocks())]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--answers", type=int, nargs="+", default=[1_000, 10_000])
-    print("answers  page MB  CPU s  peak MB  opens in s  all ready in s  browser CPU s")
     for count in parser.parse_args().answers:
         with TemporaryDirectory() as folder:
             path = Path(folder, "results.html")
             with ProcessPoolExecutor(1) as pool:
                 seconds, peak = pool.submit(write, count, path).result()
-            loaded, ready, browser_cpu = open_in_chromium(path)
-            size = path.stat().st_size / 1e6
-        writing = f"{count:7,}  {size:7.1f}  {seconds:5.1f}  {peak:7.0f}"
-        print(f"{writing}  {loaded:10.1f}  {ready:14.1f}  {browser_cpu:13.1f}", flush=True)
+            print(f"{count:,} answers: {path.stat().st_size / 1e6:.1f} MB")
+            print(f"  written in {seconds:.1f} s of CPU, with a peak of {peak:.0f} MB")
+            times = open_in_chromium(path)
+        for name, (wall, cpu) in zip(("opened", "all unpacked"), times, strict=True):
+            print(f"  {name} in {wall:.1f} s, and {cpu:.1f} s of CPU", flush=True)
 
 
 if __name__ == "__main__":
