@@ -5,6 +5,11 @@
 The folder holds answers/*.jsonl, and pages/ with a labels.json that maps each file to
 {"with": [snippets]}. Nothing leaves this machine: the answers' hosts are not on the allowlist, and
 the pages are served by the lab under a name of its own.
+
+The reference is ExpertQA's `attribution` list and, for the reports, the numbered lines that end in
+a URL. It keeps an `&amp;` or some Markdown in a few. A snippet loses its first and last word, which
+the labels sometimes cut. It is then falsified by replacing a word, adding "not", changing a digit
+or starting inside a word.
 """
 
 import argparse

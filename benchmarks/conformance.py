@@ -4,6 +4,8 @@ Usage: python benchmarks/conformance.py IANA_FOLDER URLTESTDATA_JSON
 
 IANA_FOLDER holds the two special-purpose address registries as CSV, and URLTESTDATA_JSON is
 web-platform-tests' url/resources/urltestdata.json. Nothing is requested.
+
+The addresses are both ends of each block and 200 seeded picks, without the blocks that embed IPv4.
 """
 
 import csv

@@ -4,6 +4,7 @@
 
 The folder holds dev.jsonl in wice (Kamoi et al.), symmetric-fever (Schuster et al.) and
 fool-me-twice (Eisenschlos et al.). With no checker, the second opinion goes by wording.
+Fool Me Twice's evidence is our 400 nearest characters, and the other sets' is their own.
 """
 
 import argparse

@@ -2,7 +2,9 @@
 
     python benchmarks/web.py DATA_FOLDER
 
-No cited URL is contacted. Each is served by the lab, with a behaviour chosen by its hash.
+No cited URL is contacted. Each is served by the lab, with a behaviour chosen by its hash: plainly,
+by a redirect (to a slash, to `www.`, to a publisher or to a private address), after one 429, or as
+a 403 or 404. A URL with a query needs it, and one that ends in `.pdf` is a PDF.
 """
 
 import io

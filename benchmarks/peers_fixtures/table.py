@@ -1,6 +1,15 @@
-"""Prints the table of docs/figures.md: `python table.py PATH/TO/mcp-server-fetch`.
+"""Print how many fixture cases each tool passes: `python table.py PATH/TO/mcp-server-fetch`.
 
-Run it from here, with requirements.txt, curl and squid installed.
+Run it from here, with judgefetch, requirements.txt, curl and squid installed, and with
+mcp-server-fetch in a virtual environment of its own.
+
+- ssrfguard, drawbridge and `web_fetch` get the allowlist's hosts. JSON counts as a fence.
+- curl has no allowlist, so `--connect-to` sends every other host to a closed port.
+- mcp-server-fetch has its defaults, no allowlist and no Node.js. It is given only the URL, so it
+  returns a page's first 5,000 characters, which costs it one honest case.
+- squid gets the allowlist's hosts, and denies private ranges. It tunnels TLS unread.
+- judgefetch plays the `web` cases with `allow_cited`. The others keep their allowlists, and can
+  pass those cases by refusing the unlisted host.
 """
 
 import json
