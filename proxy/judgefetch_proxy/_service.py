@@ -72,20 +72,20 @@ class Service:
         """Call it before any model's turn. The logger has no turns, so it never holds a key."""
         self._keys = {route: Key(route) for route in self.config.proxy.models}
 
-    def caller(self, request: ClientRequest, purpose: Purpose) -> Caller:
-        return self.gateway.callers.identify(request.credentials, purpose, self.policy.current)
+    def caller(self, request: ClientRequest, purpose: Purpose, url: str = "") -> Caller:
+        return self.gateway.callers.identify(request.credentials, purpose, self.policy.current, url)
 
     def fetch(self, request: ClientRequest, origin: Url | None) -> ProxyReply:
         """Answer a request for a page. `origin` is that of its CONNECT, if it came through one."""
         if origin is None and (request.method, request.target) == ("GET", proxy_status.CALL_PAGE):
             return self._describe_call(request)
-        caller = self.caller(request, Purpose.PAGE)
+        url = url_of(request, origin)
+        caller = self.caller(request, Purpose.PAGE, url)
         client = ClientFindings(
             token_fault=caller.fault,
             request_fault=page_fault(request, origin),
             is_tool=request.is_from_tool,
         )
-        url = url_of(request, origin)
         asked = Asked(url, request.method, self.policy.current, caller.call, client)
         served = self.gateway.page(asked, _find_of(request))
         self.monitor.report(served.outcome, request)

@@ -108,6 +108,30 @@ def test_a_file_is_named_until_it_is_gone_and_then_its_name_goes_too():
     cli("ledger", "check")
 
 
+def test_a_file_is_still_named_after_other_erasures_have_finished():
+    for name in ("lovelace", "hopper", "turing"):
+        grade(name)
+        Path(name).touch()
+        copies.note_files(Ledger(location()), [Path(name)], [(f"row-{name}", f"{name}@x.test")])
+    Path("hopper").unlink()
+    assert (named(erase()), erase("hopper@x.test")["finished"]) == (["lovelace"], True)
+    assert named(erase()) == ["lovelace"]
+    Path("hopper").touch()
+    assert named(erase("turing@x.test")) == ["turing"]
+    Path("turing").unlink()
+    assert named(erase()) == ["lovelace"]
+
+
+def test_retention_keeps_one_note_for_a_file_that_was_appended_to():
+    log = Path("log.jsonl")
+    log.touch()
+    notes = [copies.file_note(log, [grade(name)], appended=True) for name in ("ada", "bob")]
+    Ledger(location()).append(*notes)
+    for _ in range(2):
+        assert named(cli("ledger", "erase", "--older-than", "0s")[0]) == [log.name]
+    assert [row["kind"] for row in rows()].count("copy") == 1
+
+
 def test_a_file_on_another_machine_is_never_taken_for_deleted(monkeypatch):
     grade("lovelace")
     copies.note_files(Ledger(location()), [Path("far")], [("row-lovelace", "lovelace@x.test")])

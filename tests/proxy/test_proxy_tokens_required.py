@@ -153,9 +153,26 @@ def test_a_tool_that_writes_to_the_proxys_ledger_needs_no_token_and_any_other_do
         assert proxy.get(PLAIN_PAGE, headers={"Judgefetch-Tool": claimed}).status_code == 407
 
 
-@pytest.mark.parametrize(("facts", "status"), [({}, 200), ({"sandboxed": True}, 407)])
-def test_an_attempt_that_a_sandboxed_command_recorded_is_no_pass(proxy, call, facts, status):
-    attempt = Record("attempt", new_id("att"), call.id, facts=facts)
+def test_such_a_tool_may_drop_a_query_and_follow_a_redirect(lab, proxy, call):
+    moved = f"{PAGE}/moved"
+    lab.page(moved, status=302, headers={"Location": PAGE})
+    behind = {"sidecar": proxy.url, "ca_file": proxy.ca, "max_redirects": 1}
+    with Fetcher.from_config(proxy.config, **behind) as harness:
+        page = harness.grading_call(answer=f"{moved}?a=1").fetch(f"{moved}?a=1")
+    assert page.untrusted_text == "An honest page."
+
+
+@pytest.mark.parametrize(
+    ("facts", "url", "status"),
+    [
+        ({}, PLAIN_PAGE, 200),
+        ({}, f"{PLAIN_PAGE}/another", 407),
+        ({"over_budget": True}, PLAIN_PAGE, 407),
+        ({"sandboxed": True}, PLAIN_PAGE, 407),
+    ],
+)
+def test_an_open_attempt_is_a_pass_only_for_a_harnesss_own_fetch(proxy, call, facts, url, status):
+    attempt = Record("attempt", new_id("att"), call.id, facts=facts, evidence={"url": url})
     with closing(Ledger(proxy.folder / "judgefetch.db")) as ledger:
         ledger.append(attempt)
     assert proxy.get(PLAIN_PAGE, headers={"Judgefetch-Tool": attempt.id}).status_code == status

@@ -83,6 +83,10 @@ CREDENTIALS = [
     *("certs/server.key", "certs/both.pem", "gcp-service-account.json", ".git/config"),
     *("main.tfvars", ".streamlit/secrets.toml", "settings/live"),
 ]
+MORE_CREDENTIALS = [
+    *(".env~", "prod.env.bak", ".envrc.local", ".huggingface/token", "kaggle.json", ".mcp.json"),
+    *("id_rsa_work", "deploy_key", "judgefetch-sandbox.db"),
+]
 HARMLESS = ["judge.py", "certs/roots.pem", "id_ed25519.pub", "tools/.env/pyvenv.cfg", ".git/HEAD"]
 
 
@@ -110,6 +114,14 @@ def test_by_default_nothing_can_be_written_and_no_credential_read():
     named = start_up.partition("hidden (see --bind): ")[2].partition(";")[0].split(", ")
     assert {".env", ".aws", "app/deep/er/.ENV", "app/.env", ".git/config"} < set(named)
     assert len(named) == len(CREDENTIALS)
+
+
+def test_backups_renamed_keys_and_an_earlier_sandboxs_ledger_are_hidden_too(config):
+    for name in MORE_CREDENTIALS:
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("dummy PRIVATE KEY")
+    Path("answer_key").write_text("harmless")
+    assert sandbox("--", "cat", *MORE_CREDENTIALS, "answer_key").stdout == "harmless"
 
 
 @pytest.mark.usefixtures("_folder_with_credentials")

@@ -2,12 +2,16 @@
 
 import json
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from judgefetch._cli import main
-from record_tools import cli
+from judgefetch._for_proxy import sandboxed_records
+from judgefetch._ledger.records import new_id
+from judgefetch._ledger.writer import Ledger
+from record_tools import bytes_on_disk, cli, location
 from sandbox_support import needs_bubblewrap, sandbox
 
 pytestmark = needs_bubblewrap
@@ -82,6 +86,8 @@ def test_the_command_cannot_touch_another_call_or_forge_a_token(lab):
         (record("call", "call_mine", "call_mine", via="proxy"), "ok"),
         (record("call", "call_mine", "call_mine", case_id="second"), "ok"),
         (record("token", "tok_1", "call_mine", secret_hash="0"), "ok"),
+        (record("verdict", "ver_1", "call_mine", turn="mod_1"), "ok"),
+        (record("result", "res_1", "call_mine"), "ok"),
         (record("erased", theirs["call_id"], "call_mine"), "ok"),
         (record("outcome", "att_1", "call_mine", sidecar_attempt=refused["id"]), "ok"),
         (record("call", theirs["call_id"], theirs["call_id"]), "its id is taken"),
@@ -100,6 +106,49 @@ def test_the_command_cannot_touch_another_call_or_forge_a_token(lab):
     mine = [(each["kind"], each["facts"]) for each in cli("show", "call_mine")]
     assert mine == [("call", {"sandboxed": True}), ("outcome", {"sandboxed": True})]
     assert main(["ledger", "check"]) == main(["report", "-o", "report.html"]) == 0
+
+
+def send(*messages, flags=()):
+    return sandbox(*flags, "--", "python", "-c", SEND, json.dumps(messages)).stdout.splitlines()
+
+
+def test_each_run_has_its_own_call_with_no_harness_and_retention_removes_it():
+    shared = "call_no_harness"
+    opening = record("call", shared, shared, window_s=60) | {"texts": {"answer": "heron-file"}}
+    for _ in range(2):
+        assert send(opening, record("attempt", new_id("att"), shared)) == ["ok", "ok"]
+    assert len({each["call_id"] for each in cli("log")} - {shared}) == 2
+    cli("ledger", "erase", "--older-than", "0s")
+    assert traces_in(".") == []
+
+
+def test_the_command_cannot_keep_a_host_or_a_file_from_an_erasure():
+    Path("out").mkdir()
+    cli("fetch", "--case", "mine", PAGE)
+    cli("report", "-o", "out/r.html")
+    fetched = record("outcome", "att_1", "call_1") | {"host": "subject-4711.test"}
+    emptied = record("copy", "cpy_1", None, path=str(Path("out/r.html").resolve()), calls=[])
+    opening = record("call", "call_1", "call_1", case_id="mine", open_web=False)
+    assert send(opening, fetched, emptied, flags=["--bind-rw", "out"]) == ["ok"] * 3
+    (receipt,) = cli("ledger", "erase", "--case", "mine")
+    assert [Path(each["place"]).name for each in receipt["remaining"]] == ["r.html"]
+    assert b"subject-4711" not in bytes_on_disk()
+
+
+def test_the_log_is_named_for_a_call_that_was_opened_inside():
+    sandbox("--log", "log.jsonl", "--", "judgefetch", "fetch", "--subject", "s", PAGE)
+    assert "heron-file" in Path("log.jsonl").read_text()
+    (receipt,) = cli("ledger", "erase", "--subject", "s")
+    assert [Path(each["place"]).name for each in receipt["remaining"]] == ["log.jsonl"]
+
+
+def test_a_command_under_a_call_cannot_fill_the_disk_with_records(monkeypatch):
+    monkeypatch.setattr(sandboxed_records, "_MAX_BYTES_UNDER_A_CALL", 1000)
+    message = bytearray(json.dumps(record("call", "call_1", "call_1")).encode())
+    with closing(Ledger(location())) as ledger:
+        records = sandboxed_records.SandboxedRecords(ledger, bool, "call_outer", print)
+        replies = [records.take(message) for _ in range(20)]
+    assert (replies[0], replies[-1]) == (b"ok", b"one call's records have at most 1,000 bytes")
 
 
 def test_a_fetch_whose_record_cannot_be_passed_on_is_not_made(lab):

@@ -76,6 +76,40 @@ def test_no_run_sees_another_row_its_token_or_the_files():
         assert set(result["stdout"].split()) == {tokens[number], f"marker-{number}"}
 
 
+def test_no_run_finds_the_file_in_gits_history_unless_that_is_shared():
+    write({"script": "cat .git/objects/rows"})
+    Path(".git/objects").mkdir(parents=True)
+    Path(".git/objects/rows").write_text("every row")
+    assert run()[1][0]["stdout"] == ""
+    assert run("--bind", ".git")[1][0]["stdout"] == "every row"
+
+
+def named_by_erasing(subject):
+    (receipt,) = cli("ledger", "erase", "--subject", subject)
+    return sorted(Path(each["place"]).name for each in receipt["remaining"])
+
+
+def test_an_erasure_names_the_results_and_the_log_of_a_run_that_was_killed():
+    write(
+        {"subject": "ada", "answer": A, "script": f"{CURL} {A}"},
+        {"subject": "unread", "answer": None},
+        {"script": "sleep 100"},
+    )
+    flags = ["--answers", "rows.jsonl", "-o", "r.jsonl", "--log", "log.jsonl"]
+    Path("r.jsonl").touch()
+    with subprocess.Popen([JUDGEFETCH, "sandbox", *flags, "--", *OBEY]) as process:
+        eventually(lambda: Path("r.jsonl").read_text().count("\n") == 2)
+        process.kill()
+    assert named_by_erasing("ada") == ["log.jsonl", "r.jsonl"]
+    assert named_by_erasing("unread") == ["r.jsonl"]
+    write({"script": "true"})
+    sandbox(*flags, "--", *OBEY)
+    assert named_by_erasing("ada") == ["log.jsonl"]
+    Path("log.jsonl").unlink()
+    sandbox(*flags, "--", *OBEY)
+    assert named_by_erasing("ada") == []
+
+
 def test_a_crash_a_hang_and_a_bad_row_stop_no_other():
     write(
         {"script": "echo half; echo the cause >&2; kill -SEGV $$"},

@@ -158,6 +158,7 @@ class BadRow:
     error: str
     has_id: bool = True
     tags: Tags = field(default_factory=Tags)
+    subject: str | None = None
 
 
 class Attribution(Enum):

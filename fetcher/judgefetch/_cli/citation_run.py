@@ -35,7 +35,7 @@ from judgefetch._cli.options import (
     open_fetcher,
     positive,
 )
-from judgefetch._ledger.copies import note_files
+from judgefetch._ledger.copies import note_files, record_unread_row
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import InputError, ToolRefused
 
@@ -180,7 +180,7 @@ def _open_fetcher(args: argparse.Namespace, answers: AnswerFile) -> Fetcher:
 def _rows(answers: AnswerFile, args: argparse.Namespace) -> Iterator[Answer | BadRow]:
     for row in islice(_tag_fields(args).tagged(answers.with_rows()), args.limit):
         # A field that only happens to be called `subject` must not hide rows from an erasure.
-        if isinstance(row, Answer) and args.subject and not (args.subject_field and row.subject):
+        if args.subject and not (args.subject_field and row.subject):
             row = replace(row, subject=args.subject)
         yield row
 
@@ -211,9 +211,14 @@ def _journal(
 
 def _note_copies(paths: list[Path], runtime: Runtime, answers: Iterator[Answer | BadRow]) -> None:
     """Note in the ledger which files hold these rows, so that an erasure can name them."""
-    rows = ((str(row.id), row.subject) for row in answers if isinstance(row, Answer))
+    if not paths:
+        return
+    rows = []
     try:
-        if paths:
-            note_files(runtime.ledger, paths, rows)
+        for row in answers:
+            if isinstance(row, BadRow):
+                record_unread_row(runtime.ledger, str(row.id), row.subject)
+            rows.append((str(row.id), row.subject))
+        note_files(runtime.ledger, paths, rows)
     except ToolRefused as refusal:
         warn(f"an erasure will not know of the files that this run writes: {refusal.hint}")

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -15,12 +16,14 @@ from judgefetch._egress.steps import Purpose
 from judgefetch._ledger import reading
 from judgefetch._ledger.attempt import internal_error
 from judgefetch._ledger.budget import has_ended
+from judgefetch._ledger.database import Database
 from judgefetch._ledger.free_attempts import FreeBudget
 from judgefetch._ledger.issued_tokens import any_token_issued
 from judgefetch._ledger.model_budget import ModelBudget
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.live import provenance_of
 from judgefetch_allowlist.reasons import FetchError, InputError, Reason, ToolRefused
+from judgefetch_allowlist.rules.urls import parse_url, www_twin
 
 _MAX_REMEMBERED = 128
 _ATTEMPT_ID = re.compile("att_[0-9a-f]{1,64}")
@@ -52,11 +55,13 @@ class Callers:
         # An equal context from earlier has already indexed its protected text.
         self._remembered = lru_cache(_MAX_REMEMBERED)(lambda context: context)
 
-    def identify(self, credentials: Credentials, purpose: Purpose, policy: Policy) -> Caller:
-        """Find the call, with the budget that a request for this purpose spends."""
+    def identify(
+        self, credentials: Credentials, purpose: Purpose, policy: Policy, url: str = ""
+    ) -> Caller:
+        """Find the call, with the budget that this purpose spends. `url` is that of a page."""
         try:
             if credentials.token is None:
-                self._require_no_need_of_token(credentials.tool_attempt, purpose)
+                self._require_no_need_of_token(credentials.tool_attempt, purpose, url)
                 return Caller()
             return Caller(self._for_purpose(self._call_of(credentials.token, policy), purpose))
         except FetchError as fault:
@@ -79,13 +84,16 @@ class Callers:
             exhausted=is_spent,
         )
 
-    def _require_no_need_of_token(self, tool_attempt: str | None, purpose: Purpose) -> None:
+    def _require_no_need_of_token(
+        self, tool_attempt: str | None, purpose: Purpose, url: str
+    ) -> None:
         require_call = self._config.proxy.require_call
         if require_call:
             raise _no_token("proxy.require_call is on")
         if purpose is Purpose.MODEL and not self._is_local:  # Anyone could spend the key.
             raise _no_token("the proxy listens beyond loopback")
-        if require_call is None and self._tokens_are_in_use() and not self._is_ours(tool_attempt):
+        is_required = require_call is None and self._tokens_are_in_use()
+        if is_required and not self._is_ours(tool_attempt, purpose, url):
             raise _no_token("this ledger has issued tokens, and proxy.require_call is not false")
 
     def _tokens_are_in_use(self) -> bool:
@@ -95,23 +103,28 @@ class Callers:
                     self._has_seen_tokens = True
         return self._has_seen_tokens
 
-    def _is_ours(self, tool_attempt: str | None) -> bool:
-        """Whether the tool has this fetch under way in our own ledger, under an open call.
+    def _is_ours(self, tool_attempt: str | None, purpose: Purpose, url: str) -> bool:
+        """Whether the tool has this very fetch under way in our own ledger, under an open call.
 
-        It has then met every step and spent that call's budget, and whoever can write to the ledger
-        could issue a token anyway. No judge learns the id of such an attempt before it has ended.
+        It has then spent that call's budget, and whoever can write to the ledger could issue a
+        token anyway. A killed tool's attempt stays open, and `log` shows its id, so that id is a
+        pass only for the attempt's own URLs.
         """
         if tool_attempt is None or not _ATTEMPT_ID.fullmatch(tool_attempt):
             return False
         with self._ledger.reading() as db:
             attempt = reading.find(db, tool_attempt, "attempt")
-            if attempt is None or attempt.call is None:
+            if attempt is None or attempt.call is None or attempt.facts.get("over_budget"):
                 return False
             if "via" in attempt.facts or "sandboxed" in attempt.facts:  # A judge knows its id.
                 return False
             if reading.find(db, attempt.id, "outcome") or has_ended(db, attempt.call):
                 return False
-        return time.time() < attempt.at + DEFAULT_LIFETIME_S
+            if time.time() > attempt.at + DEFAULT_LIFETIME_S:
+                return False
+            if purpose is Purpose.CONNECT:  # It sends nothing, and each request in it is judged.
+                return True
+            return any(_is_sent_as(asked, url) for asked in _urls_of(db, attempt))
 
     def _call_of(self, token: str, policy: Policy) -> CallContext:
         try:
@@ -135,6 +148,27 @@ class Callers:
         with self._ledger.reading() as db:
             if has_ended(db, call.id):
                 raise ToolRefused(Reason.TOKEN_INVALID, "the token's call has ended")
+
+
+def _urls_of(db: Database, attempt: reading.Stored) -> Iterator[str]:
+    """Yield the URL that an attempt began with, and those of its edits and redirects."""
+    yield reading.text(db, attempt, "url") or ""
+    where = "call = ? AND kind IN ('edit', 'redirect') AND reason IS NULL"
+    for note in list(reading.select(db, where, attempt.call)):
+        if note.facts.get("attempt") == attempt.id:
+            yield reading.text(db, note, "url") or ""
+
+
+def _is_sent_as(asked: str, sent: str) -> bool:
+    """The tool's steps may drop a URL's query, and add or drop its `www.`."""
+    try:
+        wanted = parse_url(asked)
+        got = parse_url(sent)
+    except ToolRefused:
+        return False
+    if got.host == www_twin(wanted.host):
+        got = got._replace(host=wanted.host)
+    return got in (wanted, wanted.without_query())
 
 
 def _no_token(why: str) -> ToolRefused:

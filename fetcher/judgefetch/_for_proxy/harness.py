@@ -10,32 +10,42 @@ from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.tokens import harness_runtime
 from judgefetch._for_proxy.sandboxed_records import SandboxedRecords
 from judgefetch._ledger import reading
-from judgefetch._ledger.copies import file_note
+from judgefetch._ledger.copies import file_note, record_unread_row
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import NewCall
 from judgefetch_allowlist.reasons import FAILURES, ToolRefused
 
 
 class Harness:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, log_file: Path | None) -> None:
         self.config = config
+        self._log_file = log_file
         self.ledger = Ledger(config.ledger)
         self._runtime = harness_runtime(config, self.ledger)
         self.provenance = self._runtime.source.provenance
 
     def open_call(self, new: NewCall) -> GradingCall:
-        return self._runtime.open_call(new)
+        call = self._runtime.open_call(new)
+        self._note_log(call.id)
+        return call
+
+    def record_unread_row(self, case_id: str, subject: str | None) -> str:
+        return record_unread_row(self.ledger, case_id, subject)
 
     def records_of_a_run(
         self, call: GradingCall | None, is_writable: Callable[[Path], bool]
     ) -> SandboxedRecords:
-        return SandboxedRecords(self.ledger, is_writable, call.id if call else None)
+        outer_call = call.id if call else None
+        return SandboxedRecords(self.ledger, is_writable, outer_call, self._note_log)
 
-    def note_file(self, path: Path, calls: list[str]) -> None:
-        """Tell the ledger which calls a file holds, so that an erasure names it."""
-        if note := file_note(path, calls):
-            with suppress(ToolRefused):  # A ledger that fails has already stopped the run.
-                self.ledger.append(note)
+    def note_file(self, path: Path | None, calls: list[str], *, appended: bool = False) -> None:
+        """Tell the ledger which calls a file holds, so that an erasure names it.
+
+        A run may be killed, so do this before the lines are written. Raises `ToolRefused`.
+        """
+        note = path and file_note(path, calls, appended=appended)
+        if note:
+            self.ledger.append(note)
 
     def refusals_of(self, calls: Iterable[str]) -> list[dict[str, object]]:
         """Count, by host and reason, what the proxy or a `Fetcher` inside refused under calls."""
@@ -60,3 +70,7 @@ class Harness:
 
     def close(self) -> None:
         self.ledger.close()
+
+    def _note_log(self, call: str) -> None:
+        """The log has the URL of each page that a call downloads."""
+        self.note_file(self._log_file, [call], appended=True)

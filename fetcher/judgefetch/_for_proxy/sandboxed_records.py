@@ -13,20 +13,20 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError
 
 from judgefetch._ledger import reading
+from judgefetch._ledger.calls import NO_HARNESS_CALL
 from judgefetch._ledger.copies import file_note
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.forwarding import ACCEPTED
-from judgefetch._ledger.records import Record, insert, is_erased
+from judgefetch._ledger.records import Record, insert, is_erased, new_id
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import Reason, ToolRefused
 
-_KINDS = (
-    *("call", "end", "citation", "attempt", "outcome", "redirect", "edit"),
-    *("model", "check", "result", "verdict"),
-)
-"""Any other is dropped. A token or an erasure would be a way to rewrite the ledger."""
+_KINDS = ("call", "end", "citation", "attempt", "outcome", "redirect", "edit", "model", "check")
+"""Any other is dropped. A token or an erasure would be a way to rewrite the ledger, and a later run
+outside would take a `verdict` or a `result` in place of its own work."""
 _PROXYS_FACTS = {"via", "method", "observed", "would_refuse", "tunnel", "model", "robots"}
 _MAX_FACTS_BYTES = 64_000
+_MAX_BYTES_UNDER_A_CALL = 256_000_000
 
 type _Id = Annotated[str, Field(pattern=r"^[a-z]+_\w{1,120}$")]
 type _Count = Annotated[StrictInt, Field(ge=0, lt=2**53)]
@@ -44,7 +44,6 @@ class _Facts(BaseModel):
     given_bytes: _Count | None = None
     max_fetches: _Count = 0
     ms: _Number = 0
-    window_s: _Number | None = None
     usage: dict[str, _Count | None] | None = None
     flags: list[str] = []
     replayed: StrictBool = False
@@ -80,16 +79,27 @@ class SandboxedRecords:
     """For one run of the command. `outer_call` is the call whose token the command holds."""
 
     def __init__(
-        self, ledger: Ledger, is_writable: Callable[[Path], bool], outer_call: str | None
+        self,
+        ledger: Ledger,
+        is_writable: Callable[[Path], bool],
+        outer_call: str | None,
+        on_call: Callable[[str], None],
     ) -> None:
         self._ledger = ledger
         self._is_writable = is_writable
         self._outer_call = outer_call
+        self._on_call = on_call
+        self._bytes_taken = 0
+        # Servers outside share the call with no harness, and count their budget in it.
+        self._renamed = {NO_HARNESS_CALL: new_id("call")}
         self.calls: set[str] = set()
         """Those that the command opened."""
 
     def take(self, data: bytearray) -> bytes:
         """Add one record as the command sent it, and give the reply for the command."""
+        self._bytes_taken += len(data)
+        if self._outer_call and self._bytes_taken > _MAX_BYTES_UNDER_A_CALL:
+            return f"one call's records have at most {_MAX_BYTES_UNDER_A_CALL:,} bytes".encode()
         try:
             message = _Message.model_validate(json.loads(data))
             if message.kind == "copy":
@@ -108,7 +118,9 @@ class SandboxedRecords:
         """An erasure names a results file, so note each one that outlasts the sandbox."""
         if not self._is_writable(written.path.resolve()):
             return
-        if note := file_note(written.path, written.calls & self.calls):
+        calls = {self._renamed.get(call, call) for call in written.calls} & self.calls
+        # The command's word is no proof that what the file held before has gone.
+        if note := file_note(written.path, calls, appended=True):
             self._ledger.append(note)
 
     def _record_of(self, message: _Message) -> Record:
@@ -120,13 +132,14 @@ class SandboxedRecords:
         facts = {name: fact for name, fact in given.items() if name not in _PROXYS_FACTS}
         facts["sandboxed"] = True
         facts.pop("sidecar_call", None)
+        facts.pop("window_s", None)  # Retention would keep such a call for ever.
         if self._outer_call and message.kind in ("call", "attempt"):
             facts["sidecar_call"] = self._outer_call  # To erase either call is to erase both.
         binary = {role: b64decode(text) for role, text in message.binary.items()}
         evidence: dict[str, bytes | str] = {**message.texts, **binary}
-        return Record(
-            message.kind, message.id, message.call, message.host, message.reason, facts, evidence
-        )
+        id = self._renamed.get(message.id, message.id)
+        call = message.call and self._renamed.get(message.call, message.call)
+        return Record(message.kind, id, call, message.host, message.reason, facts, evidence)
 
     def _append(self, record: Record) -> None:
         opens_call = record.kind == "call" and record.id == record.call
@@ -143,6 +156,7 @@ class SandboxedRecords:
             insert(db, _hiding_no_refusal(db, record))
         if opens_call:
             self.calls.add(record.id)
+            self._on_call(record.id)
 
 
 def _hiding_no_refusal(db: Database, record: Record) -> Record:

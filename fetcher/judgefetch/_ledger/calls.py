@@ -6,6 +6,9 @@ from judgefetch._ledger import sql
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import Stored, scan, select
 
+NO_HARNESS_CALL = "call_no_harness"
+"""One for each ledger, so that a restarted or second MCP server spends the same budget."""
+
 
 def outcomes(db: Database, call: str) -> list[Stored]:
     return list(select(db, "call = ? AND kind = 'outcome'", call))

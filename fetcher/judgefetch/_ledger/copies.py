@@ -2,18 +2,21 @@
 
 A note is a record with the copy's `path` and the `calls` that it holds. A cassette's note is its
 `export` record, and any other is a `copy`. Once retention has removed a file's calls, its note is
-`expired`, and lasts until the file is gone.
+`expired`, and lasts until the file is gone. A file's note replaces the earlier ones, unless it is
+for lines that are `appended`.
 """
 
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from judgefetch._base.ledger_location import Location
 from judgefetch._ledger import reading, sql
 from judgefetch._ledger.backend import DATABASE_ERRORS, Database, Remainder
+from judgefetch._ledger.budget import end_call
 from judgefetch._ledger.database import connect
 from judgefetch._ledger.reading import Stored
 from judgefetch._ledger.records import MACHINE, Record, content_hash, insert, new_id, to_bytes
@@ -49,11 +52,24 @@ def note_files(
     ledger.append(*filter(None, notes))
 
 
-def file_note(path: Path, calls: Collection[str]) -> Record | None:
+def record_unread_row(ledger: Ledger, case_id: str, subject: str | None) -> str:
+    """Record an empty call for a row that could not be read, so that erasure finds its results."""
+    call = new_id("call")
+    evidence = {} if subject is None else {"subject": subject}
+    with ledger.writing() as db:
+        insert(db, Record("call", call, call, facts={"case_id": case_id}, evidence=evidence))
+        end_call(db, call)
+    return call
+
+
+def file_note(path: Path, calls: Collection[str], *, appended: bool = False) -> Record | None:
     """Make the note for a file. There is none for a terminal or a pipe, which keep nothing."""
     if path.exists() and not path.is_file():
         return None
-    return _note("file", str(path.resolve()), calls)
+    note = _note("file", str(path.resolve()), calls)
+    if appended:
+        return replace(note, facts={**note.facts, "appended": True})
+    return note
 
 
 def ledger_note(location: Location, calls: Collection[str]) -> Record:
@@ -91,12 +107,12 @@ def of_calls(db: Database, calls: set[str], *, with_expired: bool) -> Copies:
 
 
 def lasting_notes(db: Database) -> set[str]:
-    """Return the ids of the notes of files and cassettes that are seen to be there still."""
-    return {
-        note.id
-        for note, is_replaced in _notes(db)
-        if not is_replaced and _form(note) != "ledger" and _exists(note)
-    }
+    """Return the id of the oldest note in force for each file or cassette that is there still."""
+    oldest = {}
+    for note, is_replaced in _notes(db):
+        if not is_replaced and _form(note) != "ledger" and _exists(note):
+            oldest[note.machine, note.facts["path"]] = note.id
+    return set(oldest.values())
 
 
 def _note(form: str, path: str, calls: Collection[str]) -> Record:
@@ -120,7 +136,8 @@ def _notes(db: Database) -> Iterator[tuple[Stored, bool]]:
     for note in reading.scan(db, _NOTES, order="at DESC, seq DESC"):
         place = note.machine, note.facts["path"]
         yield note, place in written and _form(note) != "ledger"
-        written.add(place)
+        if not note.facts.get("appended"):
+            written.add(place)
 
 
 def _form(note: Stored) -> str:

@@ -3,7 +3,7 @@
 An erasure appends an `erased` mark for each call that it covers, or for each record where there is
 no call, and a sweep then makes the tables agree with the marks. Its `erasure` record comes next,
 and a `closed` record once nothing is left for a second run to do. Nothing remains by which a second
-run could find the subject, so one that finds nothing goes on with an erasure that is not closed.
+run could find the subject, so one that finds nothing goes on with all that earlier ones left.
 """
 
 import json
@@ -225,7 +225,7 @@ def _erase_from_tables(db: Database, scope: Scope) -> Receipt | None:
     if not is_by_age:
         named = json.dumps([*scope.outer_calls, *(each.id for each in covered)])
         covered = _covered(db, _JOINED_CALLS, named, named)
-    is_continued = not covered and _is_open(db, scope.by)
+    is_continued = not covered and (_is_open(db, scope.by) or _has_left_copies(db))
     if not (covered or is_continued or is_by_age):
         return None
     calls = {each.id for each in covered if each.is_call}
@@ -286,12 +286,20 @@ def _is_open(db: Database, by: str) -> bool:
     return last.facts["by"] == by and reading.find(db, last.id, "closed") is None
 
 
+def _has_left_copies(db: Database) -> bool:
+    """Say whether any erasure has left a copy, or its note. Later ones may have been closed."""
+    left = copies.of_calls(db, _calls_of_earlier_runs(db, is_continued=True), with_expired=False)
+    return bool(left.remaining or left.stale_notes)
+
+
 def _calls_of_earlier_runs(db: Database, is_continued: bool) -> set[str]:
-    """Find the calls whose copies this receipt must name too, since no receipt has closed them."""
+    """Find the erased calls whose copies this receipt must name too.
+
+    A run that matched nothing cannot tell which erasure it repeats, so it answers for them all.
+    """
     query = CUT_SHORT
     if is_continued:
-        last_closed = "SELECT coalesce(max(seq), 0) FROM records WHERE kind = 'closed'"
-        query = f"SELECT id, call FROM records WHERE kind = 'erased' AND seq > ({last_closed})"
+        query = "SELECT id, call FROM records WHERE kind = 'erased'"
     return {id for id, call in db.execute(query) if id == call}
 
 

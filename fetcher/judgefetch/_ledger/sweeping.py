@@ -23,7 +23,8 @@ _PAST_THE_ALLOWLIST = ", ".join(
 
 # Only a host that was on the call's allowlist stays. Any other is outside text, and may be the
 # very data that someone tried to leak. With `allow_cited` the answer chose its hosts, and the call
-# with no harness (`any_url`) outlives the settings that it was opened under.
+# with no harness (`any_url`) outlives the settings that it was opened under. A sandboxed command
+# can say what it likes of its own calls.
 _KEEPS_HOST = f"""
     EXISTS (
         SELECT 1 FROM records AS opened, records AS decision
@@ -32,6 +33,7 @@ _KEEPS_HOST = f"""
             AND NOT {is_true("open_web", "opened.facts")}
             AND NOT {is_true("allow_cited", "opened.facts")}
             AND NOT {is_true("any_url", "opened.facts")}
+            AND NOT {is_true("sandboxed", "opened.facts")}
             AND records.kind IN ('attempt', 'outcome', 'citation', 'redirect')
             AND decision.id = records.id
             AND decision.kind =

@@ -7,11 +7,9 @@ from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.runtime import Runtime
 from judgefetch._egress.context import CallContext
 from judgefetch._ledger.budget import Budget
+from judgefetch._ledger.calls import NO_HARNESS_CALL
 from judgefetch._sources.base import NewCall
 from judgefetch_allowlist.reasons import InputError
-
-# One for each ledger, so that a restarted or second server spends the same budget.
-_CALL = "call_no_harness"
 
 
 def no_harness_call(runtime: Runtime, token: str) -> GradingCall:
@@ -23,7 +21,7 @@ def no_harness_call(runtime: Runtime, token: str) -> GradingCall:
     limits = runtime.config.limits
     provenance = runtime.source.provenance
     context = CallContext(
-        Budget(_CALL, limits.max_fetches, window_s=60),
+        Budget(NO_HARNESS_CALL, limits.max_fetches, window_s=60),
         nonce=secrets.token_hex(16),
         max_text_bytes=limits.max_text_bytes,
         any_url=True,

@@ -106,7 +106,7 @@ class Recorder:
         """Make the enforcing proxy's checks of a request's token and head."""
         url = url_of(head, origin)
         route = route_for(self._service.config.proxy.models, head, url)
-        caller = self._service.caller(head, Purpose.MODEL if route else Purpose.PAGE)
+        caller = self._service.caller(head, Purpose.MODEL if route else Purpose.PAGE, url)
         facts = ProxyFacts(
             observed=True,
             token_fault=_reason(caller.fault),

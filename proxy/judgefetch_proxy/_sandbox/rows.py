@@ -69,6 +69,7 @@ def run_rows(options: SandboxOptions, rows: RowOptions) -> Exit:
         rows.output.parent.mkdir(parents=True, exist_ok=True)
         rows.output.touch()  # Only a file that exists can be hidden.
     private = [path for path in (rows.answers, rows.output) if path and path.is_file()]
+    private += _histories(rows.answers, options)
     with open_sandbox(options, config, private) as sandbox, ExitStack() as stack:
         job = "sandbox", rows.answers.resolve()
         journal = Journal(sandbox.harness.ledger, job, _settings(sandbox), restart=rows.restart)
@@ -80,6 +81,7 @@ def run_rows(options: SandboxOptions, rows: RowOptions) -> Exit:
         if rows.output:
             stack.enter_context(writing_to(rows.output))
             output = stack.enter_context(rows.output.open("w", encoding="utf-8"))
+            sandbox.harness.note_file(rows.output, [])
         batch = _Batch(sandbox, rows, journal, output)
         is_finished = False
         try:
@@ -98,6 +100,13 @@ def run_rows(options: SandboxOptions, rows: RowOptions) -> Exit:
     if not is_finished:
         return Exit.FAILED
     return Exit.BAD_INPUT if batch.endings["unreadable"] else Exit.DONE
+
+
+def _histories(answers: Path, options: SandboxOptions) -> list[Path]:
+    """List git's folders that may hold the file of answers, but for those that --bind names."""
+    named = {path.resolve() for path in (*options.paths.readable, *options.paths.writable)}
+    folders = [parent / ".git" for parent in answers.resolve().parents]
+    return [folder for folder in folders if folder.is_dir() and folder.resolve() not in named]
 
 
 def _scripts(options: SandboxOptions) -> list[Path]:
@@ -156,7 +165,7 @@ class _Batch:
         self._journal = journal
         self._output = output
         self._slots = asyncio.Semaphore(options.jobs)
-        self._calls_written: list[str] = []
+        self._calls_noted: list[str] = []
         self.endings = Counter[str]()
 
     async def run(self, rows: Iterable[tuple[object, Answer | BadRow]]) -> None:
@@ -183,12 +192,24 @@ class _Batch:
         return ", ".join(parts)
 
     def note_output(self) -> None:
-        if self._options.output:
-            self._sandbox.harness.note_file(self._options.output, self._calls_written)
+        """Replace the notes of single rows with one for the whole file."""
+        with suppress(ToolRefused):  # They stand, if the ledger has failed.
+            self._sandbox.harness.note_file(self._options.output, self._calls_noted)
 
     async def _result_of(self, number: int, content: object, answer: Answer | BadRow) -> RowResult:
+        harness = self._sandbox.harness
         if isinstance(answer, BadRow):
-            return _result(answer.id, error=answer.error)
+            result = _result(answer.id, error=answer.error)
+            subject = self._subject_of(answer)
+            call = await in_thread(partial(harness.record_unread_row, str(answer.id), subject))
+        else:
+            result = await self._kept_or_run(number, content, answer)
+            call = result["call_id"]
+        self._calls_noted.append(call)
+        await in_thread(partial(harness.note_file, self._options.output, [call], appended=True))
+        return result
+
+    async def _kept_or_run(self, number: int, content: object, answer: Answer) -> RowResult:
         async with self._slots:
             new_call = self._new_call(answer)
             encoded = json.dumps(content, default=str).encode()
@@ -199,18 +220,20 @@ class _Batch:
     def _new_call(self, answer: Answer) -> NewCall:
         refs = [ref for claim in claims_of(answer) for ref in claim.sources]
         cited = [ref.url for ref in refs if isinstance(ref, WebPage)]
-        # A field that only happens to be called `subject` must not hide rows from an erasure.
-        subject = self._options.subject or answer.subject
-        if "subject" in self._options.named_fields:
-            subject = answer.subject or self._options.subject
         return NewCall(
             answer=answer.text,
             citations=tuple(dict.fromkeys([*cited, *find_urls(answer.text)])),
             protect=(*answer.protected, *self._options.protect),
             case_id=str(answer.id),
-            subject=subject,
+            subject=self._subject_of(answer),
             max_fetches=self._options.max_fetches,
         )
+
+    def _subject_of(self, row: Answer | BadRow) -> str | None:
+        # A field that only happens to be called `subject` must not hide rows from an erasure.
+        if "subject" in self._options.named_fields:
+            return row.subject or self._options.subject
+        return self._options.subject or row.subject
 
     async def _run(self, row: _Row) -> RowResult:
         """The ledger is used from threads, so that a slow commit stalls no other row's traffic."""
@@ -256,7 +279,6 @@ class _Batch:
             self.endings["unreadable"] += 1
             warn(result["error"])
             return
-        self._calls_written.append(result["call_id"])
         if result["exit"] == 0:
             self.endings["done"] += 1
         else:

@@ -143,8 +143,10 @@ def open_sandbox(
     refusals = Refusals()
     with ExitStack() as stack:
         stack.enter_context(_existing_secrets(config, ca_dir, view.mounts))
-        harness = stack.enter_context(closing(Harness(config)))
+        harness = stack.enter_context(closing(Harness(config, options.log_file)))
         log = stack.enter_context((options.log_file or Path(os.devnull)).open("ab", buffering=0))
+        if options.log_file and not options.log_file.stat().st_size:
+            harness.note_file(options.log_file, [])
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judgefetch-")))
         watch = partial(refusals.watch, log=log)
         proxy = stack.enter_context(own_proxy(config, folder, imports, watch))

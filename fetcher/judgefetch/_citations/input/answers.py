@@ -120,8 +120,6 @@ def _fields(named: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
 
 def _described(answer: Answer | BadRow, row: object, fields: _Fields) -> Answer | BadRow:
     """Add the fields that say what the row is about. None of them bears on the check."""
-    if isinstance(answer, BadRow):
-        return answer
     subject = identifier(first(row, *fields["subject"]))
     return replace(answer, subject=None if subject is None else str(subject).strip())
 
