@@ -177,7 +177,7 @@ def _erase(args: argparse.Namespace) -> Exit:
     if receipt is None:
         raise InputError(f"{no_match}. Nothing erased")
     if receipt.is_continued and scope.by != "age":
-        warn(f"{no_match}. This run went on with the last erasure, which had left something")
+        warn(f"{no_match}. This run went on with what earlier erasures had left")
     if args.json:
         say_json(_receipt_as_json(receipt))
     else:
