@@ -84,6 +84,24 @@ def citing(entry, url, sentence=ABSTRACT):
         "the original study",
         "Hale et al., 2020",
         "Fatigue of welded steel bridges – PubMed",
+        "Hale et al. (2021), the original bridge paper",
+        "Hale et al. (2021) looked at how crossings age",
+        "Hale et al., 2021 – explains why inspections matter",
+        "Hale et al. (2021), Section 3.2, Table 2",
+        "Hale et al., ICBE 2021",
+        "Hale et al. (Delft University, 2021)",
+        "Hale et al., Proceedings of IABSE Congress 2021",
+        "Hale R, Müller J; Steel Crossings Study Group. J Struct Eng. 2021;4:1.",
+        "Hale, R., Jr., & Müller, J. (2021). Proc Natl Acad Sci USA.",
+        f"Hale, R. (n.d.). {TITLE}. Retrieved March 3, 2031",
+        f"Ruth, H. (2021). {TITLE}.",
+        f"U.S. Department of Transport. (2021). {TITLE}.",
+        f'Hale et al. (2021), "{ABSTRACT}"',
+        "Hale, R. (2021). Zur Ermüdung geschweißter Stahlbrücken.",
+        '"the welds failed after ten winters"',
+        "Source: Hale et al., 2021",
+        "Siemens (2021)",
+        "National Library of Medicine",
         "A 2011 overview, cited by the ministry",
         "",
     ],
@@ -105,12 +123,35 @@ def test_the_same_paper(entry):
         'C. Okafor, "Nitrogen uptake in tropical soils," Soil Science, 2021.',
         "Chidi Okafor and Mei Lee. 2019. Nitrogen uptake in tropical soils.",
         "Okafor et al., Soil Sci. 12, 33 (2021).",
+        "OKAFOR, C.; LEE, M. Nitrogen uptake in tropical soils. Soil Science, v. 12, 2019.",
+        "Okafor C (2019) Nitrogen uptake in tropical soils. Soil Sci 12:33",
+        "Okafor C.A., Lee M. Nitrogen uptake in tropical soils. Soil Sci. 2019.",
+        "Okafor, C. Nitrogen uptake in tropical soils.",
+        "Hale et al. (2021), Nitrogen uptake in tropical soils",
+        "Nitrogen uptake in tropical soils (Okafor et al., 2019)",
+        "*Nitrogen uptake in tropical soils*, Soil Science, 2019",
         "van der Berg, A. (2021). Deep learning.",
         "Nitrogen Uptake in Tropical Soils",
     ],
 )
 def test_another_paper(entry):
     assert is_another_work(read_reference(entry), read_record(json.dumps(RECORD)), ABSTRACT)
+
+
+@pytest.mark.parametrize(
+    ("author", "entry", "is_another"),
+    [
+        ({"name": "The Crossings Study Group"}, "Hale R, Lee M. Deep learning. 2021.", False),
+        ({"family": "LeCun"}, "Le Cun, Y. (2021). Deep learning.", False),
+        ({"family": "Yılmaz"}, "Yilmaz, A. (2021). Deep learning.", False),
+        ({"family": "van der Meer"}, "van der Berg, A. (2021). Deep learning.", True),
+        ({"family": "Hale"}, "Hale, R. (2021). Deep learning: a guide for road engineers.", False),
+        ({"family": "Hale"}, "Hale, R. (2021). Deep learning for tumours in child scans.", True),
+    ],
+)
+def test_names_and_short_titles(author, entry, is_another):
+    record = read_record(json.dumps({"title": "Deep learning", "author": [author]}))
+    assert is_another_work(read_reference(entry), record, "") == is_another
 
 
 @pytest.mark.parametrize(

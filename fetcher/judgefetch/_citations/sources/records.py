@@ -20,7 +20,7 @@ _MAX_FIELD = 2_000  # characters
 class PaperRecord:
     title: str
     authors: tuple[str, ...]
-    """In order, each as the record writes it. A registry gives the family name apart."""
+    """In order, each as the record writes it. A registry's are "family, given"."""
     years: tuple[int, ...]
     venues: tuple[str, ...]
     abstract: str
@@ -63,7 +63,7 @@ def _has_retraction(fields: dict[str, Any]) -> bool:
 
 def _name(author: dict[str, Any]) -> str:
     names = _texts(author.get("family") or author.get("literal") or author.get("name"))
-    return names[0][:_MAX_FIELD] if names else ""
+    return ", ".join([*names[:1], *_texts(author.get("given"))[:1]])[:_MAX_FIELD]
 
 
 def _years(date: object) -> list[int]:

@@ -14,14 +14,16 @@ _MAX_ENTRY = 1_000  # characters
 _YEARS_APART = 5  # A preprint or a working paper can be this much older than its article.
 _SHARED = 0.6  # of the words of the shorter title
 
-_SURNAME = r"(?:(?:van|von|der|den|de|del|di|da|du|la|le|al|el)[ ])*[^\W\d_a-z][\w'’-]*[^\W\d_A-Z]"
+_PARTICLES = ("van", "von", "der", "den", "de", "del", "di", "da", "du", "la", "le", "al", "el")
+_SURNAME = rf"(?:(?:{'|'.join(_PARTICLES)})[ ])*[^\W\d_a-z][\w'’-]*[^\W\d_A-Z]"
 _INITIALS = r"(?:[^\W\d_a-z]\.[ -]?){1,3}"
 _YEAR = r"(?<![\d./:-])(?:1[89]|20)\d\d(?![\d/]|\.\d)"
 # The ways in which styles begin an entry with a person. Each has the family name as a group.
 _FIRST_AUTHOR = re.compile(
-    rf"""({_SURNAME}(?:\ {_SURNAME})?),\ {_INITIALS}                 # Hale, R.
-    | ({_SURNAME}(?:\ {_SURNAME})?)\ [A-Z]{{1,3}}(?=[,.]\ )          # Hale RJ,
-    | {_INITIALS}\ ?({_SURNAME})                                     # R. J. Hale
+    rf"""({_SURNAME}(?:\ {_SURNAME})?|[A-Z]{{4,}}),\ {_INITIALS}     # Hale, R.
+    | ({_SURNAME}(?:\ {_SURNAME})?)\ (?!AI\b)                        # Hale RJ,
+      (?:[A-Z]{{1,3}}(?=[,.]\ |\ \(\d|\ et\ al\b)|{_INITIALS}(?=,))
+    | (?!U\.\ ?[SKN]\.){_INITIALS}\ ?({_SURNAME})                    # R. J. Hale
     | (?:{_SURNAME}\ )?({_SURNAME}),?\ et\ al\b                      # Ruth Hale et al.
     | ({_SURNAME})(?:\ (?:and|&)\ {_SURNAME})?,?\ (?=\(?{_YEAR}[a-z]?[).,]) # Hale and Lee (2031)
     | ({_SURNAME}),\ {_SURNAME}(?:\ [A-Z])?(?=\.\ ["“(\d]|,\ (?:and|et\ al)\b) # Hale, Ruth. "
@@ -32,14 +34,38 @@ _FIRST_AUTHOR = re.compile(
 )
 # The rest of the authors, and a year that follows them.
 _MORE_AUTHORS = re.compile(
-    rf"(?:[\s,;.…&]|and\b|et al\b|{_SURNAME}(?: {_SURNAME})?,? (?:{_INITIALS}|[A-Z]{{1,3}}(?=[,.]))"
+    rf"(?:[\s,;.…&]|and\b|et al\b|[JS]r\b|\(n\.d\.\)|[A-Z]{{2,}}, {_INITIALS}"
+    rf"|{_SURNAME}(?: {_SURNAME})?,? (?:{_INITIALS}|[A-Z]{{1,3}}(?=[,.;]| \(\d))"
     rf"|{_INITIALS} ?{_SURNAME}(?=,| and| &|\.| \()|{_SURNAME} {_SURNAME}(?=,| and |\. [\"“(\d])"
     rf"|\(?{_YEAR}[a-z]?(?:, [\w ]{{3,14}})?[).,])*+"
 )
-_MARKED_TITLE = re.compile(r"[\"“]([^\"“”]{10,})[\"”]")
-_TITLE_END = re.compile(r"(?<!\bvs)(?<!\b[A-Z])[.?!](?:[\s*_]|$)|\s[-–—|]\s")
-# What follows a journal's name, in styles that give no title: "Nature Physics 12, 345".
-_VOLUME = re.compile(r"[ ,*_]\d+\s*(?:\(\d+\)|[,:;]\s*e?\d|\*\*)")
+_DATE_OF_READING = re.compile(
+    rf"\b(?:accessed|retrieved|viewed|visited|cited)\b[^()]{{0,25}}?{_YEAR}", re.IGNORECASE
+)
+# Words that begin in lower case, or that have a page's number, are quoted from the body.
+_QUOTED_TITLE = re.compile(r"[\"“]([^\W_a-z][^\"“”]{9,})[\"”](?! \(?(?:pp?\.|page))")
+_SET_APART = re.compile(
+    r"['‘][^\W_a-z]|\*?[^*]{10,}\*[,.]|.{10,}(?:et al\b|\. \w+ [A-Z]{1,3}[,.] )"
+)
+_TITLE_END = re.compile(r"(?<!\bvs)(?<!\b[A-Z])[.?!](?:[\s*_]|$)|\s[-–—|]\s|\s\(\w+ et al\b")
+# What stands in a title's place in styles that give none: a volume, a venue, a group or a label.
+_NO_TITLE = re.compile(
+    r"""[ ,*_]\d+\s*(?:\(\d+\)|[,:;]\s*e?\d|\*\*)
+    | ^\W*(?:In\ )?(?:Proc\b|Proceedings|Advances\ in\ Neural|Findings\ of|Retrieved|Accessed)
+    | \b(?:Journal|Conference|Transactions|Library|Collaboration|Consortium|PubMed|Publishing)\b
+    | (?i:\b(?:arxiv|preprint)\b|\b(?:paper|article|group)\W*$|\b(?:section|table|figure)\ \d)
+    """,
+    re.VERBOSE,
+)
+_GROUP = re.compile(
+    r"\b(?:group|collaborat\w+|consortium|team|investigators|committee|network|organi[sz]ation)\b",
+    re.IGNORECASE,
+)
+_NOT_ENGLISH = re.compile(
+    r"\b(?:zur|zum|über|und|der|eine[rs]?|des|les|sur|dans|une|los|las|del|della|sobre|para)\b",
+    re.IGNORECASE,
+)
+_PLAIN_LETTERS = str.maketrans({"ß": "ss", "ø": "o", "ł": "l", "ı": "i", "đ": "dj", "æ": "ae"})
 _MINOR_WORDS = frozenset(
     "a an and are as at by for from in is its of on the to via with retracted article".split()  # noqa: SIM905
 )
@@ -55,69 +81,114 @@ class Reference:
     years: tuple[int, ...] = ()
     may_be_a_group: bool = False
     """The author is one bare word, which may name the company or agency behind the work."""
+    may_be_a_label: bool = True
+    """The title is not set out as a bibliography does it, so it may only describe the work."""
 
 
 def read_reference(entry: str) -> Reference | None:
     """Return None for an entry that only labels its source."""
-    entry = " ".join(entry[:_MAX_ENTRY].replace("**", "").split()).lstrip("[*_ ")
-    author = _FIRST_AUTHOR.match(entry)
-    years = tuple(map(int, re.findall(_YEAR, entry)))
-    marked = _MARKED_TITLE.search(entry)
-    if author and (years or marked):
+    entry = " ".join(entry[:_MAX_ENTRY].replace("**", "").split())
+    entry = re.sub(r"^(?:Source|See|From):? ", "", entry)
+    is_set_apart = bool(_SET_APART.match(entry))
+    entry = entry.lstrip("[*_ ")
+    years = tuple(map(int, re.findall(_YEAR, _DATE_OF_READING.sub("", entry))))
+    quoted = _QUOTED_TITLE.search(entry)
+    if author := _FIRST_AUTHOR.match(entry):
         rest = _MORE_AUTHORS.match(entry, author.end())
         assert rest is not None
-        title = marked[1] if marked else _first_part(entry[rest.end() :])
-        name = "".join(filter(None, author.groups()))
-        return Reference(entry, name, title, years, author[0].rstrip(", ") == name)
-    title = marked[1] if marked else _first_part(entry)
+        is_plainly_a_person = author[1] or re.search(r"\w\w", rest[0])
+        if years or quoted or is_plainly_a_person:
+            name = "".join(filter(None, author.groups()))
+            title = quoted[1] if quoted else _first_part(entry[rest.end() :])
+            follows_a_stop = entry[: rest.end()].removesuffix("et al. ").endswith(". ")
+            return Reference(
+                entry,
+                name,
+                title,
+                years,
+                may_be_a_group=author[0].rstrip(", ") == name,
+                may_be_a_label=not (quoted or follows_a_stop),
+            )
+    title = quoted[1] if quoted else _first_part(entry)
     long_words = re.findall(r"[^\W\d_]{4,}", title)
     is_title_case = sum(word[0].isupper() for word in long_words) >= max(0.8 * len(long_words), 3)
-    return Reference(entry, title=title) if marked or is_title_case else None
+    return Reference(entry, title=title) if quoted or is_title_case or is_set_apart else None
 
 
 def _first_part(text: str) -> str:
+    """Return the title that the text begins with, if it may be one."""
     part = _TITLE_END.split(text, maxsplit=1)[0]
-    return "" if _VOLUME.search(part) else part
+    is_a_remark = re.match(r"[:(–—-]|[a-z]+\b", part)
+    return "" if is_a_remark or _NO_TITLE.search(part) else part
 
 
 def is_another_work(reference: Reference, record: PaperRecord, text: str) -> bool:
     """`text` is the start of the paper's page, for an entry that may only describe it."""
-    entry = _words(reference.entry)
-    has_title = _has_title(reference, record)
-    if not reference.first_author:
-        described = _words(reference.title)
-        is_apt = 2 * len(described & _words(f"{record.title} {text}")) >= len(described)
-        return has_title is False and not is_apt
-    if has_title is False:
+    if _has_title(reference, record) is False and not _may_describe(reference, record, text):
         return True
-    # Some entries name a later author, or the group, first. So any of the record's will do.
-    names = {word for author in record.authors for word in _words(author, stem=None)}
-    cited = _words(reference.first_author, stem=None)
-    is_titled_so = _words(reference.first_author) <= _words(
-        " ".join([record.title, *record.venues])
-    )
-    is_excused = is_titled_so or (has_title and reference.may_be_a_group)
-    if names and _can_compare(names, entry) and cited.isdisjoint(names) and not is_excused:
+    if reference.may_be_a_group and not reference.title:
+        return False
+    if _has_another_author(reference, record):
         return True
     gaps = [abs(cited - known) for cited in reference.years for known in record.years]
     return bool(gaps) and min(gaps) > _YEARS_APART
 
 
+def _may_describe(reference: Reference, record: PaperRecord, text: str) -> bool:
+    """Return whether words that are not the paper's title may still be meant of this paper."""
+    if not reference.may_be_a_label:
+        return lowered(reference.title) in lowered(text)
+    given = _words(reference.title)
+    about = _words(" ".join([record.title, *record.authors, text]))
+    is_apt = 2 * len(given & about) >= len(given)
+    if reference.first_author:
+        return is_apt or len(given) < 4
+    return is_apt or not text.strip()
+
+
+def _has_another_author(reference: Reference, record: PaperRecord) -> bool:
+    """Some entries name a later author first, so any of the record's will do."""
+    people = [author for author in record.authors if not _GROUP.search(author)]
+    if not reference.first_author or reference.may_be_a_group or not people:
+        return False
+    names = {name for author in record.authors for name in _names(author)}
+    cited = _names(reference.first_author)
+    titles = _words(" ".join([record.title, *record.venues]))
+    is_no_person = _words(reference.first_author) <= titles
+    return _can_compare(names, cited) and cited.isdisjoint(names) and not is_no_person
+
+
+def _names(author: str) -> set[str]:
+    """Return the words of a name, and its family name as one word, as in "LeCun"."""
+    joined = re.sub(r"\W", "", author.partition(",")[0])
+    return _words(f"{author} {joined}", stem=None).difference(_PARTICLES)
+
+
 def _has_title(reference: Reference, record: PaperRecord) -> bool | None:
     """Return whether the entry has the record's title, or None if it gives no title to compare."""
     known = _words(record.title)
+    given = _words(reference.title)
+    if not known or not _can_compare(known, given):
+        return None
+    if len(given & known) >= _SHARED * len(given):
+        return True  # It may be shortened.
+    # A record may lack a subtitle, but a short title does not grow into a long one.
+    head = _words(re.split(r"[:,;(\[–—*]", reference.title.lstrip("*"))[0])
+    if known < head and len(head - known) > max(len(known), 2) and not reference.may_be_a_label:
+        return False
     main = _words(re.split(r"[:.?]\s", record.title)[0])
     entry = _words(reference.entry)
-    if not known or not _can_compare(known, _words(reference.title)):
-        return None
     if len(known & entry) >= _SHARED * len(known) or (len(main) > 1 and main <= entry):
         return True
-    given = _words(reference.title)
-    if len(given & known) >= _SHARED * len(given):
-        return True  # It is shortened.
     venues = _words(" ".join(record.venues), stem=None)
     is_venue = all(any(name.startswith(word) for name in venues) for word in given)
-    return None if is_venue or len(given) < 2 else False
+    is_initials = all(len(word) <= 4 for word in given)  # "Proc Natl Acad Sci USA"
+    is_translated = _is_english(record.title) != _is_english(reference.title)
+    return None if is_venue or is_initials or is_translated or len(given) < 2 else False
+
+
+def _is_english(title: str) -> bool:
+    return not _NOT_ENGLISH.search(title)
 
 
 def _can_compare(these: set[str], those: set[str]) -> bool:
@@ -126,7 +197,7 @@ def _can_compare(these: set[str], those: set[str]) -> bool:
 
 
 def _words(text: str, stem: int | None = 6) -> set[str]:
-    spelt_out = lowered(text).replace("ß", "ss").replace("ø", "o").replace("ł", "l")
+    spelt_out = lowered(text).translate(_PLAIN_LETTERS)
     # "Müller" is also written "Mueller".
     words = re.findall(r"[^\W_]{2,}", re.sub(r"(?<=[aou])e", "", spelt_out))
     return {word.removesuffix("s")[:stem] for word in words if word not in _MINOR_WORDS}
