@@ -2,16 +2,20 @@
 
 import re
 
-from judgefetch._citations.claims.directory import Directory
+from judgefetch._citations.claims.directory import ANY_YEAR, Directory
 from judgefetch._citations.model import SourceRef
 
 _SURNAME = r"(?:(?:van|von|de|der|den|di|da|le|la) ){0,2}[^\W\d_a-z][\w'’-]{1,40}+"
 _AUTHORS = (
-    rf"(?P<first>{_SURNAME}(?: {_SURNAME}){{0,4}}+)(?:, {_SURNAME}){{0,5}}"
+    rf"(?P<first>{_SURNAME}(?: (?:(?:of|for|on)(?: the)? )?{_SURNAME}){{0,4}}+)"
+    rf"(?:, {_SURNAME}){{0,5}}"
     rf"(?:,? (?:and|&) {_SURNAME}|,? [*_]?et al\.?[*_]?\.?(?:['’]s)?| and colleagues|等)?"
 )
-_YEAR = r"(?P<year>(?:1[6-9]|20)\d\d[a-z]?)(?:[,:] ?(?:pp?\.? ?|ch\. ?)?\d[\d–-]{0,9})?"
-_AUTHOR_AND_YEAR = re.compile(rf" ?(?:(?:[Ss]ee|also|cf\.|e\.g\.,?) )*+{_AUTHORS}[,， ] ?{_YEAR}")
+_DATE = r"(?:(?:1[6-9]|20)\d\d[a-z]?|n\.d\.)"
+_YEAR = rf"(?P<year>{_DATE})(?:[,:] ?(?:pp?\.? ?|ch\. ?)?\d[\d–-]{{0,9}})?"
+_LEAD_IN = r" ?(?:(?:[Ss]ee|also|cf\.|e\.g\.,?|[Ss]ource:|(?:as )?(?:cited|quoted) in) )*+"
+_AUTHOR_AND_YEAR = re.compile(rf"{_LEAD_IN}(?:[A-Z]\. ?){{0,3}}{_AUTHORS}[,， ] ?{_YEAR}")
+_AUTHOR_AND_PAGE = re.compile(rf"{_LEAD_IN}{_AUTHORS},? (?:pp?\. ?)?\d{{1,3}}(?:[–-]\d{{1,3}})?")
 _ONLY_YEAR = re.compile(_YEAR)
 _AUTHORS_BEFORE = re.compile(rf"(?<![\w-]){_AUTHORS} ?\Z")
 _REFERENCE = re.compile(
@@ -34,8 +38,10 @@ def works_cited(marker: re.Match[str], inside: str, directory: Directory) -> lis
         works = (directory.by(word, year["year"]) for word in words if word[0].isupper())
         return list(next(filter(None, works), ()))
     found: list[SourceRef] = []
-    for part in re.split("[;；]", inside):
+    for part in re.split("[;；]", inside.replace("*", "")):
         if cited := _AUTHOR_AND_YEAR.match(part):
-            years = re.findall(r"\b(?:1[6-9]|20)\d\d[a-z]?\b", part)
+            years = re.findall(rf"\b{_DATE}(?!\w)", part)
             found += [ref for each in years for ref in directory.by(cited["first"], each)]
+        elif cited := _AUTHOR_AND_PAGE.fullmatch(part):
+            found += directory.by(cited["first"], ANY_YEAR)
     return found

@@ -5,15 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from unicodedata import normalize
 from urllib.parse import unquote
 
 from judgefetch._citations.model import Answer, Chunk, Listing, SourceRef, Unresolved, WebPage
 from judgefetch._citations.reasons import NO_URL
 
+ANY_YEAR = ""
+"""MLA style cites a person and a page, as in `(Hale 4)`."""
+
 _MAX_PAGES = 5  # under one label. The rest are checked as listed, not once for each marker.
 _MAX_NAMESAKES = 200
 _FILE = re.compile(r"[\w ./-]+\.(?:md|mdx|txt|pdf|docx?|html?|rst|csv|pptx|xlsx)")
+_LINK_TITLE = re.compile(r' "[^"]*"$')
 _YEAR = re.compile(r"(?<!\d)((?:1[6-9]|20)\d\d)([a-z](?![a-z]))?(?!\d)")
 _AFTER_FIRST_AUTHOR = re.compile(r"[,;(:“\"]|(?<=\w\w)\.|\bet al\b| & ")
 
@@ -87,7 +92,7 @@ class Directory:
 
     def linked(self, target: str) -> _Sources:
         """Return what a link selects whose target is no URL, such as `leave.md#sick`."""
-        name = unquote(target).strip()
+        name = unquote(_LINK_TITLE.sub("", target)).strip()
         path = name.partition("#")[0].removeprefix("./")
         if name.isdecimal() and self.has(name):
             return self.numbered(name, is_sure=False)
@@ -177,13 +182,31 @@ class Directory:
     def _by_author(self) -> dict[tuple[str, str], _Sources]:
         pairs: list[tuple[tuple[str, str], SourceRef]] = []
         for listing in self._own:
-            author = _AFTER_FIRST_AUTHOR.split(listing.entry, maxsplit=1)[0]
-            names = re.findall(r"\w[\w'-]+", _folded(author))[:5]
-            years = _YEAR.findall(listing.entry)[:3]
-            keys = [(n, y) for n in names for year, letter in years for y in (year, year + letter)]
+            keys = list(product(_author_names(listing.entry), _dates(listing.entry)))
             sources = listing.sources or (Unresolved(listing.entry[:80]),)
             pairs += [(key, ref) for key in keys for ref in sources[:_MAX_PAGES]]
         return _index(pairs)
+
+
+def _author_names(entry: str) -> list[str]:
+    """Return each word by which the entry's first author may be cited, and a group's initials."""
+    author = _AFTER_FIRST_AUTHOR.split(entry, maxsplit=1)[0]
+    names = re.findall(r"\w[\w'-]+", _folded(author))[:6]
+    initials = "".join(re.findall(r"\b[A-Z](?=[a-z])", author))
+    if len(initials) > 2:
+        names.append(initials.casefold())
+    if abbreviation := re.match(r"[(\[]([A-Z]{2,8})[)\]]", entry[len(author) :]):
+        names.append(abbreviation[1].casefold())
+    return names
+
+
+def _dates(entry: str) -> list[str]:
+    dates = [date for year, letter in _YEAR.findall(entry)[:3] for date in (year, year + letter)]
+    if "n.d." in entry:
+        dates.append("n.d.")
+    if re.match(r"[\w'’-]+, [A-Z](?:\.|[a-z]+(?: [A-Z])?[.,] (?:[\"“*]|and |et al))", entry):
+        dates.append(ANY_YEAR)
+    return dates
 
 
 def _all(listings: Iterable[Listing]) -> Iterable[SourceRef]:

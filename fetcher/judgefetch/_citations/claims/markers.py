@@ -30,7 +30,7 @@ MARKER = re.compile(
     | (?P<doubtful>
         \((?i:{_WORD})[ .:#=]{{1,3}}\d[^()\n]{{0,60}}\)
         | (?<=[.,;:!?"”’»。」])(?:<sup>[\d, –-]{{1,40}}</sup>|[⁰¹²³⁴-⁹]{{1,3}}+))
-    | [(（](?P<aside>[^()（）\[\]【】`\n]{{1,300}}+)[)）]""",
+    | [(（](?P<aside>(?:[^()（）\[\]【】`\n]|`[\w ./-]{{1,200}}+`){{1,300}}+)[)）]""",
     re.VERBOSE,
 )
 _RAISED_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
@@ -79,7 +79,7 @@ def selected_by(marker: re.Match[str], directory: Directory) -> Iterable[SourceR
         return [ref for number in numbers for ref in directory.numbered(number, is_sure=False)]
     if marker["aside"]:
         return works_cited(marker, marker["aside"], directory) or _named_in_aside(marker, directory)
-    name = label_key(marker["bracketed"] or "")
+    name = label_key((marker["bracketed"] or "").strip("`"))
     found = _named(name, directory) or works_cited(marker, marker["bracketed"] or "", directory)
     if found:
         return found
@@ -120,7 +120,7 @@ def _named(marker: str, directory: Directory) -> list[SourceRef]:
 
 def _named_in_aside(marker: re.Match[str], directory: Directory) -> list[SourceRef]:
     """A word in round brackets is seldom a citation, so it must be a file or be called a source."""
-    name = label_key(marker["aside"])
+    name = label_key(marker["aside"].replace("`", ""))
     if not _BEFORE_NAME.match(name) and not re.search(r"\w\.[a-z]{2,4}\b", name):
         return []
     return [ref for ref in _named(name, directory) if not isinstance(ref, Unresolved)]

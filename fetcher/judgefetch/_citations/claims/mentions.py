@@ -26,6 +26,10 @@ _BEFORE_ENDPOINT = re.compile(
     r"[^.(`\n]{0,40}\Z"
 )
 _CODE = re.compile(r"`[^`\n]*+`")
+_COMMAND = re.compile(
+    r"(?:\b(?:curl|wget)(?: ++--?[\w-]++(?: ++[A-Z]{3,6}\b)?){0,8}+ ++[\"']?|<code>[^<>]{0,200}? )"
+    r"(?=https?://)"
+)
 _HIDDEN = "\x02"  # stands in for what has been read already
 
 
@@ -88,7 +92,7 @@ def _own_words(words: str) -> str:
 
 def _sample_code(text: str) -> set[int]:
     """Return the places that are inside code, but for a URL that merely stands in backticks."""
-    places: set[int] = set()
+    places = {command.end() for command in _COMMAND.finditer(text)}
     for code in _CODE.finditer(text):
         is_a_url = re.fullmatch(r"`\s*(?:https?://|www\.)\S+\s*`", code[0])
         is_endpoint = _BEFORE_ENDPOINT.search(text, max(code.start() - 60, 0), code.start())

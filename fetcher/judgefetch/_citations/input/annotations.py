@@ -1,7 +1,7 @@
 """The citations that a provider returns with a reply, and the text that each is for."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,7 +14,10 @@ GROUNDING = ("grounding_metadata", "response_metadata.grounding_metadata")
 _ATTACHED = (
     *("citations", "annotations", *GROUNDING),
     *("context.citations", "additional_kwargs.citations"),  # Azure's, and LangChain's
+    *("citation_metadata.citation_sources", "citation_metadata.citations"),  # Gemini's
 )
+# Mistral's citations are blocks of their own, which stand where a marker would.
+_BETWEEN_TEXTS = ("reference", "tool_reference")
 _MAX_RANGES = 5_000
 _MAX_COVERED = 10_000_000  # characters, counted once for each source that is cited for them
 
@@ -31,11 +34,16 @@ class Annotated(NamedTuple):
 
 def annotated_parts(reply: object, *, counts_bytes: bool) -> Iterator[Annotated]:
     start = 0
+    latest = ""
     for block in blocks(reply, only_answer=True):
         kind, steps = each_of(block, "type", "steps")
         counts_bytes |= kind == "model_output" or bool(steps)  # Gemini's Interactions
         if is_text(block):
-            start += len(str(block))
+            latest = str(block)
+            start += len(latest)
+        elif kind in _BETWEEN_TEXTS and isinstance(block, Mapping):
+            marker = {**block, "start_index": len(latest), "end_index": len(latest)}
+            yield Annotated(start - len(latest), latest, [marker])
         elif citations := first(block, *_ATTACHED):
             text = "".join(texts(block, only_answer=True))
             if text:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from judgefetch._citations.input.fields import is_text
 from judgefetch_allowlist.reasons import InputError
 
-_OPENS = re.compile(r"""\s*(?:\[\s*(?:["'{\]]|\w+\(\w+=|np\.str_\()|\{\s*["']|\(["'])""")
+_OPENS = re.compile(r"""\s*(?:\[\s*(?:["'{\]]|\w+\(\w+=|np\.str_\()|\{\s*["']|\(["']|array\(\[)""")
 _STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
 _TOKEN = re.compile(rf"({_STRING}|[}})])(\s++(?=['\"{{]|\w+\())?|<\w+\.\w+: ({_STRING})>")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
@@ -41,7 +41,7 @@ def _as_python(token: re.Match[str]) -> str:
 def _literal(node: ast.expr | None) -> object:
     """Read a printed value. Nothing is run: `Document(text='a')` is the dict of its keywords."""
     match node:
-        case ast.List(elts=items) | ast.Tuple(elts=items):
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
             return list(map(_literal, items))
         case ast.Dict(keys=keys, values=values):
             return dict(zip(map(_literal, keys), map(_literal, values), strict=True))

@@ -36,6 +36,8 @@ class Documents:
         if not isinstance(listed, list):
             request = unpacked(first(self._row, *_REQUEST))
             listed = [block for block in blocks(request) if _is_document(block)]
+            # These are counted apart from the documents, so they must not shift an index.
+            listed += [b for b in blocks(request) if first(b, "type") == "search_result"]
         require_few_enough(listed)
         return [self._document(each, position) for position, each in enumerate(listed, 1)]
 
@@ -69,6 +71,9 @@ class Documents:
         passage = _passage(citation)
         if isinstance(index, int) and (document := self._holding(passage, index)):
             return document
+        is_of_a_result = first(citation, "search_result_index") is not None
+        if is_of_a_result and passage and (result := self._result_holding(citation, passage)):
+            return result
         if url := first_text(citation, "location.web.url"):
             return (WebPage(url),)
         found = self._sources.listing(citation, 1, is_retrieved=False).sources
@@ -89,6 +94,16 @@ class Documents:
                 if isinstance(ref, Chunk) and passage.strip() in ref.text:
                     return (ref,)
         return named[0].sources if named else ()
+
+    def _result_holding(self, citation: object, passage: str) -> tuple[SourceRef, ...]:
+        """Return the cited one of the request's search results. Its blocks may have been joined."""
+        source = first_text(citation, "source")
+        wanted = "".join(passage.split())
+        for listing in self.given[:_MAX_SEARCHED]:
+            for ref in listing.sources if source in listing.names else ():
+                if isinstance(ref, Chunk) and wanted in "".join(ref.text.split()):
+                    return (ref,)
+        return ()
 
     def _record(self, record: object, position: int) -> tuple[SourceRef, ...]:
         """Cohere repeats a document in each citation, and Bedrock a chunk."""

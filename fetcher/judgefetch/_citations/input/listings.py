@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from judgefetch._citations.input.cells import identifier
 from judgefetch._citations.input.fields import as_data, each_of, first, first_text, is_aside, texts
-from judgefetch._citations.input.locators import description, iter_papers
+from judgefetch._citations.input.locators import description, iter_papers, iter_targets
 from judgefetch._citations.model import Chunk, Listing, SourceRef, Unresolved, WebPage
 from judgefetch._citations.reasons import UNKNOWN_CITATION
 from judgefetch_allowlist.reasons import InputError
@@ -18,7 +18,10 @@ _MAX_NUMBER = 999  # A marker has at most three digits.
 _MAX_NAME = 300  # characters
 # Libraries wrap a document in one of these, and keep its names beside its text or in `metadata`.
 _WRAPPERS = ("node", "kwargs", "document", "retrieved_context")
-_LABELS = ("label", "citation_id", "ref_id", "source_id", "id", "doc_id", "document_id", "id_")
+_LABELS = (
+    *("label", "marker", "number", "citation_number", "citation_id", "ref", "ref_id"),
+    *("source_id", "id", "doc_id", "document_id", "id_"),
+)
 _PLACES = (
     *("url", "uri", "link", "source", "source_url", "doc_uri", "filepath", "file_path", "path"),
     *("file_name", "filename", "sourcepage"),
@@ -40,6 +43,8 @@ _HEAD = re.compile(
 )
 # DeepEval saves a chunk that has a source as one string.
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(.{0,300}?),deepeval_context=", re.DOTALL)
+_NUMBER_LABEL = re.compile(r"\[?(?:\^|(?i:source) )?([0-9]{1,3})[\].]?")
+_PROVIDERS_TYPE = re.compile(r"citation|annotation|location|reference")
 _UUID = re.compile(r"[0-9a-f-]{32,64}")
 
 
@@ -78,7 +83,7 @@ class RowSources:
             value = [] if value is None else [value]
         require_few_enough(value)
         if len(ids) != len(value):
-            ids = [None] * len(value)
+            ids = _indexes(value)
         return tuple(
             self.listing(item, position, is_retrieved=is_retrieved, id=id)
             for position, (item, id) in enumerate(zip(value, ids, strict=True), 1)
@@ -96,7 +101,7 @@ class RowSources:
             labels += own
         places = _strings([*_values(layers, _PLACES), *_bedrock_places(item)])
         names = (*labels, *places, *_strings(_values(layers, _TITLES)))
-        number = next(filter(_is_number, labels), None)
+        number = next(filter(None, map(_number_in, labels)), None)
         entry = "" if is_retrieved else _entry(item)
         text = _chunk_text(item, layers, is_retrieved)
         found: tuple[SourceRef, ...] = ()
@@ -107,9 +112,9 @@ class RowSources:
         elif text:
             url = next(filter(_is_web, places), None)
             found = (self.chunk(text, _best_name(names, position), url),)
-        elif isinstance(item, Mapping) and not names and not is_retrieved and not _is_known(item):
+        elif not is_retrieved and _is_unknown(item, names):
             found = (Unresolved(f"[{number or position}]", reason=UNKNOWN_CITATION),)
-        return Listing(found, number and str(int(number)), names, entry)
+        return Listing(found, number, names, entry)
 
     def chunk(self, text: str, name: str, url: str | None, *, is_excerpt: bool = False) -> Chunk:
         wanted = Chunk(name[:_MAX_NAME], text, url, is_excerpt)
@@ -133,6 +138,15 @@ class RowSources:
 def require_few_enough(sources: Sequence[object]) -> None:
     if len(sources) > _MAX_SOURCES:
         raise InputError(f"the row has over {_MAX_SOURCES:,} sources; keep those that it used")
+
+
+def _indexes(items: Sequence[object]) -> list[object]:
+    """Return each source's `index`, if these are labels, and no offsets or positions from 0."""
+    indexes = [first(item, "index") for item in items]
+    are_labels = all(isinstance(index, int) and index > 0 for index in indexes)
+    if are_labels and not any(first(item, "type") for item in items):
+        return indexes
+    return [None] * len(items)
 
 
 def _entries(cell: str) -> list[str]:
@@ -201,8 +215,10 @@ def _numbered(entry: str) -> tuple[str, list[str]]:
     return (entry[found.end() :], [found[1] or found[2]]) if found else (entry, [])
 
 
-def _is_number(label: str) -> bool:
-    return label.isascii() and label.isdecimal() and len(label) <= 3
+def _number_in(label: str) -> str | None:
+    """Return the number of a label such as `2`, `[2]` or `Source 2`."""
+    found = _NUMBER_LABEL.fullmatch(label)
+    return str(int(found[1])) if found else None
 
 
 def _is_web(place: str) -> bool:
@@ -213,13 +229,17 @@ def _is_a_retrievers(item: object) -> bool:
     return any(value is not None for value in each_of(item, *_OF_A_CHUNK))
 
 
-def _is_known(item: object) -> bool:
-    """Return whether it is a citation that we know to have no URL, or no citation at all."""
+def _is_unknown(item: object, names: Sequence[str]) -> bool:
+    """Return whether a record with no URL and no text is a citation that we cannot read."""
+    if not isinstance(item, Mapping):
+        return False
+    if names and not _PROVIDERS_TYPE.search(first_text(item, "type")):
+        return False  # It names a work or a chunk.
     try:
         given_urls([item])
     except TypeError:
-        return is_aside(item)
-    return True
+        return not is_aside(item)
+    return False
 
 
 def _chunk_text(item: object, layers: Sequence[object], is_retrieved: bool) -> str:
@@ -259,8 +279,10 @@ def _urls(item: object) -> list[str]:
     if isinstance(item, str):
         several = find_urls(item)
         papers = [url for _, _, url in iter_papers(item)]
-        if len(several) > 1 or (papers and not several):
-            return several or papers
+        if len(several) > 1:
+            return list(dict.fromkeys(url for _, _, url in iter_targets(item)))
+        if papers and not several:
+            return papers
     try:
         urls = given_urls([item])
     except TypeError:
