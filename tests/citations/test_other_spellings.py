@@ -1,6 +1,7 @@
 """Less usual spellings of a citation, none of which may be dropped or tied to another source."""
 
 import pytest
+from inspect_ai.model import ChatMessageAssistant, ContentText, ModelOutput, UrlCitation
 
 A, B, GONE = "https://ref.example/a", "https://ref.example/b", "https://ref.example/gone"
 TEXTS = ["The bridge opened to traffic in May.", "The ferry service ended in June."]
@@ -100,3 +101,23 @@ def test_no_providers_citation_is_dropped(verify):
     )
     unknown = ("unverifiable", "unknown_citation")
     assert ran.outcomes == [("quote_missing", None)] * 2 + [unknown] * 2
+
+
+def test_chunks_are_found_where_harnesses_keep_them(verify):
+    answer = f"{FERRY} [1]."
+    results = {"retrievalResults": [{"content": {"text": text}} for text in TEXTS]}
+    turn = {"output": {"text": answer, "retrievedPassages": results}}
+    rows = [
+        {"conversationTurns": [turn]},
+        {"answer": answer, **results},
+        {"outputs": {"answer": answer, "documents": TEXTS}},
+        {"response": answer, "retrieved_context": [{"content": text} for text in TEXTS]},
+        {"output": answer, "docs": [{"text": text} for text in TEXTS]},
+    ]
+    assert verify(*rows).statuses == ["quote_missing"] * 5
+
+
+def test_inspects_whole_output_keeps_its_citations(verify):
+    said = ContentText(text=FERRY, citations=[UrlCitation(url=A, cited_text=(0, len(FERRY)))])
+    output = ModelOutput.from_message(ChatMessageAssistant(content=[said]))
+    assert verify({"output": output.model_dump(mode="json")}).statuses == ["quote_missing"]

@@ -45,7 +45,10 @@ FIELDS = {
         *("context.data_points.text", "context.data_points"),
         *("context", "contexts", "vars.context", "metadata.context"),
         *("inputs.context", "response.source_nodes", "response.source_documents"),
-        *("output.context", "chunks", "documents"),
+        *("output.context", "outputs.context", "outputs.documents", "outputs.source_documents"),
+        *("output.retrieved_passages.retrieval_results", "retrieval_results", "retrieved_context"),
+        *("retrieved_chunks", "retrieved_documents", "retrieved_docs"),
+        *("chunks", "documents", "docs"),
     ),
     "question": (
         *("question", "user_input", "input", "vars.question", "vars.query", "prompt", "query"),
@@ -125,6 +128,9 @@ def _described(answer: Answer | BadRow, row: object, fields: _Fields) -> Answer 
 
 
 def _answer(row: object, fields: _Fields) -> Answer:
+    # Bedrock's evaluations wrap a row in a conversation.
+    if len(turns := items_of(row, "conversation_turns")) == 1:
+        row = turns[0]
     reply = _reply(row, fields["answer"])
     text = _text_of(reply)
     sources = RowSources()
@@ -168,6 +174,8 @@ def _reply(row: object, names: tuple[str, ...]) -> object:
     """Return the answer's field. The row may itself be a provider's reply."""
     reply = first(row, *(name for name in names if name not in _LAST_RESORTS))
     wrapped = [each for each in each_of(row, *_OF_A_REPLY) if isinstance(each, list | Mapping)]
+    if first(reply, "completion") and (choices := items_of(reply, "choices")):
+        return choices[0]  # Inspect's `completion` is this one's text, less its citations.
     if isinstance(reply, str):
         # Beside the plain text, the same text may stand with its citations.
         same = (each for each in wrapped if "".join(texts(each, only_answer=True)) == reply)
