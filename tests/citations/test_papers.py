@@ -101,6 +101,8 @@ def citing(entry, url, sentence=ABSTRACT):
         '"the welds failed after ten winters"',
         "Source: Hale et al., 2021",
         "Siemens (2021)",
+        "Hale, R. (2021). Read The Full Study Here",
+        f"Ruth Hale, Jon Müller. (2021). {TITLE}",
         "National Library of Medicine",
         "A 2011 overview, cited by the ministry",
         "",
@@ -127,6 +129,7 @@ def test_the_same_paper(entry):
         "Okafor C (2019) Nitrogen uptake in tropical soils. Soil Sci 12:33",
         "Okafor C.A., Lee M. Nitrogen uptake in tropical soils. Soil Sci. 2019.",
         "Okafor, C. Nitrogen uptake in tropical soils.",
+        "Chidi Okafor, Mei Lee. (2019). Nitrogen uptake in tropical soils",
         "Hale et al. (2021), Nitrogen uptake in tropical soils",
         "Nitrogen uptake in tropical soils (Okafor et al., 2019)",
         "*Nitrogen uptake in tropical soils*, Soil Science, 2019",
@@ -170,6 +173,17 @@ def test_an_entry_is_compared_with_the_record(web, lab, registry, url, entry, st
     ran = web(citing(entry, url))
     assert (ran.statuses, ran.code) == ([status], status == "wrong_reference")
     assert (TITLE in ran.citations[0]["hint"]) == (status == "wrong_reference")
+
+
+def test_a_second_entry_with_the_same_doi_is_compared_too(web, registry):
+    ran = web(f"{citing(RIGHT, DOI)}\n[2] {WRONG} {DOI}")
+    assert ran.statuses == ["wrong_reference"]
+
+
+def test_a_paper_is_not_dead_while_its_registry_is_down(web, lab, registry):
+    lab.page("https://registry.example/works", status=503)
+    lab.page(LANDING, status=404)
+    assert web(f"{ABSTRACT} ({DOI}).").statuses == ["unverifiable"]
 
 
 def test_an_entry_with_no_record_to_compare_is_flagged(web, lab):

@@ -41,10 +41,7 @@ class Directory:
         self._entries = entries
         self._chunks = _unique(answer.retrieved)
         self._cited_pages = {ref.url for ref in _unique(answer.listed) if isinstance(ref, WebPage)}
-        self._descriptions: dict[str, str] = {}
-        for ref in _all((*entries, *answer.listed)):
-            if isinstance(ref, WebPage) and ref.entry:
-                self._descriptions.setdefault(ref.url, ref.entry)
+        self._descriptions = _descriptions((*entries, *answer.listed))
         self._by_url = _index((chunk.url, chunk) for chunk in self._chunks if chunk.url)
         self._by_name = _by_name((*answer.listed, *answer.retrieved))
         self._by_name |= _by_name([self._resolved(each) for each in entries])
@@ -186,6 +183,15 @@ class Directory:
             sources = listing.sources or (Unresolved(listing.entry[:80]),)
             pairs += [(key, ref) for key in keys for ref in sources[:_MAX_PAGES]]
         return _index(pairs)
+
+
+def _descriptions(listings: Iterable[Listing]) -> dict[str, str]:
+    """Return each URL's entries, one on a line. A model may give two works the same DOI."""
+    entries = defaultdict[str, list[str]](list)
+    for ref in _all(listings):
+        if isinstance(ref, WebPage) and ref.entry:
+            entries[ref.url].append(ref.entry)
+    return {url: "\n".join(each[:_MAX_PAGES]) for url, each in entries.items()}
 
 
 def _author_names(entry: str) -> list[str]:

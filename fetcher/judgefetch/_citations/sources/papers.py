@@ -37,6 +37,7 @@ _RETRACTION_BANNER = re.compile(
     r"|^This (?:article has been retracted|paper has been withdrawn by)\b",
     re.M,
 )
+_GONE = (404, 410)
 _PAGE_START = 6_000  # characters, in which a page has its banner and its abstract
 
 
@@ -90,9 +91,8 @@ def plan_for(ref: WebPage, *, needs_text: bool, reads_pdfs: bool) -> Plan:
 
 def read_source(plan: Plan, fetch: Callable[[str, bool], Fetched]) -> Source:
     """`fetch` takes a URL, and whether to ask for its record in place of its page."""
-    record = None
-    if plan.asks_registry:
-        record = read_record(fetch(plan.ref.url, True).text)
+    registry = fetch(plan.ref.url, True) if plan.asks_registry else Fetched()
+    record = read_record(registry.text)
     page = fetch(plan.ref.url, False)
     if record is None and not first_flag(page.flags, MAY_BE_ANOTHER_PAGE):
         record = read_record(page.record)
@@ -103,6 +103,8 @@ def read_source(plan: Plan, fetch: Callable[[str, bool], Fetched]) -> Source:
         return source
     if record and plan.asks_registry and not page.is_reliable:
         source = _from_the_registry(source, record)
+    elif registry.failure and registry.failure.http_status not in _GONE:
+        source = _not_dead(source)  # The registry was not to be had, so the paper may exist.
     if source.failure is None and not _has_body(source.text):
         source = _with_full_text(source, plan, fetch)
     return _compared(source, record)
@@ -112,7 +114,11 @@ def _from_the_registry(source: Source, record: PaperRecord) -> Source:
     """The paper exists, though its publisher's page is gone, closed or a stand-in."""
     if record.abstract:
         return Source(source.ref, f"{record.title}\n{record.abstract}", is_assembled=True)
-    if source.failure:
+    return _not_dead(source)
+
+
+def _not_dead(source: Source) -> Source:
+    if source.failure and source.failure.http_status in _GONE:
         return replace(source, failure=Failure(source.failure.reason, source.failure.hint))
     return source
 
@@ -140,11 +146,11 @@ def _compared(source: Source, record: PaperRecord | None) -> Source:
     if (record and record.is_retracted) or _RETRACTION_BANNER.search(start):
         source = replace(source, flags=(*source.flags, RETRACTED))
     assert isinstance(source.ref, WebPage)
-    reference = read_reference(source.ref.entry)
-    if reference is None:
+    references = list(filter(None, map(read_reference, source.ref.entry.splitlines())))
+    if not references:
         return source
     if record is None:
         return replace(source, flags=(*source.flags, REFERENCE_UNCHECKED))
-    if is_another_work(reference, record, f"{record.abstract} {start}"):
+    if any(is_another_work(each, record, f"{record.abstract} {start}") for each in references):
         return replace(source, other_work=f"it leads to another work: {record}")
     return source

@@ -39,6 +39,8 @@ _MORE_AUTHORS = re.compile(
     rf"|{_INITIALS} ?{_SURNAME}(?=,| and| &|\.| \()|{_SURNAME} {_SURNAME}(?=,| and |\. [\"“(\d])"
     rf"|\(?{_YEAR}[a-z]?(?:, [\w ]{{3,14}})?[).,])*+"
 )
+# A group, or people by their full names, in APA style.
+_ANYONE_AND_YEAR = re.compile(rf".{{3,300}}?\. \({_YEAR}\)\. ")
 _DATE_OF_READING = re.compile(
     rf"\b(?:accessed|retrieved|viewed|visited|cited)\b[^()]{{0,25}}?{_YEAR}", re.IGNORECASE
 )
@@ -52,6 +54,7 @@ _TITLE_END = re.compile(r"(?<!\bvs)(?<!\b[A-Z])[.?!](?:[\s*_]|$)|\s[-–—|]\s|
 _NO_TITLE = re.compile(
     r"""[ ,*_]\d+\s*(?:\(\d+\)|[,:;]\s*e?\d|\*\*)
     | ^\W*(?:In\ )?(?:Proc\b|Proceedings|Advances\ in\ Neural|Findings\ of|Retrieved|Accessed)
+    | ^\W*(?i:read|view|download|click|available|(?:free\ )?full.text|google\ scholar)\b
     | \b(?:Journal|Conference|Transactions|Library|Collaboration|Consortium|PubMed|Publishing)\b
     | (?i:\b(?:arxiv|preprint)\b|\b(?:paper|article|group)\W*$|\b(?:section|table|figure)\ \d)
     """,
@@ -109,6 +112,8 @@ def read_reference(entry: str) -> Reference | None:
                 may_be_a_group=author[0].rstrip(", ") == name,
                 may_be_a_label=not (quoted or follows_a_stop),
             )
+    if dated := _ANYONE_AND_YEAR.match(entry):
+        return Reference(entry, title=_first_part(entry[dated.end() :]))
     title = quoted[1] if quoted else _first_part(entry)
     long_words = re.findall(r"[^\W\d_]{4,}", title)
     is_title_case = sum(word[0].isupper() for word in long_words) >= max(0.8 * len(long_words), 3)
