@@ -42,6 +42,15 @@ def test_with_no_claim_the_evidence_must_bear_on_one_of_the_answers(check):
     assert check(answer, SAFE, claim="Penguins dislike jazz.")[1] == "evidence_irrelevant"
 
 
+@pytest.mark.parametrize(
+    ("citation", "cause"),
+    [(URL, "page_contradicts"), ("[1]", "page_contradicts"), ("https://other.example/", None)],
+)
+def test_evidence_for_one_claim_does_not_carry_another_that_the_page_denies(check, citation, cause):
+    answer = f"{IDLE[:-1]} ({URL}).\n\n{SAFE[:-1]} {citation}."
+    assert check(answer, f"{IDLE} The drug is not safe for young children.", IDLE)[1] == cause
+
+
 @pytest.mark.parametrize("as_claim", [False, True])
 @pytest.mark.parametrize("answer", [URL, f"Penguins dive ({URL})."])
 def test_the_words_of_a_url_are_no_claim(check, answer, as_claim):

@@ -127,24 +127,31 @@ class ReplyChecks:
         if stated.name not in ("supported", "contradicted"):
             return None
         evidence = [piece.text for piece in stated.pieces]
-        claims = self.second_opinion.claims_borne_on(self._claims(record), evidence)
-        if not claims:
+        claims = self._claims(record)
+        borne_on = self.second_opinion.claims_borne_on(list(claims), evidence)
+        if not borne_on:
             return Cause.EVIDENCE_IRRELEVANT
         if stated.name == "supported":
             quoted = {
                 given.text: given for each in stated.pieces for given in holders(record, each)
             }
             sources = list(quoted.values())
-            if any(self.second_opinion.finds_contradiction(claim, sources) for claim in claims):
+            # Evidence for one true claim must not carry the others that rest on the same page.
+            at_stake = dict.fromkeys([*borne_on, *_resting_on(sources, claims, record)])
+            if any(self.second_opinion.finds_contradiction(claim, sources) for claim in at_stake):
                 return Cause.PAGE_CONTRADICTS
         return None
 
-    def _claims(self, record: CallRecord) -> list[str]:
+    def _claims(self, record: CallRecord) -> dict[str, list[str]]:
+        """Return the claims that the verdict is on, each with the URLs that it cites."""
         if self.claim:
-            return [self.claim.standalone]
-        claims = claims_of(Answer("", record.answer))
-        statements = [claim.standalone for claim in claims if claim.is_statement]
-        return [without_citations(text) for text in statements or [record.answer]]
+            return {self.claim.standalone: []}
+        found: dict[str, list[str]] = {}
+        for claim in claims_of(Answer("", record.answer)):
+            if claim.is_statement:
+                urls = found.setdefault(without_citations(claim.standalone), [])
+                urls += [ref.url for ref in claim.sources if ref.url]
+        return found or {without_citations(record.answer): []}
 
     def _record(self, check: Check, reply: str) -> None:
         facts = {"action": check.action, "cause": check.cause, "mode": self.mode}
@@ -157,6 +164,15 @@ class ReplyChecks:
 def holders(record: CallRecord, piece: Piece) -> list[GivenText]:
     """Return the texts that the piece names, and that hold it."""
     return [given for given in record.named(piece.url) if given.holds(piece.text)]
+
+
+def _resting_on(
+    sources: Sequence[GivenText], claims: Mapping[str, Sequence[str]], record: CallRecord
+) -> list[str]:
+    """Return the claims that cite one of the sources, or name no page and so may rest on any."""
+    urls = {url for cited in claims.values() for url in cited}
+    quoted = {url for url in urls if any(given in sources for given in record.named(url))}
+    return [claim for claim, cited in claims.items() if not cited or quoted.intersection(cited)]
 
 
 def _final(record: CallRecord, stated: StatedVerdict) -> Check:
