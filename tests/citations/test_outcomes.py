@@ -129,6 +129,10 @@ def test_an_expired_redirector_is_not_a_dead_page(verify, lab):
         (f"{INVENTED}.", "unsure"),
         (f"{OPENED} ({A}, {DOWN}).", "unsure"),
         (f'It says "{ENDED}" ({A}).', "failed"),
+        (f'{OPENED} ({A}).\n\nThe mayor said "{ENDED}".', "unsure"),
+        (f'- The mayor said "{ENDED}"\n- {OPENED} ({A})', "failed"),
+        (f'| Who | What |\n|---|---|\n| Mayor | "{ENDED}" |\n| City | Opened ({A}) |', "failed"),
+        (f'- {OPENED} ({A})\n- The mayor said "{ENDED}"\n- It is long ({A})', "unsure"),
     ],
 )
 def test_with_no_checker_there_is_no_score(verify, checker, answer, outcome):

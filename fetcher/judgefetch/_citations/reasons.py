@@ -12,6 +12,7 @@ EXCERPT_ONLY = "excerpt_only"
 OVER_CAP = "over_cap"
 OTHER_PAGE_UNREAD = "other_page_unread"
 TYPESETTING = "typesetting"
+UNCITED_QUOTE = "uncited_quote"
 NO_CHECKER = "no_checker"
 TOO_LONG = "too_long"
 UNKNOWN_LANGUAGE = "unknown_language"
@@ -50,6 +51,7 @@ REASONS = (
     OVER_CAP,
     OTHER_PAGE_UNREAD,
     TYPESETTING,
+    UNCITED_QUOTE,
     HIDDEN_TEXT,
     TOO_LONG,
     UNKNOWN_LANGUAGE,

@@ -35,6 +35,7 @@ def backings(roles: _Roles, listed: _Sources) -> dict[Sentence, Backing]:
     from_lead_ins = _from_lead_ins(roles, own)
     nearby = _nearby(sentences)
     cited_in = {each.paragraph for each in sentences if each.sources}
+    covered = _covered_by_last_item(sentences)
     found = {}
     for sentence in sentences:
         inherited = from_lead_ins.get(sentence.paragraph, ())
@@ -46,6 +47,8 @@ def backings(roles: _Roles, listed: _Sources) -> dict[Sentence, Backing]:
             found[sentence] = Backing(inherited)
         elif is_unmarked and listed:
             found[sentence] = Backing(listed, Attribution.LISTED)
+        elif sentence in covered and sentence.has_quote:
+            found[sentence] = Backing(nearby[sentence])
         elif nearby[sentence]:
             found[sentence] = Backing(nearby[sentence], Attribution.BORROWED)
         else:
@@ -94,13 +97,27 @@ def _later(sentences: Sequence[Sentence]) -> dict[Sentence, _Sources]:
             members = list(same)
             if last_item is None:
                 last_item = members[0].sources
-            is_in_list = paragraph.parent or paragraph.first_line.item or members[0].leads_in
+            is_in_list = _is_item(paragraph) or members[0].leads_in
             following = _unique((*next_in_list, *last_item)) if is_in_list else ()
             for sentence in members:
                 found[sentence] = following
                 following = sentence.sources or following
                 next_in_list = sentence.sources or next_in_list
     return found
+
+
+def _covered_by_last_item(sentences: Sequence[Sentence]) -> set[Sentence]:
+    """Return the items of each list or table whose only citation is the one that ends it."""
+    covered: set[Sentence] = set()
+    for _, same_list in groupby(sentences, lambda each: _top(each.paragraph)):
+        *earlier, last = same_list
+        if last.sources and not any(each.sources for each in earlier):
+            covered.update(each for each in earlier if _is_item(each.paragraph))
+    return covered
+
+
+def _is_item(paragraph: Paragraph) -> bool:
+    return bool(paragraph.parent or paragraph.first_line.item)
 
 
 def _top(paragraph: Paragraph) -> Paragraph | None:

@@ -175,7 +175,7 @@ def _claim(
     text = answer.text[claim.start : claim.end]
     result = ClaimResult(id, text, claim.start, claim.end, claim.text, verdict.verdict)
     if verdict.verdict == Verdict.UNCITED:
-        return result
+        return replace(result, reason=verdict.reason)
     passages = list(_passages(found, case.evidence))
     shown = {passage.source for passage in passages}
     labels = [ref.label for ref in claim.sources]

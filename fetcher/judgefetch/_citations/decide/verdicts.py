@@ -19,6 +19,7 @@ from judgefetch._citations.reasons import (
     OTHER_PAGE_UNREAD,
     PARTIAL_TEXT,
     RUN_FELL_SHORT,
+    UNCITED_QUOTE,
     first_flag,
 )
 from judgefetch._text.page import HIDDEN_TEXT
@@ -50,14 +51,21 @@ def excerpts_to_check(
 def ruling(claim: Claim, standings: Sequence[Standing], assessment: Assessment | None) -> Ruling:
     """Return the claim's verdict. `assessment` is None if no checker was asked."""
     if not standings:
-        return Ruling(Verdict.UNCITED)
+        return _uncited(claim)
     if assessment is None:
         found = _by_code(standings)
     else:
         found = _by_checker(standings, assessment)
     if claim.attribution is Attribution.BORROWED and _says_nothing(found):
-        return Ruling(Verdict.UNCITED)
+        return _uncited(claim)
     return found
+
+
+def _uncited(claim: Claim) -> Ruling:
+    """A quote that nothing vouches for must not pass a run that checks only links and quotes."""
+    if any(quote.binding for quote in claim.quotes):
+        return Ruling(Verdict.UNCITED, UNCITED_QUOTE)
+    return Ruling(Verdict.UNCITED)
 
 
 def _by_code(standings: Sequence[Standing]) -> Ruling:

@@ -134,6 +134,7 @@ EXPLANATIONS = {
         ),
         # The checker
         "no_checker": ("No checker read the claim", "install the checker extra, or use judge"),
+        "uncited_quote": ("The quote has no citation of its own", "cite its source"),
         "too_long": ("The claim is too long for the local model", "check it with judge"),
         "unknown_language": ("The local model does not read this language", "check it with judge"),
         "judge_did_not_read": ("The model did not read the page", "raise --max-turns"),
