@@ -27,7 +27,7 @@ def role_of(sentence: Sentence) -> Role:
     text = sentence.text
     if paragraph.kind is Kind.HEADING:
         is_cited_sentence = sentence.sources and wording.has_verb(text)
-        asserts = is_cited_sentence or wording.is_full_sentence(text)
+        asserts = is_cited_sentence or wording.is_full_sentence(text) or wording.is_headline(text)
         return Role.STATEMENT if asserts and not wording.is_question(text) else Role.HEADING
     if paragraph.kind is Kind.TABLE_HEAD and paragraph.has_children:
         return Role.STATEMENT if any(map(_is_a_clause, text.split("|"))) else Role.LEAD_IN

@@ -27,7 +27,17 @@ _ANY_TOPIC = re.compile(
     r"\b(?:overview|summary|conclusions?|introduction|key|other|details|facts|notes|answer)\b",
     re.IGNORECASE,
 )
-_SENTENCE_OR_LABELLED = re.compile(r"\A[^:：]{1,40}[:：]|[.!?。；][\"”]?\Z")
+_MAX_NAME = 5  # words, in a heading that may name a thing
+_MAX_FIELD = 12  # words. A longer item mostly names its own subject.
+_LABELLED = re.compile(r"[^:：]{1,40}[:：]")
+_FULL_STOP = re.compile(r"[.!?。；][\"”]?\Z")
+_OF_A_PERSON = ("he", "she", "his", "her")
+# After "Acme was founded by Ann Lee", "she" is not the subject.
+_AGENT = re.compile(r"\bby \W*[A-Z]")
+_DENIES_ITS_ITEMS = re.compile(
+    r"\b(?:[Tt]he following|[Tt]hese)(?: \w+){0,2} (?:are|is) (?:all )?"
+    r"(?:false|untrue|not true|incorrect|myths)[*_ ]*+:[*_]*\Z"
+)
 _CELL_END = re.compile(r"(?<!\\)\|")
 _MAX_HEADER = 100  # characters of one cell
 
@@ -44,6 +54,7 @@ def in_full(
     last_of: dict[Paragraph | None, Sentence] = {}
     previous: Sentence | None = None
     noun = ""
+    names = ""
     for sentence, role in roles.items():
         paragraph = sentence.paragraph
         text = wording.plain(sentence.said or sentence.text)
@@ -55,16 +66,21 @@ def in_full(
             found[sentence] = _with_header(text, wording.plain(lead.text))
         elif pronoun and previous:
             shares_sources = set(sources[previous][:50]) == set(sources[sentence][:50])
-            found[sentence] = _with_noun(text, pronoun, noun, previous, shares_sources) or text
+            resolved = _with_noun(text, pronoun, noun, previous, shares_sources)
+            found[sentence] = resolved or _with_names(text, pronoun, names)
         if lead and roles[lead] is not Role.ASIDE and _leans_on(lead, roles[lead], text):
             opening = wording.without_hedge(wording.plain(lead.text[-MAX_LEAD_IN:]))
             found[sentence] = f"{opening.rstrip(':： ')}: {found.get(sentence) or text}"
+        if lead and _DENIES_ITS_ITEMS.search(lead.text[-MAX_LEAD_IN:]) and wording.has_verb(text):
+            found[sentence] = f"It is not true that {text}"
         last_of[paragraph] = sentence
         if role is Role.STATEMENT:
             noun = noun if pronoun and pronoun["personal"] else wording.subject_of(text)
+            names = names if pronoun else wording.names_in(text)
             previous = sentence
         elif role is Role.HEADING:
             noun = _name_in(text)
+            names = noun
             previous = sentence
     return found
 
@@ -80,7 +96,7 @@ def _name_in(heading: str) -> str:
     """Return the heading if it may be a thing's name. One word is as often "Overview"."""
     name = re.sub(r"\A[\d.]+ |[:：]\Z", "", heading)
     words = name.split()
-    is_name = 1 < len(words) <= 5 and all(not word[0].islower() for word in words)
+    is_name = 1 < len(words) <= _MAX_NAME and all(not word[0].islower() for word in words)
     return name if is_name else ""
 
 
@@ -91,7 +107,8 @@ def _with_noun(
     before = pronoun["before"] or ""
     if before.endswith(": "):
         return ""  # Its own label says what it is about.
-    if word and noun and _agrees(word, noun):
+    has_agent = word in _OF_A_PERSON and _AGENT.search(previous.text)
+    if word and noun and _agrees(word, noun) and not has_agent:
         ending = "'s" if pronoun["owner"] else ""
         return f"{before}{noun}{ending}{text[pronoun.end() :]}"
     if pronoun["pointing"] and not wording.has_verb(text[pronoun.end() :].lstrip().split(" ")[0]):
@@ -100,6 +117,14 @@ def _with_noun(
     if shares_sources and previous.is_whole and len(previous.text) <= MAX_LEAD_IN:
         return f"{wording.plain(previous.said)} {text}"
     return ""
+
+
+def _with_names(text: str, pronoun: re.Match[str], names: str) -> str:
+    """Name what the pronoun may stand for, so that a page about something else is no support."""
+    has_label = (pronoun["before"] or "").endswith(": ")
+    if names and (pronoun["personal"] or pronoun["owner"]) and not has_label:
+        return f"{names}: {text}"
+    return text
 
 
 def _agrees(pronoun: str, noun: str) -> bool:
@@ -117,11 +142,19 @@ def _leans_on(lead: Sentence, role: Role, item: str) -> bool:
     if lead.paragraph.kind is Kind.TABLE_HEAD or lead.is_pointer:
         return False
     if lead.paragraph.kind is Kind.HEADING:
-        is_fragment = not (_SENTENCE_OR_LABELLED.search(item) or wording.has_verb(item))
-        return is_fragment and not _ANY_TOPIC.search(lead.text)
+        return _needs_heading(item, lead.text)
     if role is Role.LEAD_IN and wording.is_unfinished(lead.text):
         return True
     return (lead.leads_in or role is Role.HEADING) and not wording.has_verb(item)
+
+
+def _needs_heading(item: str, heading: str) -> bool:
+    """Only its heading says whose price "Price: $10" is."""
+    if wording.has_verb(item) or _ANY_TOPIC.search(heading):
+        return False
+    if _LABELLED.match(item):
+        return len(heading.split()) <= _MAX_NAME and wording.length(item) <= _MAX_FIELD
+    return not _FULL_STOP.search(item)
 
 
 def _with_header(row: str, header: str) -> str:

@@ -18,8 +18,16 @@ _VERB = re.compile(
     )(?![\w'’-])""",
     re.VERBOSE,
 )
+# "Products launched in 2020" names a topic. With "The" before it, it is more often a sentence.
+_SURE_VERB = re.compile(
+    r" (?:is|are|was|were|has|have|had|cannot|will|\w+n['’]t|became|fell|rose|grew|sank) \w"
+    r"|\AThe (?:\w+ ){1,3}[a-z]+ed (?:in|on|by) \d"
+)
+_RELATIVE = re.compile(
+    r"\b(?:wh(?:at|y|o|en|ere|ich|ether)|how|that|if|to|you|we|i)\b", re.IGNORECASE
+)
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_MAX_LABEL = 10  # words, of which two Chinese characters make one
+_MAX_LABEL = 10  # words
 _POINTER = re.compile(
     r"(?:[\W_⁰¹²³⁴-⁹]|\b(?:see|also|and|sources?|refs?|references?|citations?|read|more|here|at|via"
     r"|from|for|details|available|link|url|cf|quelle)\b|来源|出处|参见|详见|见)*+",
@@ -45,6 +53,18 @@ _COURTESY = re.compile(
          (?:\ (?:for|that|this|it|up|the\ web)\b)*+
         |您好|你好|好的|希望(?:这|以上)?(?:些|信息|内容)*对[你您]有所?帮助
     )(?![a-z]))++[\W_]*+""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# An offer of more help, whose last words may name any topic.
+_OFFER = re.compile(
+    r"""[\W_]*+(?:
+        (?:please\ |just\ )?
+        (?:let\ me\ know|(?:feel\ free|(?:don['’]t|do\ not)\ hesitate)\ to\ (?:ask|reach\ out))
+        \ if\ you(?:['’]d|\ would)?\ (?:have|need|want|like)
+        |if\ you(?:['’]d|\ would)?\ (?:have|need|want|like)
+        (?=[^,]*+,\ (?:please\ |just\ )?(?:let\ me\ know|feel\ free|ask|don['’]t\ hesitate))
+        |i\ hope\ (?:this|that)(?:\ \w+)?\ (?:helps|is\ (?:helpful|useful))
+    )(?P<topic>(?:,?\ [^\W\d][\w'’-]*+){0,16})[.!]*+[*_]*+""",
     re.VERBOSE | re.IGNORECASE,
 )
 _QUESTION = re.compile(
@@ -86,6 +106,13 @@ _NO_SUBJECT = re.compile(
     rf"|if|when|while|although|because|more|[a-z]{{3,}}ing)\b|[,\"“]|\b{_FUNCTION_WORDS}\Z",
     re.IGNORECASE,
 )
+# A run of capitalised words, with the word before it if that makes it a place or a date.
+_NAME = re.compile(
+    r"(?P<where>\b(?:[Ii]n|[Oo]n|[Aa]t|[Ss]ince|[Ff]rom) (?:the |\d+ )?)?"
+    r"(?P<name>\b[A-Z]\w+(?: [A-Z]\w+)*)"
+)
+_MAX_NAMES = 2
+_NAMES_WITHIN = 300  # characters
 _OBJECT = re.compile(r"\S+(?: \w+ed)? (?:an?|the|its|their|[A-Z]\w*)\b")
 
 
@@ -104,6 +131,13 @@ def is_full_sentence(text: str) -> bool:
     return text.endswith((".", "!")) and ". " not in text[4:] and has_verb(text.partition(":")[0])
 
 
+def is_headline(text: str) -> bool:
+    """Return whether it has a subject and a verb that no name of a topic would have."""
+    text = plain(text)
+    verb = _SURE_VERB.search(text)
+    return bool(verb and not _RELATIVE.search(text[: verb.start()]))
+
+
 def is_pointer(text: str) -> bool:
     """Return whether it says only where to look, or who was quoted."""
     if _POINTER.fullmatch(text):
@@ -116,15 +150,25 @@ def is_label(text: str) -> bool:
     """Return whether it is short and names something, as a heading does."""
     text = plain(text)
     if re.match(r"[\W\d]*+(?:What|Why|How|Where|When|Who)\b[^,;]*\Z", text):
-        return _length(text) <= _MAX_LABEL
+        return length(text) <= _MAX_LABEL
     has_amount = re.search(r"\d ?%|[$€£¥]\d|[，。]", text)
-    is_short = _length(text) <= _MAX_LABEL and len(_COMMON_WORD.findall(text)) <= _MAX_COMMON_WORDS
+    is_short = length(text) <= _MAX_LABEL and len(_COMMON_WORD.findall(text)) <= _MAX_COMMON_WORDS
     return is_short and not has_verb(text) and not has_amount
 
 
 def is_courtesy(text: str) -> bool:
     """Return whether it is all greetings, thanks and offers of help."""
-    return len(text) < 300 and bool(_COURTESY.fullmatch(text))
+    return len(text) < 300 and (bool(_COURTESY.fullmatch(text)) or _is_an_offer(text))
+
+
+def _is_an_offer(text: str) -> bool:
+    offer = _OFFER.fullmatch(text)
+    if not offer:
+        return False
+    topic = re.sub(
+        r"don['’]t hesitate|\b(?:to|you) (?:have|go|get|make|give)\b", "", offer["topic"]
+    )
+    return not has_verb(topic) and not _TELLS.search(topic)
 
 
 def is_question(text: str) -> bool:
@@ -150,7 +194,7 @@ def without_hedge(text: str) -> str:
 
 def only_announces(lead_in: str) -> bool:
     """Return whether it says no more than that a list follows."""
-    is_short = _length(lead_in) <= 2 * _MAX_LABEL
+    is_short = length(lead_in) <= 2 * _MAX_LABEL
     return is_short and bool(_ANNOUNCES.search(lead_in)) and is_one_clause(lead_in)
 
 
@@ -161,9 +205,21 @@ def subject_of(sentence: str) -> str:
     if not verb or _has_object(sentence[verb.start() :]):
         return ""
     subject = _AFTER_SUBJECT.sub("", sentence[: verb.start()].strip())
-    if _NO_SUBJECT.search(subject) or _length(subject) > _MAX_LABEL:
+    if _NO_SUBJECT.search(subject) or length(subject) > _MAX_LABEL:
         return ""
     return subject[:1].upper() + subject[1:]
+
+
+def names_in(sentence: str) -> str:
+    """Return the first people or things that it names. Its first word alone may be any word."""
+    sentence = re.sub(r"\A(?:The|An?) ", " ", _OPENING.sub("", sentence[:_NAMES_WITHIN]))
+    names = []
+    for found in _NAME.finditer(sentence):
+        is_any_word = found.start() == 0 and " " not in found["name"]
+        is_subject = bool(_VERB.match(sentence, found.end() + 1))
+        if not found["where"] and (is_subject or not is_any_word):
+            names.append(found["name"])
+    return ", ".join(names[:_MAX_NAMES])
 
 
 def _has_object(predicate: str) -> bool:
@@ -171,5 +227,6 @@ def _has_object(predicate: str) -> bool:
     return not re.match(r"(?:is|are|was|were) ", predicate) and bool(_OBJECT.match(predicate))
 
 
-def _length(text: str) -> float:
+def length(text: str) -> float:
+    """Return its length in words, of which two Chinese characters make one."""
     return len(text.split()) + len(_CJK.findall(text)) / 2
