@@ -7,8 +7,8 @@ from parts import parts
 from rig import Rig
 from sidecar import sidecar
 
-WORK = [tool.plain, tool.html, tool.concurrent, tool.refusal, tool.leak, sidecar, tool.start_up]
-WORK += [tool.growth, tool.slow_html, parts]
+WORK = [tool.plain, tool.html, tool.away, tool.concurrent, tool.refusal, tool.leak, sidecar]
+WORK += [tool.start_up, tool.growth, tool.slow_html, parts]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--pages", default="", metavar="FOLDER", help="saved *.html (default: made up)")

@@ -50,7 +50,9 @@ async def serve(certificate, folder):
                 path = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
                 if path == "/slow":
                     await asyncio.sleep(0.1)
-                kind, body = bodies[path]
+                if path.startswith("/away/"):
+                    await asyncio.sleep(0.02)
+                kind, body = bodies[path.removeprefix("/away")]
                 if path != "/same":
                     body += b" %d" % next(numbers)
                 head = f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}"

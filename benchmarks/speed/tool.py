@@ -73,6 +73,18 @@ def html(rig):
     report("  pydantic-ai's web_fetch / ours", times["peer"], times["ours"], at_least=20)
 
 
+def away(rig):
+    paths = [f"/away/html/{n}" for n in range(len(html_pages(rig.pages)))]
+    call = open_call(rig, [rig.ours + path for path in paths])
+    client = bare_client(rig)
+    contenders = {
+        "ours": lambda: [call.fetch(rig.ours + path) for path in paths],
+        "bare": lambda: [LexborHTMLParser(client.get(rig.theirs + p).text).text() for p in paths],
+    }
+    times = race(contenders, rounds=5)
+    report("HTML pages 20 ms away / httpx + selectolax", times["ours"], times["bare"], at_most=1.12)
+
+
 def concurrent(rig):
     url, fetcher, worst = f"{rig.ours}/slow", rig.fetcher(), []
     client = httpx.AsyncClient(verify=rig.tls, trust_env=False)
