@@ -74,6 +74,7 @@ def test_a_quotes_result_belongs_to_its_claim(run):
     page = run(f"The report says {quote} ({A}).\n\nThe audit says {quote} ({B}).")
     wrong, right = page.css(".claim")
     assert (texts(wrong, "q"), texts(right, "q")) == ([quote.strip('"')], [])
+    assert texts(page, ".others") == []
 
 
 def test_a_source_that_one_claim_could_not_use_is_not_unusable_for_another(run):

@@ -47,7 +47,7 @@ class WebPage:
     url: str
     """As the answer writes it."""
     entry: str = field(default="", compare=False)
-    """The answer's own description of the work: its entry in a reference list, less the URL."""
+    """The answer's own description of the work: its entries in a list, one on a line."""
 
     @property
     def label(self) -> str:

@@ -56,7 +56,8 @@ _NO_TITLE = re.compile(
     | ^\W*(?:In\ )?(?:Proc\b|Proceedings|Advances\ in\ Neural|Findings\ of|Retrieved|Accessed)
     | ^\W*(?i:read|view|download|click|available|(?:free\ )?full.text|google\ scholar)\b
     | \b(?:Journal|Conference|Transactions|Library|Collaboration|Consortium|PubMed|Publishing)\b
-    | (?i:\b(?:arxiv|preprint)\b|\b(?:paper|article|group)\W*$|\b(?:section|table|figure)\ \d)
+    | (?i:\b(?:arxiv|preprint)\b|\b(?:paper|article|group|open\ access)\W*$)
+    | (?i:\b(?:section|table|figure)\ \d)
     """,
     re.VERBOSE,
 )
@@ -70,7 +71,7 @@ _NOT_ENGLISH = re.compile(
 )
 _PLAIN_LETTERS = str.maketrans({"ß": "ss", "ø": "o", "ł": "l", "ı": "i", "đ": "dj", "æ": "ae"})
 _MINOR_WORDS = frozenset(
-    "a an and are as at by for from in is its of on the to via with retracted article".split()  # noqa: SIM905
+    "a al an and are as at by et for from in is its of on the to via with retracted article".split()  # noqa: SIM905
 )
 
 
@@ -141,12 +142,13 @@ def is_another_work(reference: Reference, record: PaperRecord, text: str) -> boo
 
 def _may_describe(reference: Reference, record: PaperRecord, text: str) -> bool:
     """Return whether words that are not the paper's title may still be meant of this paper."""
+    authors = _words(" ".join(record.authors))
+    given = _words(reference.title) - authors - _words(" ".join(record.venues))
+    given = {word for word in given if not word.isdecimal()}
     if not reference.may_be_a_label:
-        return lowered(reference.title) in lowered(text)
-    given = _words(reference.title)
-    about = _words(" ".join([record.title, *record.authors, text]))
-    is_apt = 2 * len(given & about) >= len(given)
-    if reference.first_author:
+        return len(given) < 3 or lowered(reference.title) in lowered(text)
+    is_apt = 2 * len(given & _words(f"{record.title} {text}")) >= len(given)
+    if reference.first_author or not authors.isdisjoint(_words(reference.entry)):
         return is_apt or len(given) < 4
     return is_apt or not text.strip()
 

@@ -122,7 +122,12 @@ class AnswerView:
     @property
     def other_sources(self) -> list[SourceView]:
         """The sources with something amiss that no claim shows, such as a heading's dead link."""
-        shown = {source.label for claim in self._claims for source in claim.sources if source.notes}
+        shown = {
+            source.label
+            for claim in self._claims
+            for source in claim.sources
+            if source.notes or claim.result.missing_quotes
+        }
         views = []
         for label, citations in self._by_source.items():
             faulty = [each for each in citations if citation_faults(each, self._fail_on)]
