@@ -51,6 +51,16 @@ def test_evidence_for_one_claim_does_not_carry_another_that_the_page_denies(chec
     assert check(answer, f"{IDLE} The drug is not safe for young children.", IDLE)[1] == cause
 
 
+@pytest.mark.parametrize("name", ["supported", "partly_supported", "contradicted"])
+def test_a_page_that_lost_its_query_is_no_evidence(lab, name):
+    lab.page(URL, f"<p>{SAFE}</p>")
+    cited = f"{URL}?id=7"
+    with lab.fetcher(timeout_s=60.0).grading_call(answer=f"{SAFE} {cited}") as call:
+        call.fetch(cited)
+        found = check_verdict(call, verdict(name, url=cited, evidence=SAFE))
+    assert (found.action, found.status) == ("finalize", "unverifiable")
+
+
 @pytest.mark.parametrize("as_claim", [False, True])
 @pytest.mark.parametrize("answer", [URL, f"Penguins dive ({URL})."])
 def test_the_words_of_a_url_are_no_claim(check, answer, as_claim):

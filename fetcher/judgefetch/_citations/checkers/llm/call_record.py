@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._citations.evidence.matching import searchable
-from judgefetch._citations.reasons import PARTIAL_TEXT, first_flag
+from judgefetch._citations.reasons import MAY_BE_ANOTHER_PAGE, PARTIAL_TEXT, first_flag
 from judgefetch._ledger import calls, reading
 from judgefetch._ledger.database import Database
 from judgefetch_allowlist.reasons import Reason
@@ -26,6 +26,8 @@ class GivenText:
     final_url: str = ""
     is_partial: bool = False
     """The source may hold more than the judge could read."""
+    may_be_another: bool = False
+    """It may not be the cited page, as when its URL lost its query. It vouches for nothing."""
 
     def holds(self, evidence: str) -> bool:
         # Passages come with wording of our own, which is no evidence; so the page must have it too.
@@ -94,12 +96,14 @@ class CallRecord:
 
 
 def _page(db: Database, outcome: reading.Stored) -> GivenText:
+    flags = outcome.facts.get("flags", ())
     return GivenText(
         label=reading.text(db, outcome, "url") or "",
         text=reading.text(db, outcome, "text") or "",
         passages=reading.text(db, outcome, "passages"),
         final_url=reading.text(db, outcome, "final_url") or "",
-        is_partial=bool(first_flag(outcome.facts.get("flags", ()), PARTIAL_TEXT)),
+        is_partial=bool(first_flag(flags, PARTIAL_TEXT)),
+        may_be_another=bool(first_flag(flags, MAY_BE_ANOTHER_PAGE)),
     )
 
 

@@ -111,6 +111,8 @@ class ReplyChecks:
             return Check(Action.FINALIZE, cause, "unverifiable", verdict="unverifiable")
         if cause:
             return Check(Action.RETRY, cause)
+        if stated.name in _NEED_EVIDENCE and _may_quote_another_page(record, stated):
+            return Check(Action.FINALIZE, status="unverifiable", verdict="unverifiable")
         if stated.name == "supported" and self.claim:
             restated = stated.figures if takes_figures else {}
             figures = _unaccounted_figures(record, self.claim.text, stated.pieces, restated)
@@ -164,6 +166,12 @@ class ReplyChecks:
 def holders(record: CallRecord, piece: Piece) -> list[GivenText]:
     """Return the texts that the piece names, and that hold it."""
     return [given for given in record.named(piece.url) if given.holds(piece.text)]
+
+
+def _may_quote_another_page(record: CallRecord, stated: StatedVerdict) -> bool:
+    """Return whether some piece of evidence stands only in what may not be the cited page."""
+    held_by = (holders(record, piece) for piece in stated.pieces)
+    return any(all(given.may_be_another for given in texts) for texts in held_by)
 
 
 def _resting_on(
