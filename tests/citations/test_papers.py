@@ -191,7 +191,9 @@ def test_a_paper_is_not_dead_while_its_registry_is_down(web, lab, registry):
 
 def test_an_entry_with_no_record_to_compare_is_flagged(web, lab):
     lab.page(PUBMED, f"<p>{ABSTRACT}.</p>")
-    assert "reference_unchecked" in web(citing(WRONG, PUBMED)).citations[0]["flags"]
+    ran = web(citing(WRONG, PUBMED))
+    assert "reference_unchecked" in ran.citations[0]["flags"]
+    assert ran.results[0]["outcome"] == "unsure"
 
 
 @pytest.mark.parametrize("id", ["doi:10.1234/invented", "arXiv:2101.99999", "PMID: 7654321"])
