@@ -4,7 +4,7 @@ from contextlib import contextmanager, nullcontext
 
 import pytest
 
-from judgefetch._ledger.chain import Row
+from judgefetch._ledger.chain import ChainRow
 from judgefetch._ledger.database import connect
 from judgefetch._ledger.records import insert_row, new_id
 from record_tools import here, location
@@ -28,7 +28,7 @@ class Past:
     def put(self, kind, id, call, ago, host=None, reason=None, url=None, **facts):
         stored = json.dumps(facts), json.dumps({"url": url} if url else {})
         with self._writing():
-            insert_row(self.db, Row(id, kind, call, self.now - ago, host, reason, *stored))
+            insert_row(self.db, ChainRow(id, kind, call, self.now - ago, host, reason, *stored))
 
     def attempt(self, call, ago, reason=None, host="docs.test", **facts):
         id = new_id("att")

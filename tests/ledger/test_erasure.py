@@ -13,7 +13,7 @@ from judgefetch import Fetcher
 from judgefetch._ledger import sqlite
 from judgefetch._ledger.attempt import recorded_attempt
 from judgefetch._ledger.budget import Budget
-from judgefetch._ledger.chain import Row, SealedRow
+from judgefetch._ledger.chain import ChainRow, SealedRow
 from judgefetch._ledger.records import Record
 from judgefetch._ledger.writer import Ledger
 from postgres_server import on_both
@@ -242,7 +242,7 @@ def test_check_finds_bytes_where_sqlite_should_have_text(small, column):
 @on_both
 def test_check_finds_a_hidden_host_and_evidence_put_back(small):
     row = sql("SELECT * FROM records WHERE seq = 3")[0]
-    whole = SealedRow(Row(*(row[name] for name in Row._fields)), row["salt"], None)
+    whole = SealedRow(ChainRow(*(row[name] for name in ChainRow._fields)), row["salt"], None)
     left = whole.erased(keeps_host=False)
     hide = "UPDATE records SET host = ?, evidence = ?, salt = ?, seal = ? WHERE seq = 3"
     sql(hide, left.row.host, left.row.evidence, left.salt, left.seal)

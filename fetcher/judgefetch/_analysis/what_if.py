@@ -43,7 +43,7 @@ _CUT_SHORT = (
 """A setting decided these, on addresses or bytes that were not kept."""
 
 
-class Change(NamedTuple):
+class ChangedDecision(NamedTuple):
     id: str
     case_id: str | None
     host: str | None
@@ -96,7 +96,7 @@ class WhatIf:
         self._context = lru_cache(256)(self._read_context)
         self.counts = Counter[str]()
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[ChangedDecision]:
         for attempt in calls.live_attempts(self._db):
             past = self._past(attempt)
             try:
@@ -111,7 +111,7 @@ class WhatIf:
             else:
                 self.counts["changed"] += 1
                 case = past.call.get("case_id")
-                yield Change(attempt.id, case, attempt.host, past.was, now, note)
+                yield ChangedDecision(attempt.id, case, attempt.host, past.was, now, note)
 
     def _past(self, attempt: Stored | None) -> _Past | None:
         """None if the attempt is unfinished or erased."""

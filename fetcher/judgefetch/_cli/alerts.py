@@ -15,7 +15,7 @@ from judgefetch._analysis.alerts.rules import Alert, find_alerts
 from judgefetch._base.output import Exit, say, say_json, warn
 from judgefetch._cli import options
 from judgefetch._ledger.reading import timestamp
-from judgefetch._ledger.window import Window, analysis_snapshot
+from judgefetch._ledger.window import TimeWindow, analysis_snapshot
 from judgefetch_allowlist.reasons import InputError
 
 
@@ -64,13 +64,13 @@ def add_window(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--until", metavar="TIME", type=_time, help="the end (default: now)")
 
 
-def window_of(args: argparse.Namespace, default_s: float) -> Window:
+def window_of(args: argparse.Namespace, default_s: float) -> TimeWindow:
     end = time.time() if args.until is None else args.until
     length = default_s if args.window is None else args.window
     since = max(0.0, end - length) if args.since is None else args.since
     if since >= end:
         raise InputError(f"the window is empty: it starts at {timestamp(since)}; start it earlier")
-    return Window(since) if args.until is None else Window(since, end)
+    return TimeWindow(since) if args.until is None else TimeWindow(since, end)
 
 
 def _print(alert: Alert) -> None:

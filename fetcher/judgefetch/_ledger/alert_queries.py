@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.sql import IS_CALL_OR_ATTEMPT, fact, floor, is_true
-from judgefetch._ledger.window import Window, find_copies, is_copy
+from judgefetch._ledger.window import TimeWindow, find_copies, is_copy
 
 _SAME_CASE_S = 600
 """Calls with one case id in the same ten minutes are one case; later, it is being run again."""
@@ -72,7 +72,7 @@ _CASES = f"""
 _WITH_SIGNAL = "FROM refusals WHERE signal = ? AND at BETWEEN ? AND ?"
 
 
-class Case(NamedTuple):
+class AlertCase(NamedTuple):
     began: float
     ended: float
     calls: int
@@ -90,31 +90,31 @@ def history_start(db: Database, before: float, max_s: float, max_records: int) -
     return float(oldest[0]) if oldest else before - max_s
 
 
-class Refusals:
+class RefusalCounts:
     """The live refusals in a window and in the history before it. Use it in `analysis_snapshot`.
 
     A signal is an alert's name: a reason code, or `redirect_off_allowlist`.
     """
 
-    def __init__(self, db: Database, window: Window, earliest: float) -> None:
+    def __init__(self, db: Database, window: TimeWindow, earliest: float) -> None:
         self._db = db
         self._bounds = {"earliest": earliest, **window._asdict()}
-        find_copies(db, Window(earliest, window.until))
+        find_copies(db, TimeWindow(earliest, window.until))
         db.execute("DROP TABLE IF EXISTS refusals")
         db.execute(_REFUSALS, self._bounds)
 
-    def per_case(self) -> Iterator[Case]:
+    def per_case(self) -> Iterator[AlertCase]:
         """Every case, with or without a refusal, in the order in which they began."""
-        return map(Case._make, self._db.stream(_CASES, self._bounds))
+        return map(AlertCase._make, self._db.stream(_CASES, self._bounds))
 
-    def count(self, signal: str, during: Window) -> int:
+    def count(self, signal: str, during: TimeWindow) -> int:
         """A URL counts once in each case."""
         distinct = f"SELECT DISTINCT coalesce(case_id, unit), target {_WITH_SIGNAL}"
         query = f"SELECT count(*) FROM ({distinct}) AS urls"
         return int(self._db.execute(query, (signal, *during)).fetchone()[0])
 
     def commonest(
-        self, column: Literal["host", "case_id", "id"], signal: str, during: Window, limit: int
+        self, column: Literal["host", "case_id", "id"], signal: str, during: TimeWindow, limit: int
     ) -> list[str]:
         query = (
             f"SELECT {column} {_WITH_SIGNAL} AND {column} IS NOT NULL"

@@ -16,7 +16,7 @@ _HAS_ENDED = (
 _STANDING = f"SELECT (SELECT {sql.number('n')} {_ATTEMPTS} ORDER BY seq DESC LIMIT 1), {_HAS_ENDED}"
 
 
-class Standing(NamedTuple):
+class BudgetStanding(NamedTuple):
     attempts: int
     """How many the call has made, within its budget or over it."""
     has_ended: bool
@@ -33,11 +33,11 @@ class Budget(NamedTuple):
     def refusal(self) -> ToolRefused:
         return budget_exhausted()
 
-    def standing(self, db: Database) -> Standing:
+    def standing(self, db: Database) -> BudgetStanding:
         """Inside a write transaction, it holds until the commit."""
         db.lock(self.call)
         attempts, ended = db.execute(_STANDING, {"call": self.call}).fetchone()
-        return Standing(int(attempts or 0), bool(ended))
+        return BudgetStanding(int(attempts or 0), bool(ended))
 
     def attempts(self, db: Database) -> int:
         return self.standing(db).attempts

@@ -38,7 +38,7 @@ _PRIVATE_FACTS = {
 }
 
 
-class Row(NamedTuple):
+class ChainRow(NamedTuple):
     """A record as it is stored, without its place in the chain. These are `sql.COLUMNS`."""
 
     id: str
@@ -52,7 +52,7 @@ class Row(NamedTuple):
     machine: str | None = None
     """None in a record that format version 1 wrote."""
 
-    def public(self) -> "Row":
+    def public(self) -> "ChainRow":
         """Return the row without its private part. It keeps the roles of its evidence."""
         facts = self.facts
         if self.kind in _PRIVATE_FACTS:
@@ -70,12 +70,12 @@ class Row(NamedTuple):
 class SealedRow(NamedTuple):
     """A row, and the two columns that the table above describes."""
 
-    row: Row
+    row: ChainRow
     salt: str | None
     seal: str | None
 
     @classmethod
-    def new(cls, row: Row) -> "SealedRow":
+    def new(cls, row: ChainRow) -> "SealedRow":
         return cls(row, secrets.token_hex(16), None)
 
     def link(self, previous: str) -> str:
@@ -106,7 +106,7 @@ class SealedRow(NamedTuple):
         return SealedRow(left, salt, _hash(self.salt, self.row))
 
 
-def _old_link(row: Row, previous: str) -> str:
+def _old_link(row: ChainRow, previous: str) -> str:
     if row.host and not row.host.startswith(ERASED_HOST):
         row = row._replace(host=ERASED_HOST + content_hash(row.host.encode()))
     if row.machine is None:

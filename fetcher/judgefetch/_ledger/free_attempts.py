@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from judgefetch._ledger.budget import Budget, Standing
+from judgefetch._ledger.budget import Budget, BudgetStanding
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import select
 
@@ -13,10 +13,10 @@ _FREE_FACTS = ("model", "robots", "tunnel")
 class FreeBudget(Budget):
     """It is spent only once the call has ended."""
 
-    def standing(self, db: Database) -> Standing:
+    def standing(self, db: Database) -> BudgetStanding:
         """An attempt is numbered one above this, so a free one repeats the last number."""
         attempts, has_ended = super().standing(db)
-        return Standing(attempts - 1, has_ended)
+        return BudgetStanding(attempts - 1, has_ended)
 
     def is_used_up(self, db: Database, attempts: int) -> bool:
         return False

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from judgefetch._ledger import reading
 from judgefetch._ledger.backend import DATABASE_ERRORS, Database
-from judgefetch._ledger.chain import ERASED_HOST, Row, SealedRow
+from judgefetch._ledger.chain import ERASED_HOST, ChainRow, SealedRow
 from judgefetch._ledger.checkpoint import Tip, last_checkpoint
 from judgefetch._ledger.evidence import content_hash, unpack
 from judgefetch._ledger.sql import COLUMNS, IS_ERASED
@@ -51,7 +51,7 @@ def placed_records(db: Database, where: str = "TRUE", *values: object) -> Iterat
 
 def _placed(columns: Sequence[Any]) -> Placed:
     seq, chain, place, link, salt, seal, *fields = columns
-    return Placed(seq, chain, place, link, SealedRow(Row(*fields), salt, seal))
+    return Placed(seq, chain, place, link, SealedRow(ChainRow(*fields), salt, seal))
 
 
 class ChainWalk:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import batched
 
 from judgefetch._ledger import copies, reading
-from judgefetch._ledger.chain import ERASED_HOST, ERASED_KEY, Row
+from judgefetch._ledger.chain import ERASED_HOST, ERASED_KEY, ChainRow
 from judgefetch._ledger.checkpoint import last_checkpoint
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.evidence import pack
@@ -36,7 +36,7 @@ class Merged:
 
 def merge(db: Database, source: Database) -> Merged:
     """Add the records of `source`, which is in a snapshot that has passed its check."""
-    rows = map(Row._make, source.stream(f"SELECT {COLUMNS} FROM records ORDER BY seq"))
+    rows = map(ChainRow._make, source.stream(f"SELECT {COLUMNS} FROM records ORDER BY seq"))
     with db.maintenance():
         merger = _Merger(db, source)
         merged = merger.merged
@@ -63,7 +63,7 @@ class _Merger:
         self._source_has_checkpoint = bool(last_checkpoint(source).tips)
         self._old_calls = {call for (call,) in source.execute(_OLD_CALLS, (self._removed_until,))}
 
-    def take(self, row: Row) -> None:
+    def take(self, row: ChainRow) -> None:
         if self._belongs_to_source(row):
             return
         if reading.find(self._db, row.id, row.kind):
@@ -73,7 +73,7 @@ class _Merger:
         else:
             self._add(row)
 
-    def _belongs_to_source(self, row: Row) -> bool:
+    def _belongs_to_source(self, row: ChainRow) -> bool:
         if row.kind in _OF_AN_ERASURE:
             return not self.merged.has_erasures
         if row.kind == "copy":
@@ -83,7 +83,7 @@ class _Merger:
             return reading.find(self._source, row.call, "call") is None
         return row.kind in _OF_ONE_CHAIN
 
-    def _is_too_old(self, row: Row) -> bool:
+    def _is_too_old(self, row: ChainRow) -> bool:
         """Say whether it may be a record that was removed here, and perhaps erased before that."""
         if row.kind in _NEVER_TOO_OLD:
             return False
@@ -91,7 +91,7 @@ class _Merger:
             return row.at <= self._removed_until
         return row.call in self._old_calls
 
-    def _add(self, row: Row) -> None:
+    def _add(self, row: ChainRow) -> None:
         # What either side has erased is never written, not even for a moment.
         is_erased_here = is_erased(self._db, row.id, row.call)
         is_erased_there = is_erased(self._source, row.id, row.call)

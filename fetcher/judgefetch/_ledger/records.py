@@ -10,7 +10,7 @@ from typing import Any
 
 from judgefetch._ledger import sql
 from judgefetch._ledger.backend import Database
-from judgefetch._ledger.chain import Row, SealedRow
+from judgefetch._ledger.chain import ChainRow, SealedRow
 from judgefetch._ledger.evidence import Packed, Packer
 from judgefetch._ledger.evidence import content_hash as content_hash
 from judgefetch._ledger.forwarding import forward
@@ -63,7 +63,7 @@ def is_erased(db: Database, id: str, call: str | None) -> bool:
 
 def insert(db: Database, record: Record, *, may_be_erased: bool = True) -> None:
     """Add a record and its evidence. Call it inside a write transaction."""
-    row = Row(
+    row = ChainRow(
         id=record.id,
         kind=record.kind,
         call=record.call,
@@ -83,9 +83,9 @@ def insert(db: Database, record: Record, *, may_be_erased: bool = True) -> None:
         insert_row(db, row)
 
 
-def insert_row(db: Database, row: Row) -> None:
+def insert_row(db: Database, row: ChainRow) -> None:
     db.append(SealedRow.new(row))
 
 
-def insert_erased_row(db: Database, row: Row, *, keeps_host: bool) -> None:
+def insert_erased_row(db: Database, row: ChainRow, *, keeps_host: bool) -> None:
     db.append(SealedRow.new(row).erased(keeps_host=keeps_host))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import UNFINISHED, Stored, select
 from judgefetch._ledger.sql import IS_CALL_OR_ATTEMPT, fact, floor, is_true, number, of_call
-from judgefetch._ledger.window import Window, find_copies, is_copy
+from judgefetch._ledger.window import TimeWindow, find_copies, is_copy
 
 _WITHIN = "at >= :since AND at < :until"
 
@@ -79,7 +79,7 @@ class HostCount(NamedTuple):
     """How many pairs of host and reason there are, with those past the limit."""
 
 
-class Call(NamedTuple):
+class ReportedCall(NamedTuple):
     id: str
     at: float
     case_id: str | None
@@ -99,7 +99,7 @@ class Period:
     shared_attempts: int
     proxy_attempts: int
 
-    def __init__(self, db: Database, window: Window) -> None:
+    def __init__(self, db: Database, window: TimeWindow) -> None:
         self._db = db
         self._window = window
         find_copies(db, window)
@@ -180,8 +180,8 @@ class Period:
         query = f"SELECT value, count(*) FROM {_LIVE}, json_each(flags) GROUP BY 1 ORDER BY 2 DESC"
         return self._rows(query)
 
-    def calls_to_show(self, limit: int) -> list[Call]:
-        return [Call(*row) for row in self._rows(_CALLS_TO_SHOW, limit=limit)]
+    def calls_to_show(self, limit: int) -> list[ReportedCall]:
+        return [ReportedCall(*row) for row in self._rows(_CALLS_TO_SHOW, limit=limit)]
 
     def last_events(self, call: str | None, limit: int) -> list[Stored]:
         """The latest records of a call, or of the proxy if `call` is None, newest first."""

@@ -8,7 +8,7 @@ import json
 
 from judgefetch._ledger import copies
 from judgefetch._ledger.backend import Database
-from judgefetch._ledger.chain import Row
+from judgefetch._ledger.chain import ChainRow
 from judgefetch._ledger.integrity import ChainWalk, placed_records
 from judgefetch._ledger.issued_tokens import mark_tokens_issued
 from judgefetch._ledger.records import Record, insert, insert_row, new_id
@@ -39,7 +39,7 @@ def remove_before(db: Database, cutoff: float) -> int:
     (first_to_stay,) = db.execute(_FIRST_TO_STAY, {"cutoff": cutoff}).fetchone()
     walk = ChainWalk(db)
     lasting_notes = copies.lasting_notes(db)
-    carried: list[Row] = []
+    carried: list[ChainRow] = []
     last_seq = 0
     count = 0
     is_intact = True
@@ -71,7 +71,7 @@ def remove_before(db: Database, cutoff: float) -> int:
     return count
 
 
-def _lasting_form(row: Row, lasting_notes: set[str]) -> Row | None:
+def _lasting_form(row: ChainRow, lasting_notes: set[str]) -> ChainRow | None:
     """Return what must be written again at the chain's end, for a record that is still needed."""
     if row.kind in _LASTING:
         return row

@@ -11,7 +11,7 @@ _MARGIN_S = 600
 """The tool's record of a fetch may be this far from the sidecar's, which has another clock."""
 
 
-class Window(NamedTuple):
+class TimeWindow(NamedTuple):
     """It is compared with `at`, never with `seq`: a merged ledger is not in time order."""
 
     since: float = 0.0
@@ -24,7 +24,7 @@ def analysis_snapshot(db: Database) -> AbstractContextManager[None]:
     return db.snapshot(lenient=True)
 
 
-def find_copies(db: Database, window: Window) -> None:
+def find_copies(db: Database, window: TimeWindow) -> None:
     """For `is_copy`, list one attempt of each pair that the tool and its sidecar both recorded.
 
     It is the sidecar's, unless that has a call: then the sidecar's is the trusted record.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from judgefetch._text.fold import Folded
 from judgefetch._text.passages import Span, merged, ranked_sentences
-from judgefetch._text.terms import Kind, distinct, lowered, places, terms, word_at
+from judgefetch._text.terms import TermKind, distinct, lowered, places, terms, word_at
 
 _CONTEXT = 400  # characters on each side of a match
 _MAX_PASSAGES = 5
@@ -73,7 +73,7 @@ def _whole_phrase(page: Folded, phrase: str) -> _Matches | None:
 def _its_words(text: str, phrase: str) -> _Matches | None:
     lower = lowered(text)
     held = [term for term in distinct(terms(phrase)) if places(lower, term)]
-    wanted = [term for term in held if term.kind is not Kind.COMMON] or held
+    wanted = [term for term in held if term.kind is not TermKind.COMMON] or held
     if not wanted:
         return None
     stems = [spelling.stem for term in wanted for spelling in term.spellings]

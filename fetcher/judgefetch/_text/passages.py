@@ -8,7 +8,7 @@ from math import log, sqrt
 from typing import NamedTuple
 
 from judgefetch._text.sentences import sentence_ends
-from judgefetch._text.terms import Kind, Term, distinct, lowered, places, terms
+from judgefetch._text.terms import Term, TermKind, distinct, lowered, places, terms
 
 _MAX_SENTENCE = 400  # characters; a longer one is taken in pieces
 _MAX_MATCHES = 60  # the best sentences, which are ranked along with those around them
@@ -27,7 +27,7 @@ class Span(NamedTuple):
     end: int
 
 
-type Sentence = tuple[int, int, int | None]
+type RankedSentence = tuple[int, int, int | None]
 """Its start, its end, and where its rarest term stands: None if it is ranked only for where it is.
 
 A page has hundreds, and a named tuple takes ten times as long to make.
@@ -57,14 +57,14 @@ def top_passage(text: str, query: str) -> str | None:
 
 
 @lru_cache(maxsize=8)  # A claim's passages and its top passage are asked for one after the other.
-def _ranked_for(text: str, query: str, longest: int) -> list[Sentence]:
-    telling = (term for term in terms(query) if term.kind is not Kind.COMMON)
+def _ranked_for(text: str, query: str, longest: int) -> list[RankedSentence]:
+    telling = (term for term in terms(query) if term.kind is not TermKind.COMMON)
     return ranked_sentences(text, telling, longest)
 
 
 def ranked_sentences(
     text: str, wanted: Iterable[Term], longest: int = _MAX_SENTENCE
-) -> list[Sentence]:
+) -> list[RankedSentence]:
     """Best first: the sentences with the terms, those around them, and the page's first."""
     edges = _sentence_edges(text, longest)
     count = len(edges) - 1

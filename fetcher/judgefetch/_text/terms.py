@@ -74,7 +74,7 @@ _MAX_PASSES = 100  # over a text, one for each accented letter. Vietnamese has 6
 _LOOSE_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 
 
-class Kind(Enum):
+class TermKind(Enum):
     FIGURE = "figure"
     NAME = "name"
     WORD = "word"
@@ -90,7 +90,7 @@ class Spelling(NamedTuple):
 
 class Term(NamedTuple):
     spellings: tuple[Spelling, ...]
-    kind: Kind
+    kind: TermKind
     start: int  # in the query
     end: int
 
@@ -131,19 +131,21 @@ def _terms(query: str) -> tuple[Term, ...]:
             if known := _word(token["word"], query[start:end]):
                 found.append(Term(*known, start, end))
         elif figure := token["figure"]:
-            found.append(Term(_figure_spellings(figure), Kind.FIGURE, start, end))
+            found.append(Term(_figure_spellings(figure), TermKind.FIGURE, start, end))
         else:
             run = token["unspaced"]
             for at in range(max(len(run) - 1, 1)):
                 pair = run[at : at + 2]
-                kind = Kind.COMMON if len(pair) < 2 or _HIRAGANA.fullmatch(pair) else Kind.PAIR
+                kind = (
+                    TermKind.COMMON if len(pair) < 2 or _HIRAGANA.fullmatch(pair) else TermKind.PAIR
+                )
                 spelling = Spelling(pair, _ANYWHERE, _ANYWHERE)
                 found.append(Term((spelling,), kind, start + at, start + at + len(pair)))
     return tuple(found)
 
 
 @lru_cache(maxsize=2_048)
-def _word(lower: str, written: str) -> tuple[tuple[Spelling, ...], Kind] | None:
+def _word(lower: str, written: str) -> tuple[tuple[Spelling, ...], TermKind] | None:
     word = lower.translate(_LOOSE_ACCENTS)
     return (_word_spellings(word), _kind(word, written)) if word else None
 
@@ -153,12 +155,12 @@ def distinct(wanted: Iterable[Term]) -> list[Term]:
     return list({term.stem: term for term in wanted}.values())[:_MAX_TERMS]
 
 
-def _kind(word: str, written: str) -> Kind:
+def _kind(word: str, written: str) -> TermKind:
     if word in _NUMBERS[2:]:
-        return Kind.FIGURE
+        return TermKind.FIGURE
     if len(word) < 2 or (word in _COMMON and not written.isupper()):  # "US" and "WHO" are names
-        return Kind.COMMON
-    return Kind.WORD if written == written.lower() else Kind.NAME
+        return TermKind.COMMON
+    return TermKind.WORD if written == written.lower() else TermKind.NAME
 
 
 def _figure_spellings(figure: str) -> tuple[Spelling, ...]:

@@ -19,7 +19,7 @@ _ABOUT_THE_KEY = (401, 403, 407)
 """Providers quote part of a key in these, in ways that we could not recognise."""
 
 
-class ModelReply:
+class RelayedReply:
     def __init__(self, response: Response, key: Key, *, hides_usage: bool) -> None:
         self.status = response.status
         self._response = response

@@ -28,7 +28,7 @@ from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._messages import LAST_CHUNK, ClientRequest, ProxyReply, chunk, streamed_head
 from judgefetch_proxy._models.inference import Inference, body_length, understood
 from judgefetch_proxy._models.keys import Key
-from judgefetch_proxy._models.replies import ModelReply
+from judgefetch_proxy._models.replies import RelayedReply
 from judgefetch_proxy._monitor import Monitor
 from judgefetch_proxy._rules import require_one_host, url_of
 
@@ -117,12 +117,12 @@ class RoutedTurn:
         asked = Asked(url, self._request.method, self._policy, caller.call, client, facts, evidence)
         return asked, inference
 
-    def _post(self, server: ModelServer, inference: Inference, body: bytes) -> ModelReply:
+    def _post(self, server: ModelServer, inference: Inference, body: bytes) -> RelayedReply:
         self._server = server
         if self._is_interrupted:
             server.interrupt()
         response = server.post(self._headers(inference), body, Deadline(self._route.timeout_s))
-        return ModelReply(response, self._key, hides_usage=inference.hides_usage)
+        return RelayedReply(response, self._key, hides_usage=inference.hides_usage)
 
     def _headers(self, inference: Inference) -> list[tuple[str, str]]:
         return [
@@ -133,7 +133,11 @@ class RoutedTurn:
         ]
 
     def _relay(
-        self, attempt: OpenAttempt[ModelServer], inference: Inference, reply: ModelReply, sent: int
+        self,
+        attempt: OpenAttempt[ModelServer],
+        inference: Inference,
+        reply: RelayedReply,
+        sent: int,
     ) -> Generator[bytes]:
         status = ProxyStatus(attempt=attempt.id, address=attempt.address, status=reply.status)
         failure: Exception | None = None
@@ -167,7 +171,7 @@ class RoutedTurn:
             yield LAST_CHUNK
 
     def _record(
-        self, attempt: OpenAttempt[ModelServer], inference: Inference, reply: ModelReply
+        self, attempt: OpenAttempt[ModelServer], inference: Inference, reply: RelayedReply
     ) -> int | None:
         request = json.loads(self._without_secrets(json.dumps(inference.body)))
         response = json.loads(without_tokens(json.dumps(reply.as_recorded())))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from judgefetch._analysis.alerts.spikes import Spike, find_spike
 from judgefetch._analysis.alerts.traffic import Traffic
-from judgefetch._ledger.alert_queries import Refusals, history_start
+from judgefetch._ledger.alert_queries import RefusalCounts, history_start
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import shown_host
-from judgefetch._ledger.window import Window
+from judgefetch._ledger.window import TimeWindow
 
 _HISTORY_S = 30 * 86_400
 _HISTORY_RECORDS = 50_000
@@ -45,19 +45,21 @@ class AlertResult(NamedTuple):
     earlier_cases: int
 
 
-def find_alerts(db: Database, window: Window, expected: float | None = None) -> AlertResult:
+def find_alerts(db: Database, window: TimeWindow, expected: float | None = None) -> AlertResult:
     """Call it inside `analysis_snapshot`.
 
     `expected` is the share of `host_not_allowed` to assume if there is no history.
     """
-    refusals = Refusals(db, window, history_start(db, window.since, _HISTORY_S, _HISTORY_RECORDS))
+    refusals = RefusalCounts(
+        db, window, history_start(db, window.since, _HISTORY_S, _HISTORY_RECORDS)
+    )
     traffic = Traffic(refusals.per_case(), window.since)
     alerts = []
     for signal, wording in _ON_A_RISE.items():
         assumed = expected if signal == "host_not_allowed" else None
         if spike := find_spike(traffic.history[signal], traffic.window[signal], assumed):
             during = traffic.began[spike.start], max(traffic.ended[spike.start : spike.stop])
-            alert = _alert(refusals, signal, Window(*during))
+            alert = _alert(refusals, signal, TimeWindow(*during))
             alerts.append(_with_rates(alert, spike, wording))
     for signal, wording in _ON_ANY.items():
         if (alert := _alert(refusals, signal, window)).total:
@@ -72,7 +74,7 @@ def shown_case(case_id: str) -> str:
     return text if len(text) <= _MAX_CASE_LENGTH else text[: _MAX_CASE_LENGTH - 1] + "…"
 
 
-def _alert(refusals: Refusals, signal: str, during: Window) -> Alert:
+def _alert(refusals: RefusalCounts, signal: str, during: TimeWindow) -> Alert:
     hosts = refusals.commonest("host", signal, during, _EXAMPLES)
     cases = refusals.commonest("case_id", signal, during, _EXAMPLES)
     return Alert(

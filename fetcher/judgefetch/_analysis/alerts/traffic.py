@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from judgefetch._analysis.alerts.spikes import Series
-from judgefetch._ledger.alert_queries import Case
+from judgefetch._ledger.alert_queries import AlertCase
 
 _PER_COUNT = 5
 """A large case counts once for every five calls or refused URLs."""
@@ -14,7 +14,7 @@ _PER_COUNT = 5
 class Traffic:
     """For each signal, the cases before a window that starts at `since`, and those in it."""
 
-    def __init__(self, cases: Iterable[Case], since: float) -> None:
+    def __init__(self, cases: Iterable[AlertCase], since: float) -> None:
         self.history = defaultdict[str, Series](Series)
         self.window = defaultdict[str, Series](Series)
         self.began = array("d")

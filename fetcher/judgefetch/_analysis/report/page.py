@@ -15,7 +15,7 @@ from judgefetch._ledger.database import Database
 from judgefetch._ledger.reading import shown_host
 from judgefetch._ledger.records import is_erased
 from judgefetch._ledger.report_queries import Period
-from judgefetch._ledger.window import Window
+from judgefetch._ledger.window import TimeWindow
 from judgefetch._version import VERSION
 
 BYTES_PER_TOKEN = 4
@@ -28,7 +28,7 @@ class Report(NamedTuple):
     """The calls whose case ids or hosts it may show, and that have not been erased."""
 
 
-def render(db: Database, window: Window, max_calls: int) -> Report:
+def render(db: Database, window: TimeWindow, max_calls: int) -> Report:
     """Call it inside `analysis_snapshot`. Up to `max_calls` calls get a timeline."""
     period = Period(db, window)
     tried = period.attempts_by_reason

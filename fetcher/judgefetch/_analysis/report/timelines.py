@@ -7,7 +7,7 @@ from judgefetch._analysis.alerts.rules import shown_case
 from judgefetch._analysis.report.wording import duration, outcome
 from judgefetch._ledger import reading
 from judgefetch._ledger.database import Database
-from judgefetch._ledger.report_queries import Call, Period
+from judgefetch._ledger.report_queries import Period, ReportedCall
 
 MAX_EVENTS = 40
 
@@ -29,7 +29,7 @@ class TimelineRow(NamedTuple):
 class Timeline:
     """The last events of a call, or of the proxy if `call` is None."""
 
-    def __init__(self, db: Database, period: Period, call: Call | None) -> None:
+    def __init__(self, db: Database, period: Period, call: ReportedCall | None) -> None:
         found = period.last_events(call.id if call else None, MAX_EVENTS + 1)
         records = found[:MAX_EVENTS][::-1]
         self.call = call

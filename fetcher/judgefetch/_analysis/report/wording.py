@@ -3,7 +3,7 @@
 import math
 
 from judgefetch._ledger.reading import UNFINISHED, timestamp
-from judgefetch._ledger.window import Window
+from judgefetch._ledger.window import TimeWindow
 from judgefetch_allowlist.reasons import outcome_of
 
 OUTCOMES = ("fetched", "refused", "failed", UNFINISHED)
@@ -17,7 +17,7 @@ def date_time(at: float) -> str:
     return timestamp(at)[:19].replace("T", " ")
 
 
-def window(window: Window) -> str:
+def window(window: TimeWindow) -> str:
     if math.isinf(window.until):
         return f"since {date_time(window.since)} UTC" if window.since else "all of it"
     if window.since:

@@ -27,7 +27,7 @@ _PLAIN = str.maketrans(
 _FENCE_AT_END = re.compile(r"(?<![`~])(`{3,}+|~{3,}+)[\w+#-]*+\Z")
 
 
-class Kind(Enum):
+class LineKind(Enum):
     TEXT = auto()
     HEADING = auto()
     TABLE_HEAD = auto()
@@ -41,7 +41,7 @@ class Line(NamedTuple):
     text: str
     """Without the marks of its list item, block quote or heading."""
     start: int
-    kind: Kind = Kind.TEXT
+    kind: LineKind = LineKind.TEXT
     continues: bool = False
     """It is in the same paragraph as the line before."""
     quoted: bool = False
@@ -77,10 +77,10 @@ def prose_lines(answer: str) -> Iterator[Line]:
             start, end, kind = token.meta["start"], token.meta["end"], token.meta["kind"]
             text = answer[start:end].rstrip()
             adjoins = token.map[0] == next_number and not item and previous.quoted == bool(quotes)
-            in_table = kind is Kind.TABLE_HEAD or (in_table and adjoins and "|" in text)
-            if kind is Kind.TEXT and (in_table or text.startswith("|")):
-                kind = Kind.TABLE_ROW if text.strip("|:- ") else Kind.RULE
-            continues = adjoins and kind is previous.kind is Kind.TEXT
+            in_table = kind is LineKind.TABLE_HEAD or (in_table and adjoins and "|" in text)
+            if kind is LineKind.TEXT and (in_table or text.startswith("|")):
+                kind = LineKind.TABLE_ROW if text.strip("|:- ") else LineKind.RULE
+            continues = adjoins and kind is previous.kind is LineKind.TEXT
             level, label = token.meta["level"], token.meta["label"]
             depth = token.level
             previous = Line(text, start, kind, continues, bool(quotes), item, level, label, depth)
@@ -107,23 +107,27 @@ def _text(state: StateBlock, line: int) -> str:
 def _leaf(state: StateBlock, line: int, limit: int, silent: bool) -> bool:
     """Takes one line where CommonMark takes a paragraph, and notes where its text stands."""
     (start, end), text = _bounds(state, line), _text(state, line)
-    kind, level, label, count = Kind.TEXT, 0, "", len(state.tokens)
+    kind, level, label, count = LineKind.TEXT, 0, "", len(state.tokens)
     state.line = line + 1
     if rules_block.heading(state, line, limit, False):
-        kind, level, title = Kind.HEADING, len(state.tokens[-1].markup), state.tokens[-2].content
+        kind, level, title = (
+            LineKind.HEADING,
+            len(state.tokens[-1].markup),
+            state.tokens[-2].content,
+        )
         start = state.src.index(title, start + level)
         end = start + len(title)
     elif rules_block.hr(state, line, limit, True):
-        kind = Kind.RULE
+        kind = LineKind.RULE
     elif _definition(state, line, limit):
-        kind, label = Kind.DEFINITION, state.tokens[-1].meta["label"]
+        kind, label = LineKind.DEFINITION, state.tokens[-1].meta["label"]
         end = state.eMarks[state.line - 1]
     # Only the head is parsed: markdown-it pads each short row, and drops a long row's last cells.
     elif rules_block.table(state, line, limit, True):
-        kind = Kind.TABLE_HEAD
+        kind = LineKind.TABLE_HEAD
     # Under a sentence, dashes are meant as a rule and not as a heading's underline.
     elif text[-1:].isalnum() and rules_block.lheading(state, line, min(line + 2, limit), False):
-        kind, level, state.line = Kind.HEADING, int(state.tokens[-1].tag[1]), line + 1
+        kind, level, state.line = LineKind.HEADING, int(state.tokens[-1].tag[1]), line + 1
     elif (mark := _FENCE_AT_END.search(text)) and text.count(mark[1]) == 1:
         state.env["fences"].unclear.add(mark[1])  # "Run this: ```sh"
     del state.tokens[count:]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from judgefetch._citations.claims.markdown import Kind, Line
+from judgefetch._citations.claims.markdown import Line, LineKind
 from judgefetch._citations.claims.quotations import quotations, quoted_spans
 
 _NOT_QUOTED = re.compile(r"—|--|\*\*|\[!|(?:note|tip|warning|important|sources?):", re.IGNORECASE)
@@ -18,7 +18,7 @@ _STARTS_WITH_LABEL = re.compile(
     r"(?![*_]*+(?:Sources?|Quote)\b)"
     r"(?:(\*\*|__)[^*_\n]{1,80}+(?:(?<=[:：])\1|\1[:：])|[A-Z][\w ]{1,30}+:\Z)"
 )
-_TABLE = (Kind.TABLE_HEAD, Kind.TABLE_ROW)
+_TABLE = (LineKind.TABLE_HEAD, LineKind.TABLE_ROW)
 
 
 @dataclass(eq=False)
@@ -35,7 +35,7 @@ class Paragraph:
     has_children: bool = False
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> LineKind:
         return self.first_line.kind
 
 
@@ -61,7 +61,7 @@ def _runs(lines: Iterable[Line]) -> Iterator[list[Line]]:
             yield held
             held = []
         # A table's second line only divides it.
-        if line.kind is not Kind.RULE or "|" not in line.text:
+        if line.kind is not LineKind.RULE or "|" not in line.text:
             held.append(line)
     if held:
         yield held
@@ -91,7 +91,7 @@ def _joined(lines: list[Line], number: int) -> Paragraph:
 
 def _is_under(line: Line, above: Line) -> bool:
     if above.kind in _TABLE:
-        return above.kind is Kind.TABLE_HEAD and line.kind is Kind.TABLE_ROW
+        return above.kind is LineKind.TABLE_HEAD and line.kind is LineKind.TABLE_ROW
     if line.depth != above.depth:
         return line.depth > above.depth
     if not line.item:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from judgefetch._citations.claims.markdown import Kind, Line, prose_lines
+from judgefetch._citations.claims.markdown import Line, LineKind, prose_lines
 from judgefetch._citations.claims.wording import is_full_sentence
 from judgefetch._citations.input.locators import description, locators
 from judgefetch._citations.model import Listing, WebPage
@@ -123,7 +123,7 @@ def _belongs_in_a_list(line: Line) -> bool:
         return False
     if _own_number(line) or line.text.endswith(("**", ":", "：")):
         return True
-    is_item = line.item or line.kind is not Kind.TEXT or line.text.startswith(tuple("-*+•"))
+    is_item = line.item or line.kind is not LineKind.TEXT or line.text.startswith(tuple("-*+•"))
     return bool(is_item and (found or not _NUMBER.search(line.text)))
 
 
@@ -163,7 +163,7 @@ def _split_at_title(line: Line) -> Iterator[Line]:
 
 
 def _own_label(line: Line) -> str | None:
-    if line.kind is Kind.DEFINITION:
+    if line.kind is LineKind.DEFINITION:
         return label_key(line.label)
     found = (
         None if line.quoted or line.level or line.item.isdecimal() else _LABELLED.match(line.text)

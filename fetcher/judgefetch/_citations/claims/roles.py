@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 
 from judgefetch._citations.claims import wording
-from judgefetch._citations.claims.markdown import Kind
+from judgefetch._citations.claims.markdown import LineKind
 from judgefetch._citations.claims.sentences import Sentence
 
 MAX_LEAD_IN = 300  # characters, since it is repeated with each of its items
@@ -25,11 +25,11 @@ class Role(Enum):
 def role_of(sentence: Sentence) -> Role:
     paragraph = sentence.paragraph
     text = sentence.text
-    if paragraph.kind is Kind.HEADING:
+    if paragraph.kind is LineKind.HEADING:
         is_cited_sentence = sentence.sources and wording.has_verb(text)
         asserts = is_cited_sentence or wording.is_full_sentence(text) or wording.is_headline(text)
         return Role.STATEMENT if asserts and not wording.is_question(text) else Role.HEADING
-    if paragraph.kind is Kind.TABLE_HEAD and paragraph.has_children:
+    if paragraph.kind is LineKind.TABLE_HEAD and paragraph.has_children:
         return Role.STATEMENT if any(map(_is_a_clause, text.split("|"))) else Role.LEAD_IN
     if sentence.has_quote:
         return Role.STATEMENT

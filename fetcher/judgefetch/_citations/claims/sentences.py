@@ -10,7 +10,7 @@ from itertools import pairwise
 from operator import attrgetter
 
 from judgefetch._citations.claims.directory import Directory
-from judgefetch._citations.claims.markdown import Kind
+from judgefetch._citations.claims.markdown import LineKind
 from judgefetch._citations.claims.mentions import Mention, mentions
 from judgefetch._citations.claims.paragraphs import Paragraph
 from judgefetch._citations.claims.quotations import quotations, quoted_spans
@@ -116,7 +116,7 @@ def _sentences(
 ) -> Iterator[Sentence]:
     found = _resolved(mentions(paragraph.text, directory), ranges)
     ends = [len(paragraph.text)]
-    if paragraph.kind not in (Kind.TABLE_HEAD, Kind.TABLE_ROW):
+    if paragraph.kind not in (LineKind.TABLE_HEAD, LineKind.TABLE_ROW):
         ends = _sentence_ends(paragraph.text, found, ranges)
     tied: list[list[SourceRef]] = [[] for _ in ends]
     for cited in ranges:

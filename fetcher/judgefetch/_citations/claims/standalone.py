@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from judgefetch._citations.claims import wording
-from judgefetch._citations.claims.markdown import Kind
+from judgefetch._citations.claims.markdown import LineKind
 from judgefetch._citations.claims.paragraphs import Paragraph
 from judgefetch._citations.claims.roles import MAX_LEAD_IN, Role
 from judgefetch._citations.claims.sentences import Sentence
@@ -62,7 +62,7 @@ def in_full(
             found[sentence] = text
         lead = None if paragraph in last_of else last_of.get(paragraph.parent)
         pronoun = _pronoun(text) if role is Role.STATEMENT else None
-        if lead and lead.paragraph.kind is Kind.TABLE_HEAD:
+        if lead and lead.paragraph.kind is LineKind.TABLE_HEAD:
             found[sentence] = _with_header(text, wording.plain(lead.text))
         elif pronoun and previous:
             shares_sources = set(sources[previous][:50]) == set(sources[sentence][:50])
@@ -139,9 +139,9 @@ def _agrees(pronoun: str, noun: str) -> bool:
 
 def _leans_on(lead: Sentence, role: Role, item: str) -> bool:
     """An item that is no sentence needs its lead-in, and an unfinished lead-in needs its items."""
-    if lead.paragraph.kind is Kind.TABLE_HEAD or lead.is_pointer:
+    if lead.paragraph.kind is LineKind.TABLE_HEAD or lead.is_pointer:
         return False
-    if lead.paragraph.kind is Kind.HEADING:
+    if lead.paragraph.kind is LineKind.HEADING:
         return _needs_heading(item, lead.text)
     if role is Role.LEAD_IN and wording.is_unfinished(lead.text):
         return True

@@ -23,7 +23,7 @@ from judgefetch._citations.model import (
     Verdict,
     WebPage,
 )
-from judgefetch._citations.reasons import NO_CHECKER, RUN_FELL_SHORT
+from judgefetch._citations.reasons import NO_CHECKER, REFERENCE_UNCHECKED, RUN_FELL_SHORT
 from judgefetch._citations.results import AnswerResult, CitationResult, ClaimResult, is_finished
 from judgefetch._citations.scores import counts_of
 from judgefetch._text.page import HIDDEN_TEXT
@@ -42,7 +42,7 @@ _LEAST_TELLING_FIRST = (
 
 
 @dataclass(frozen=True)
-class Case:
+class ExaminedClaim:
     """One claim, with all that the stages have found about it."""
 
     claim: Claim
@@ -50,7 +50,7 @@ class Case:
     assessment: Assessment | None = None
 
 
-def question_of(answer: Answer, case: Case, sources: Sources) -> Question | None:
+def question_of(answer: Answer, case: ExaminedClaim, sources: Sources) -> Question | None:
     """Return what a checker should be asked about the claim, if anything."""
     found = standings(case.claim, sources, case.evidence)
     excerpts = excerpts_to_check(case.claim, found, case.evidence)
@@ -58,7 +58,7 @@ def question_of(answer: Answer, case: Case, sources: Sources) -> Question | None
 
 
 def decide(
-    answer: Answer, cases: Sequence[Case], sources: Sources, call_id: str | None
+    answer: Answer, cases: Sequence[ExaminedClaim], sources: Sources, call_id: str | None
 ) -> tuple[list[CitationResult], list[ClaimResult]]:
     """Return the answer's citations with their statuses, and its claims with their verdicts."""
     cited: dict[tuple[str, tuple[str, ...]], list[CitationResult]] = {}
@@ -87,7 +87,7 @@ def decide(
 
 
 def _citation(
-    case: Case, standing: Standing, verdict: Ruling, call_id: str | None
+    case: ExaminedClaim, standing: Standing, verdict: Ruling, call_id: str | None
 ) -> CitationResult:
     source = standing.source
     finding = case.evidence.findings.get(source.ref.label, Finding())
@@ -169,7 +169,7 @@ def _for_all_sentences(citations: Sequence[CitationResult]) -> CitationResult:
 
 
 def _claim(
-    id: str, answer: Answer, case: Case, found: Sequence[Standing], verdict: Ruling
+    id: str, answer: Answer, case: ExaminedClaim, found: Sequence[Standing], verdict: Ruling
 ) -> ClaimResult:
     claim = case.claim
     text = answer.text[claim.start : claim.end]
@@ -245,6 +245,8 @@ def result_of(
 
 
 def _all_holds(result: AnswerResult) -> bool:
+    if any(REFERENCE_UNCHECKED in citation.flags for citation in result.citations):
+        return False
     if result.checker is not None:
         return result.score == 1
     all_read = all(citation.status in READ for citation in result.citations)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from judgefetch._citations.evidence.matching import searchable
 from judgefetch._citations.evidence.overlap import without_markup
 from judgefetch._citations.words import JOIN, MINUS, words
-from judgefetch._text.terms import TENS, Kind, Term, lowered, places, terms
+from judgefetch._text.terms import TENS, Term, TermKind, lowered, places, terms
 
 _MAX_FIGURES = 40
 _CONTEXT = 24  # characters on each side of a figure that can change what it is
@@ -36,7 +36,7 @@ def missing_figures(claim: str, text: str) -> list[str]:
     figures: dict[str, tuple[Term, bool]] = {}
     for term in terms(claim):
         digits = _DIGITS.match(lowered(claim[term.start : term.end]))
-        if term.kind is Kind.FIGURE and digits and len(figures) < _MAX_FIGURES:
+        if term.kind is TermKind.FIGURE and digits and len(figures) < _MAX_FIGURES:
             is_negative = _is_negative(claim, term.start)
             sign = "-" if is_negative else ""
             percent = "%" if _PERCENT.match(claim, term.start + digits.end()) else ""

@@ -11,7 +11,7 @@ from itertools import accumulate
 
 from judgefetch._citations.evidence import readings
 from judgefetch._citations.evidence.negation import negates_after, negates_before, negates_between
-from judgefetch._citations.evidence.passages import Passages, Reading
+from judgefetch._citations.evidence.passages import Omission, Passages
 from judgefetch._citations.evidence.typesetting import repairs
 from judgefetch._citations.evidence.xml import is_xml, without_inline_tags
 from judgefetch._citations.words import JOIN, are_other_units, spaced, without_notes, words
@@ -173,7 +173,7 @@ class Searchable:
         return None
 
     def _stretches(
-        self, candidates: Iterable[int], reach: int, reading: Reading
+        self, candidates: Iterable[int], reach: int, reading: Omission
     ) -> Iterator[range]:
         """Runs of passages, such that one holds each candidate with `reach` on both its sides."""
         size = lru_cache(None)(lambda number: len(self._passages.row(number, reading)))

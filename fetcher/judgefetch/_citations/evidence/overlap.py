@@ -11,7 +11,16 @@ from judgefetch._citations.claims.mentions import mentions
 from judgefetch._citations.model import Answer
 from judgefetch._text.entities import unescape
 from judgefetch._text.passages import Span, merged
-from judgefetch._text.terms import MAX_QUERY, Kind, Term, distinct, lowered, places, terms, word_at
+from judgefetch._text.terms import (
+    MAX_QUERY,
+    Term,
+    TermKind,
+    distinct,
+    lowered,
+    places,
+    terms,
+    word_at,
+)
 
 # These two were chosen on WiCE.
 _NEAR = 50  # characters
@@ -33,7 +42,7 @@ class Overlap(NamedTuple):
 
 class _Part(NamedTuple):
     span: Span  # in the claim
-    kind: Kind
+    kind: TermKind
     places: list[int]  # in the passages, in order
 
 
@@ -50,9 +59,9 @@ def overlap(claim: str, passages: Sequence[str]) -> Overlap:
     held = 1 - len(lacking) / len(parts)
     together = [_are_near(one.places, other.places) for one, other in pairwise(parts)]
     score = (held + sum(together) / len(together)) / 2 if together else held
-    facts = sum(part.kind in (Kind.FIGURE, Kind.NAME) for part in lacking)
+    facts = sum(part.kind in (TermKind.FIGURE, TermKind.NAME) for part in lacking)
     score = round(score * _FOR_EACH_LACKING_FACT**facts, 3)
-    kinds = Kind if lacking else ()
+    kinds = TermKind if lacking else ()
     spans = (span for kind in kinds for span in merged(p.span for p in lacking if p.kind is kind))
     missing = dict.fromkeys(claim[start:end] for start, end in spans)
     return Overlap(score, list(missing))
@@ -60,7 +69,7 @@ def overlap(claim: str, passages: Sequence[str]) -> Overlap:
 
 def shared_words(claim: str, passages: Sequence[str]) -> list[list[Span]]:
     """Where each passage holds the claim's words, names and figures."""
-    wanted = distinct(t for t in terms(without_markup(claim)) if t.kind is not Kind.COMMON)
+    wanted = distinct(t for t in terms(without_markup(claim)) if t.kind is not TermKind.COMMON)
     return [
         merged(Span(*word_at(lower, at)) for term in wanted for at in places(lower, term))
         for lower in map(lowered, passages)
@@ -84,25 +93,25 @@ def without_markup(claim: str) -> str:
 def _parts(claim: str, lower: str) -> list[_Part]:
     parts: dict[str | int, _Part] = {}
     for term in terms(claim):
-        if term.kind is Kind.PAIR:
+        if term.kind is TermKind.PAIR:
             # Half of all pairs straddle two words. So it is characters that count, each of
             # which is there if it stands beside either of its neighbours.
             found = places(lower, term)[:_MAX_PLACES]
             for at in range(term.start, term.end):
                 if not _PARTICLE.match(claim, at):
                     earlier = parts[at].places if at in parts else []
-                    parts[at] = _Part(Span(at, at + 1), Kind.PAIR, sorted(earlier + found))
-        elif term.kind is not Kind.COMMON and term.stem not in parts:
+                    parts[at] = _Part(Span(at, at + 1), TermKind.PAIR, sorted(earlier + found))
+        elif term.kind is not TermKind.COMMON and term.stem not in parts:
             span = Span(term.start, term.end)
             parts[term.stem] = _Part(span, _kind(claim, term), sorted(places(lower, term)))
     return list(parts.values())
 
 
-def _kind(claim: str, term: Term) -> Kind:
+def _kind(claim: str, term: Term) -> TermKind:
     """The capital that begins a sentence does not make a name."""
     begins = _SENTENCE_START.search(claim[max(term.start - 12, 0) : term.start])
-    is_plain = term.kind is Kind.NAME and begins and claim[term.start : term.end].istitle()
-    return Kind.WORD if is_plain else term.kind
+    is_plain = term.kind is TermKind.NAME and begins and claim[term.start : term.end].istitle()
+    return TermKind.WORD if is_plain else term.kind
 
 
 def _are_near(ones: list[int], others: list[int]) -> bool:

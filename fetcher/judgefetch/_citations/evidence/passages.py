@@ -22,7 +22,7 @@ _LINE_OF_ITS_OWN = re.compile(r"\n(?=[A-Z][a-z ])")
 _BATCH = 100  # passages for one call into C, which holds the GIL
 _SEPARATOR = "\0"
 
-type Reading = Callable[[str], str]
+type Omission = Callable[[str], str]
 """Takes out of a passage what a quote may leave out."""
 
 
@@ -34,7 +34,7 @@ class Passages:
         self.texts = [self._text[start:end] for start, end in pairwise(self.edges)]
         self._rows: dict[str, str] = {}
 
-    def row(self, number: int, reading: Reading) -> str:
+    def row(self, number: int, reading: Omission) -> str:
         """The passage's words, with the ends of its clauses."""
         text, following = self.texts[number], "".join(self.texts[number + 1 : number + 2])
         if _LINE_OF_ITS_OWN.match(text[-1] + following[:2]):

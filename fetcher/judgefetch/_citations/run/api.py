@@ -25,11 +25,11 @@ from judgefetch._citations.run.driver import (
 from judgefetch._citations.run.faults import JUDGE_FAULTS, VERIFY_FAULTS, require_known_faults
 from judgefetch_allowlist.reasons import InputError
 
-type Rows = Iterable[Mapping[str, Any] | str] | StrPath
+type InputRows = Iterable[Mapping[str, Any] | str] | StrPath
 
 
 def verify(
-    rows: Rows,
+    rows: InputRows,
     fetcher: Fetcher | None = None,
     *,
     checker: str | None = None,
@@ -50,7 +50,7 @@ def verify(
 
 
 def judge(
-    rows: Rows,
+    rows: InputRows,
     fetcher: Fetcher | None = None,
     *,
     model: str,
@@ -83,7 +83,7 @@ def judge(
 
 
 def check_rows(
-    rows: Rows,
+    rows: InputRows,
     fetcher: Fetcher | None,
     fields: Mapping[str, str] | None,
     fail_on: Collection[str],

@@ -9,7 +9,7 @@ from judgefetch._base.model_stop import Stop
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations.checkers.base import Checker
 from judgefetch._citations.claims.split import claims_of
-from judgefetch._citations.decide.answers import Case, decide, question_of, result_of
+from judgefetch._citations.decide.answers import ExaminedClaim, decide, question_of, result_of
 from judgefetch._citations.decide.statuses import Sources
 from judgefetch._citations.journal import Journal, digest
 from judgefetch._citations.model import Answer, BadRow, Tags, WebPage
@@ -134,16 +134,18 @@ class _Pass:
         output_tokens = sum(review.output_tokens for review in reviews)
         return _Decided(citations, claims, input_tokens, output_tokens), call_id
 
-    def _gather_evidence(self, answer: Answer) -> tuple[list[Case], Sources, str]:
+    def _gather_evidence(self, answer: Answer) -> tuple[list[ExaminedClaim], Sources, str]:
         claims = claims_of(answer)
         self._claims_taken_up += len(claims)
         with self._reader.read(answer, claims) as read:
             evidence = find_evidence(claims, read.sources, self._claims_taken_up)
         # The answer may wait long for the checker, which needs only the passages.
         sources = {ref: replace(source, text="") for ref, source in read.sources.items()}
-        return list(map(Case, claims, evidence)), sources, read.call_id
+        return list(map(ExaminedClaim, claims, evidence)), sources, read.call_id
 
-    def _assess(self, answer: Answer, cases: Sequence[Case], sources: Sources) -> list[Case]:
+    def _assess(
+        self, answer: Answer, cases: Sequence[ExaminedClaim], sources: Sources
+    ) -> list[ExaminedClaim]:
         if self._queue is None:
             return list(cases)
         keys = [(case.claim.standalone, case.claim.sources) for case in cases]

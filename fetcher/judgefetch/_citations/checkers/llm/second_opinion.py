@@ -16,7 +16,7 @@ from judgefetch._citations.model import Chunk, Claim, Excerpt, Question, Verdict
 from judgefetch._citations.words import words
 from judgefetch._text.injection import addresses_the_judge
 from judgefetch._text.passages import best_passages, ranked_sentences
-from judgefetch._text.terms import Kind, Term, distinct, lowered, places, terms
+from judgefetch._text.terms import Term, TermKind, distinct, lowered, places, terms
 
 # Of the claim's words, names and figures. docs/figures.md says how it was chosen.
 _SHARE_THAT_BEARS = 0.25
@@ -66,7 +66,7 @@ def without_citations(claim: str) -> str:
 
 def _telling_terms(claim: str) -> list[Term]:
     """Return the claim's words, names and figures, but for the commonest words and negations."""
-    uncommon = distinct(term for term in terms(claim) if term.kind is not Kind.COMMON)
+    uncommon = distinct(term for term in terms(claim) if term.kind is not TermKind.COMMON)
     return [term for term in uncommon if not _ends_in_negation(claim[term.start : term.end])]
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from judgefetch._citations.checkers.local.entailment import Entailment
 from judgefetch._citations.checkers.local.window import telling_terms, terms_in
 from judgefetch._citations.evidence.overlap import overlap
-from judgefetch._text.terms import Kind, terms
+from judgefetch._text.terms import TermKind, terms
 
 _LEAD_FOR_SUPPORT = 1.0  # of entailment over contradiction
 _LEAST_ENTAILMENT = -4.5  # about 1%
@@ -52,7 +52,7 @@ def compare_wording(claim: str, passages: Sequence[str]) -> Wording:
         overlap=overlap(claim, passages).score or 0.0,
         terms=len(wanted),
         shared_terms=len(wanted) - len(missing),
-        lacks_a_figure=any(term.kind is Kind.FIGURE for term in missing),
+        lacks_a_figure=any(term.kind is TermKind.FIGURE for term in missing),
     )
 
 
@@ -102,7 +102,7 @@ def bears(reading: Entailment, claim: str, evidence: str) -> bool:
         return is_statement or bool(shared)
     if not is_statement or not shared or len(shared) < _SHARE_THAT_BEARS * len(wanted):
         return False
-    if any(term.kind is not Kind.NAME for term in shared):
+    if any(term.kind is not TermKind.NAME for term in shared):
         return True
     # It only names the claim's subject, as any sentence on the page may.
     if _odds(reading.entails) > _ENTAILMENT_THAT_BEARS:

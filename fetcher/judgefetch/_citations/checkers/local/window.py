@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from judgefetch._citations.model import Excerpt, Passage
 from judgefetch._text.sentences import sentence_ends
-from judgefetch._text.terms import Kind, Term, distinct, lowered, places, terms
+from judgefetch._text.terms import Term, TermKind, distinct, lowered, places, terms
 
 _MAX_SENTENCES = 4
 _MAX_CHARACTERS = 700  # in a window, unless its best sentence is longer
@@ -95,7 +95,7 @@ def window_for(claim: str, excerpts: Sequence[Excerpt]) -> Window:
 
 def telling_terms(claim: str) -> list[Term]:
     """Return the claim's words, names and figures, less the words that every text has."""
-    return distinct(term for term in terms(claim) if term.kind is not Kind.COMMON)
+    return distinct(term for term in terms(claim) if term.kind is not TermKind.COMMON)
 
 
 def terms_in(text: str, wanted: Sequence[Term]) -> frozenset[Term]:

@@ -13,21 +13,31 @@ from judgefetch._citations.report.compare.runs import (
     have_one_checker,
     shared_ids,
 )
-from judgefetch._citations.report.compare.significance import Measure, Pair, Share, Shift, shift
+from judgefetch._citations.report.compare.significance import (
+    Measure,
+    PairedValue,
+    Proportion,
+    Shift,
+    shift,
+)
 from judgefetch._citations.report.wording import VERDICTS
 from judgefetch_allowlist.reasons import InputError
 
 _MAY_HOLD = (Verdict.SUPPORTED, Verdict.UNCHECKED)
 
 
-def _cited_share(row: RowRecord) -> Share:
+def _cited_share(row: RowRecord) -> Proportion:
     cited = sum(claim.verdict != Verdict.UNCITED for claim in row.claims.values())
-    return Share(cited, len(row.claims))
+    return Proportion(cited, len(row.claims))
 
 
-_NOT_FAILED = Measure(lambda row: Share(not row.failed, 1))
-_SCORE = Measure(lambda row: Share(row.counts.supported, row.counts.claims), [Verdict.SUPPORTED])
-_CEILING = Measure(lambda row: Share(row.counts.may_be_supported, row.counts.claims), _MAY_HOLD)
+_NOT_FAILED = Measure(lambda row: Proportion(not row.failed, 1))
+_SCORE = Measure(
+    lambda row: Proportion(row.counts.supported, row.counts.claims), [Verdict.SUPPORTED]
+)
+_CEILING = Measure(
+    lambda row: Proportion(row.counts.may_be_supported, row.counts.claims), _MAY_HOLD
+)
 _CITED = Measure(_cited_share, set(Verdict) - {Verdict.UNCITED})
 
 
@@ -139,7 +149,7 @@ class _Comparison:
     ) -> None:
         self._before = before
         self._after = after
-        self._pairs = [Pair(id, before.rows[id], after.rows[id]) for id in ids]
+        self._pairs = [PairedValue(id, before.rows[id], after.rows[id]) for id in ids]
         self._is_paired = is_paired
         self._has_one_checker = have_one_checker(before, after)
 
@@ -166,7 +176,7 @@ class _Comparison:
             moved_groups=list(self._moved(groups)),
         )
 
-    def _shifts(self, pairs: Sequence[Pair], tests: int) -> Shifts:
+    def _shifts(self, pairs: Sequence[PairedValue], tests: int) -> Shifts:
         read_alike = [pair for pair in pairs if not _differs_by_an_outage(pair)]
         not_failed = shift(read_alike, _NOT_FAILED, is_paired=self._is_paired, tests=tests)
         if not self._has_one_checker:
@@ -182,14 +192,14 @@ class _Comparison:
         lost = sum(bool(pair.before[0].claims) - bool(pair.after[0].claims) for pair in self._pairs)
         return max(lost, 0)
 
-    def _groups(self) -> dict[tuple[str, str], list[Pair]]:
-        groups = defaultdict[tuple[str, str], list[Pair]](list)
+    def _groups(self) -> dict[tuple[str, str], list[PairedValue]]:
+        groups = defaultdict[tuple[str, str], list[PairedValue]](list)
         for pair in self._pairs:
             for group in (pair.before[0].groups | pair.after[0].groups).items():
                 groups[group].append(pair)
         return dict(sorted(groups.items()))
 
-    def _moved(self, groups: dict[tuple[str, str], list[Pair]]) -> Iterator[MovedGroup]:
+    def _moved(self, groups: dict[tuple[str, str], list[PairedValue]]) -> Iterator[MovedGroup]:
         """This is Bonferroni's correction, for two figures of each group."""
         for (name, value), pairs in groups.items():
             shifts = self._shifts(pairs, tests=2 * len(groups))
@@ -200,7 +210,7 @@ class _Comparison:
         pairs = self._pairs if self._has_one_checker else []
         return [claim for pair in pairs for claim in _differing_claims(pair) if claim.was]
 
-    def _newly_failing_claims(self, newly_failing: Sequence[Pair]) -> list[ChangedClaim]:
+    def _newly_failing_claims(self, newly_failing: Sequence[PairedValue]) -> list[ChangedClaim]:
         """Under another checker, verdicts differ anyway, so only newly failing answers count."""
         pairs = self._pairs if self._has_one_checker else newly_failing
         claims = [
@@ -219,7 +229,7 @@ def _was_better(claim: ChangedClaim) -> bool:
     return claim.was is None or order.index(claim.now) < order.index(claim.was)
 
 
-def _differing_claims(pair: Pair) -> Iterator[ChangedClaim]:
+def _differing_claims(pair: PairedValue) -> Iterator[ChangedClaim]:
     old = pair.before[0].claims
     for id, claim in pair.after[0].claims.items():
         was = old[id].verdict if id in old else None
@@ -227,13 +237,13 @@ def _differing_claims(pair: Pair) -> Iterator[ChangedClaim]:
             yield ChangedClaim(pair.id, id, claim.text, was, claim.verdict, claim.reason)
 
 
-def _is_newly_failing(pair: Pair) -> bool:
+def _is_newly_failing(pair: PairedValue) -> bool:
     never_failed = not any(row.failed for row in pair.before)
     always_fails = all(row.failed for row in pair.after)
     return never_failed and always_fails and not _differs_by_an_outage(pair)
 
 
-def _differs_by_an_outage(pair: Pair) -> bool:
+def _differs_by_an_outage(pair: PairedValue) -> bool:
     """Return whether an answer failed in one run only, and the other run read less of it."""
     for one, other in ((pair.before, pair.after), (pair.after, pair.before)):
         # Many epochs repeat a few patterns.

@@ -25,7 +25,7 @@ _CORRELATION = 0.05  # that is assumed between the new claims of one answer
 _LEAST_MARGIN = 3  # answers or claims: when none of n changed, up to three in n may
 
 
-class Pair(NamedTuple):
+class PairedValue(NamedTuple):
     """One answer's rows in each run."""
 
     id: str
@@ -33,14 +33,14 @@ class Pair(NamedTuple):
     after: list[RowRecord]
 
 
-class Share(NamedTuple):
+class Proportion(NamedTuple):
     part: float
     whole: float
 
 
 @dataclass(frozen=True)
 class Measure:
-    share_of: Callable[[RowRecord], Share]
+    share_of: Callable[[RowRecord], Proportion]
     counted: Collection[Verdict] = ()
     """If it is a share of claims, the verdicts that are in its part."""
 
@@ -70,7 +70,7 @@ class Shift:
 
 
 def shift(
-    pairs: Sequence[Pair], measure: Measure, *, is_paired: bool = True, tests: int = 1
+    pairs: Sequence[PairedValue], measure: Measure, *, is_paired: bool = True, tests: int = 1
 ) -> Shift | None:
     """Return how the share moved. The interval is widened to allow for so many `tests`."""
     old = [_mean_share(pair.before, measure) for pair in pairs]
@@ -100,17 +100,17 @@ def shift(
     return Shift(len(pairs), before, after, change, error, interval, _band(pairs, measure))
 
 
-def _mean_share(rows: Sequence[RowRecord], measure: Measure) -> Share:
+def _mean_share(rows: Sequence[RowRecord], measure: Measure) -> Proportion:
     total = _total([measure.share_of(row) for row in rows])
-    return Share(total.part / len(rows), total.whole / len(rows))
+    return Proportion(total.part / len(rows), total.whole / len(rows))
 
 
-def _total(shares: Sequence[Share]) -> Share:
-    return Share(sum(share.part for share in shares), sum(share.whole for share in shares))
+def _total(shares: Sequence[Proportion]) -> Proportion:
+    return Proportion(sum(share.part for share in shares), sum(share.whole for share in shares))
 
 
 def _paired_error(
-    old: Sequence[Share], old_centre: float, new: Sequence[Share], new_centre: float
+    old: Sequence[Proportion], old_centre: float, new: Sequence[Proportion], new_centre: float
 ) -> float:
     """Return the standard error of a difference of two ratios, taken about these values."""
     old_whole = _total(old).whole
@@ -123,7 +123,7 @@ def _paired_error(
     return hypot(*steps)
 
 
-def _claim_error(pairs: Sequence[Pair], counted: Collection[Verdict], share: float) -> float:
+def _claim_error(pairs: Sequence[PairedValue], counted: Collection[Verdict], share: float) -> float:
     """Each claim that flipped is a trial, and so is each that is in only one of the runs."""
     old_whole = sum(len(pair.before[0].claims) for pair in pairs)
     new_whole = sum(len(pair.after[0].claims) for pair in pairs)
@@ -143,10 +143,10 @@ def _claim_error(pairs: Sequence[Pair], counted: Collection[Verdict], share: flo
     return sqrt(variance)
 
 
-def _band(pairs: Sequence[Pair], measure: Measure) -> float | None:
+def _band(pairs: Sequence[PairedValue], measure: Measure) -> float | None:
     bands = []
     for run in ([pair.before for pair in pairs], [pair.after for pair in pairs]):
-        by_pass = defaultdict[int, list[Share]](list)
+        by_pass = defaultdict[int, list[Proportion]](list)
         for rows in run:
             for row in rows:
                 by_pass[row.pass_number].append(measure.share_of(row))

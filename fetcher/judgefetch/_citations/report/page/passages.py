@@ -14,13 +14,13 @@ _SHOWN = 2  # passages of a source that gave no evidence
 _AROUND = 200  # characters on each side of what is marked
 
 
-class Piece(NamedTuple):
+class PassagePiece(NamedTuple):
     text: str
     is_marked: bool = False
 
 
 class Excerpts(NamedTuple):
-    passages: list[list[Piece]]
+    passages: list[list[PassagePiece]]
     is_evidence: bool = False
     """The marks are the checker's evidence, and not just words that the claim shares."""
 
@@ -50,14 +50,16 @@ def _span(passage: str, evidence: str) -> Span | None:
     return Span(*found.span()) if found else None
 
 
-def _pieces(passage: str, marks: Sequence[Span]) -> list[Piece]:
+def _pieces(passage: str, marks: Sequence[Span]) -> list[PassagePiece]:
     # Marked words with only a space between them read better as one mark.
     spans = merged(Span(start, end + (passage[end : end + 1] == " ")) for start, end in marks)
     edges = [at for start, end in spans for at in (start, end - (passage[end - 1] == " "))]
     stretches = enumerate(pairwise([0, *edges, len(passage)]))
-    pieces = [Piece(passage[start:end], is_marked=bool(n % 2)) for n, (start, end) in stretches]
+    pieces = [
+        PassagePiece(passage[start:end], is_marked=bool(n % 2)) for n, (start, end) in stretches
+    ]
     if len(pieces) > 1 and len(pieces[0].text) > _AROUND:
-        pieces[0] = Piece("… " + pieces[0].text[-_AROUND:].split(" ", 1)[-1])
+        pieces[0] = PassagePiece("… " + pieces[0].text[-_AROUND:].split(" ", 1)[-1])
     if len(pieces[-1].text) > _AROUND:
-        pieces[-1] = Piece(pieces[-1].text[:_AROUND].rsplit(" ", 1)[0] + " …")
+        pieces[-1] = PassagePiece(pieces[-1].text[:_AROUND].rsplit(" ", 1)[0] + " …")
     return [piece for piece in pieces if piece.text]
