@@ -9,7 +9,7 @@ CANDIDATES := python3 python3.12 python3.13 python3.14 python3.15 \
 FITS := import sys, ensurepip; sys.exit(sys.version_info < (3, 12))
 PYTHON ?= $(shell for p in $(CANDIDATES); do $$p -c '$(FITS)' 2>/dev/null && echo $$p && break; done)
 
-.PHONY: demo model test lint bench pins
+.PHONY: demo model test test-all lint bench pins
 
 demo: $(VENV)/.core
 	@$(BIN)/judgefetch demo
@@ -18,8 +18,12 @@ demo: $(VENV)/.core
 model: $(VENV)/.dev
 	$(BIN)/python -c "from judgefetch._citations.checkers.local import load; print(load().name)"
 
-test: model
-	$(BIN)/pytest -n auto
+test: $(VENV)/.dev
+	$(BIN)/pytest -n auto -m 'not slow'
+
+# A file's tests share their servers, so each file stays in one process.
+test-all: model
+	$(BIN)/pytest -n auto --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -81,6 +81,38 @@ def model(monkeypatch):
         yield server
 
 
+SLOW = (
+    "adapters/",
+    "analysis/test_report.py",
+    "checker/test_default_model.py",
+    "checker/test_loading.py",
+    "citations/test_results_page",
+    "citations/test_run_resources.py",
+    "citations/test_spending.py",
+    "cli/",
+    "fixtures/",
+    "ledger/test_calls_through_the_proxy.py",
+    "ledger/test_fleet.py",
+    "ledger/test_postgres.py",
+    "ledger/test_processes.py",
+    "ledger/test_with_the_proxy.py",
+    "proxy/",
+    "sandbox/",
+    "test_tutorial.py",
+    "text/test_workers.py",
+)
+"""Where most tests start a process, a server, a browser or the model. `make test` skips them."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        uses_postgres = "postgres" in item.fixturenames or "postgres" in item.name.partition("[")[2]
+        is_real = item.get_closest_marker("real_checker")
+        if item.nodeid.removeprefix("tests/").startswith(SLOW) or uses_postgres or is_real:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -27,6 +27,7 @@ import trustme
 from origin import html_pages
 
 from judgefetch._text.extract import extract
+from judgefetch._text.hidden import visible_text
 from judgefetch_fixtures._suite.namespace import enter_own_network
 
 HOSTS, DELAY_S = 200, 0.2
@@ -88,7 +89,7 @@ def start_server(pages, folder):
 
 def write_inputs(pages, count, folder):
     """Each answer restates a sentence of its page, and every tenth quotes it."""
-    texts = [extract(page, "text/html").text for page in pages]
+    texts = [visible_text(extract(page, "text/html").text) for page in pages]
     sentences = [re.findall(r"(?<= )(?:[^\W\d_]+ ){12,20}", text) or ["Copy "] for text in texts]
     with (folder / "answers.jsonl").open("w") as answers:
         for number in range(count):

@@ -73,7 +73,7 @@ def test_a_trial_of_a_few_rows_leaves_an_unfinished_run_to_resume(judge, model):
 
 def test_the_page_of_an_unfinished_run_says_so(judge):
     judge(lambda _: Failure(400), CLAIM, options=["--html", "r.html"])
-    assert "This run did not finish" in Path("r.html").read_text()
+    assert "the run could not finish" in Path("r.html").read_text()
 
 
 def test_a_row_with_chunks_is_judged_with_no_config_or_network(cli, model, lab):

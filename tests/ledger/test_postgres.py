@@ -397,7 +397,8 @@ def test_an_mcp_server_finds_the_ledger_with_no_password_in_its_environment(
     lab.write_config("judgefetch.toml", ledger=postgres.url())
     for server in [*servers, parameters()]:
         assert PASSWORD not in repr(server)
-        subprocess.run([server.command, *server.args, "end"], env=server.env, check=True)
+        arguments = ["call" if each == "mcp" else each for each in server.args]
+        subprocess.run([server.command, *arguments, "end"], env=server.env, check=True)
 
 
 @needs_bubblewrap

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import resource
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -207,6 +206,8 @@ def _narrow_imports(mounts: Mounts) -> list[Path]:
 
 def _allow_many_descriptors() -> None:
     """Each hidden file holds one, and each connection two."""
+    import resource  # Not on Windows, which must get as far as being told to use Linux.
+
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))

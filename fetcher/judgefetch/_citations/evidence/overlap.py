@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -76,6 +77,7 @@ def shared_words(claim: str, passages: Sequence[str]) -> list[list[Span]]:
     ]
 
 
+@lru_cache(maxsize=4)  # A claim is compared with each of its sources.
 def without_markup(claim: str) -> str:
     """The digits of a marker, a URL or a list's numbering are not figures of the claim."""
     claim = claim[: MAX_QUERY * 10]
