@@ -6,7 +6,6 @@ Unix socket file to the outside.
 """
 
 import os
-import resource
 import signal
 import socket
 import sys
@@ -38,6 +37,8 @@ def main(channel_number: str, ports: str, max_processes: str, *command: str) -> 
 def _yield_to_the_host(max_processes: int) -> None:
     """Have the kernel hold back a command that outruns the supervisor's watch on its limits."""
     with suppress(ValueError):  # The caller's own limit is lower.
+        import resource  # The supervisor imports this file on any system.
+
         resource.setrlimit(resource.RLIMIT_NPROC, (2 * max_processes, 2 * max_processes))
     with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:  # noqa: PTH123
         score.write("1000")
