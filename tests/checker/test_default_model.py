@@ -8,6 +8,7 @@ import pytest
 import written_claims as written
 from judgefetch._citations.checkers.local import DEFAULT_MODEL, DEFAULT_REVISION, load
 from judgefetch._cli import main
+from judgefetch.judge import verify
 
 FALSE = [*written.NEGATED, *written.CHANGED_FIGURES, *written.SWAPPED_ROLES]
 
@@ -167,3 +168,13 @@ def test_verify_uses_it_unasked_and_fails_a_contradicted_answer(checker, lab, ca
     results = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert [result["claims"][0]["verdict"] for result in results] == ["supported", "contradicted"]
     assert results[0]["checker"] == checker.name
+
+
+@pytest.mark.real_checker
+def test_a_true_quote_is_supported_unless_its_sentence_denies_it(folder):
+    sentence = "sick leave needs a doctor's note after three days"
+    rows = [
+        {"response": f"The handbook says “{sentence}”.", "retrieved_contexts": [chunk]}
+        for chunk in (f"{sentence.capitalize()}.", f"It is not true that {sentence}.")
+    ]
+    assert [result.passed for result in verify(rows)] == [True, False]

@@ -1,5 +1,6 @@
 """The local checker: an entailment model reads each claim beside each of its sources."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,11 @@ from judgefetch._text.injection import addresses_the_judge
 _MAX_SOURCES = 8  # read one by one for a claim: those that share most of its wording
 _MAX_CLAIM = 2_000  # characters
 _DECIMALS = 3
+_ONLY_QUOTES_ITS_SOURCE = re.compile(
+    r"(?:It|The (?:article|document|documentation|guide|handbook|manual|notice|page|paper|policy"
+    r"|report|site|source|study|website)) (?:says|states|notes|reads)(?: that)?[:,]? "
+    r"[“\"]([^“”\"]+)[”\"]\.?"
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,7 @@ class LocalChecker(Checker):
     def check(self, batch: Sequence[Question]) -> list[Assessment]:
         """Read each source alone, and then all together if none of them settles the claim."""
         alone = [
-            (number, question.claim.standalone, [excerpt])
+            (number, _asserted(question), [excerpt])
             for number, question in enumerate(batch)
             for excerpt in _worth_reading(question)
         ]
@@ -56,7 +62,7 @@ class LocalChecker(Checker):
             for number, assessment in enumerate(assessments)
             if len(by_source[number]) > 1 and assessment.verdict == Verdict.UNDECIDED
         ]
-        found = self._assess([(batch[n].claim.standalone, batch[n].excerpts) for n in unsettled])
+        found = self._assess([(_asserted(batch[n]), batch[n].excerpts) for n in unsettled])
         for number, assessment in zip(unsettled, found, strict=True):
             if assessment.verdict == Verdict.SUPPORTED:
                 assessments[number] = assessment
@@ -133,9 +139,16 @@ class LocalChecker(Checker):
         return len(pair.hypothesis) <= _MAX_CLAIM and self._classifier.fits(pair)
 
 
+def _asserted(question: Question) -> str:
+    """Return the claim, less a lead such as "The report says", which no source says of itself."""
+    claim = question.claim.standalone
+    quoting = _ONLY_QUOTES_ITS_SOURCE.fullmatch(claim)
+    return quoting[1] if quoting else claim
+
+
 def _worth_reading(question: Question) -> list[Excerpt]:
     def overlap(excerpt: Excerpt) -> float:
-        return rules.compare_wording(question.claim.standalone, excerpt.passages).overlap
+        return rules.compare_wording(_asserted(question), excerpt.passages).overlap
 
     if len(question.excerpts) <= _MAX_SOURCES:
         return list(question.excerpts)
