@@ -135,13 +135,16 @@ def test_pydantic_ai(through_the_proxy, local, name, settings):
 @pytest.mark.parametrize("api", ["anthropic", "openai"])
 def test_langchain(through_the_proxy, api):
     from langchain.agents import create_agent
+    from langchain.chat_models import init_chat_model
 
     def fetch(url: str) -> str:
         """Reads a page."""
         return "page"
 
     name = {"anthropic": "anthropic:claude-sonnet-5-6", "openai": "openai:gpt-4o"}[api]
-    assert create_agent(name, [fetch]).invoke({"messages": HELLO})["messages"][-1].text == "Done."
+    # LangChain keeps an HTTP client for each timeout, with the proxy that it was first made under.
+    model = init_chat_model(name, timeout=61)
+    assert create_agent(model, [fetch]).invoke({"messages": HELLO})["messages"][-1].text == "Done."
 
 
 @pytest.mark.parametrize(
