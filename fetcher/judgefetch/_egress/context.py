@@ -49,6 +49,10 @@ class CallContext:
             self._searched[sent] = self._protected.leaks(sent)
         return self._searched[sent]
 
+    def leaks_only_in_slug(self, url: Url) -> bool:
+        """Whether the protected text in this URL may be just the title in its slug."""
+        return self._protected.is_only_in_slug(url)
+
     @cached_property
     def _cited(self) -> set[Url]:
         cited = set()

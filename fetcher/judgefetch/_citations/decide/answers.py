@@ -69,15 +69,15 @@ def decide(
         claim = case.claim
         found = standings(claim, sources, case.evidence)
         verdict = ruling(claim, found, case.assessment)
-        citations = [_citation(case, standing, verdict, call_id) for standing in found]
         key = claim.text, tuple(ref.label for ref in claim.sources)
         if claim.attribution is Attribution.LISTED:
-            for citation in citations:
+            for standing in found:
+                citation = _citation(case, standing, verdict, call_id)
                 listed[citation.source].append(citation)
         elif claim.attribution is Attribution.BORROWED:
             key = claim.text, ()
         elif claim.is_statement or key not in cited:
-            cited[key] = citations
+            cited[key] = [_citation(case, standing, verdict, call_id) for standing in found]
         if claim.is_statement:
             times_made[key] += 1
             id = sha256(json.dumps([*key, times_made[key]]).encode()).hexdigest()[:16]

@@ -11,7 +11,6 @@ from judgefetch._citations.sources.papers import Fetched, Plan
 from judgefetch._sources.base import ANSWER_SLOT, NewCall
 from judgefetch._text.page import Flag
 from judgefetch_allowlist.reasons import FetchError, Reason
-from judgefetch_allowlist.rules.leaks import ProtectedText
 from judgefetch_allowlist.rules.urls import parse_url, www_twin
 
 CSL_JSON = "application/vnd.citationstyles.csl+json"
@@ -64,7 +63,6 @@ def _failure(call: GradingCall, url: str, error: FetchError) -> Failure:
     is_own = is_refused_as_cited or error.reason in _BY_ADDRESS
     if is_own and error.reason == Reason.CONTEXT_LEAK:
         # An honest page may be named after a title in the protected text.
-        protected = ProtectedText(call_of(call).context.protect)
-        is_own = not protected.is_only_in_slug(parse_url(url))
+        is_own = not call_of(call).context.leaks_only_in_slug(parse_url(url))
     status = error.status if error.reason == Reason.HTTP_ERROR else None
     return Failure(error.reason, error.hint, status, is_own)
