@@ -163,7 +163,13 @@ def invented(text, citations=(A, B)):
     return [ref.label for ref in refs if isinstance(ref, Unresolved) and ref.is_invented]
 
 
-@pytest.mark.parametrize("text", ["It rose [7].", "It uses tools[7].", "As [7] shows, it rose."])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("It rose [7].", "It uses tools[7].", "As [7] shows, it rose.", "It uses tools[1][7]."),
+        *("It rose (by 4%)[7].", 'It says "it rose" [1][7].', "It set a high score [7]."),
+    ],
+)
 def test_a_marker_that_selects_none_of_the_sources_is_invented(text):
     assert (invented(text), invented(text, ())) == (["[7]"], [])
 
@@ -172,6 +178,8 @@ def test_a_marker_that_selects_none_of_the_sources_is_invented(text):
     "text",
     [
         *("It fell in [2024].", "Rome fell [476].", "Take x[7].", "Then items[7] is set."),
+        *("Set grid[1][7] to one [2].", "Take a[i][7].", "Take f(x)[7].", "Take x[1][7]."),
+        *("Sorting [7, 1, 2] is quick [1].", "Use a scale [1-7].", 'It says "it rose.[7]" [1].'),
         *(
             "It lies in [5, 9].",
             "The range [5-9] is safe.",

@@ -40,6 +40,7 @@ def rulings(result):
         (f"{DENIED} [1].", ("contradicted", None), "failed", 0.5),
         (f"{ENDED} ({GONE}).", ("unsupported", "dead"), "failed", 0.5),
         (f"{ENDED} [7].", ("unsupported", "no_url"), "failed", 0.5),
+        (f"{INVENTED} [2][7].", ("undecided", None), "failed", 0.5),
         (f"{ENDED} ({DOWN}).", ("unchecked", "http_error"), "unsure", 1),
         (f"{ENDED} ({GONE}, {DOWN}).", ("unchecked", "http_error"), "failed", 1),
         (f"{INVENTED} ({B}, {DOWN}).", ("unchecked", "other_page_unread"), "unsure", 1),
@@ -59,6 +60,20 @@ def test_each_claim_counts(verify, checker, second, ruling, outcome, ceiling):
 def test_an_invented_marker_alone_fails_the_answer_and_is_no_outage(verify):
     ran = verify({"answer": f"{OPENED} [7].", "citations": [DOWN]}, f"{ENDED} ({B}).")
     assert (ran.code, ran.results[0]["outcome"]) == (1, "failed")
+
+
+@pytest.mark.parametrize("options", [[], ["--checker", "none"]])
+@pytest.mark.parametrize(
+    "form", ["{} [1][9].", "{} [1, 9].", "{}.[1] [9]", "# Bridges [9]\n\n{} [1]."]
+)
+def test_an_invented_marker_fails_the_answer_though_another_source_supports_it(
+    verify, checker, form, options
+):
+    ran = verify({"answer": form.format(OPENED), "citations": [A]}, options=["--json", *options])
+    [result] = ran.results
+    assert sorted(ran.outcomes) == [("dead", "no_url"), ("fetched", None)]
+    assert (ran.code, result["faults"], result["coverage"]) == (1, ["dead"], 1)
+    assert result["score"] == (None if options else 1)
 
 
 def test_a_marker_in_an_answer_with_no_sources_accuses_nobody(verify):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from judgefetch._citations.model import Status, Verdict
-from judgefetch._citations.reasons import NO_URL
 from judgefetch._citations.results import CitationResult, ClaimResult
 
 
@@ -53,20 +52,12 @@ def counts_of(
     claims: Sequence[ClaimResult], citations: Sequence[CitationResult], *, has_checker: bool
 ) -> Counts:
     verdicts = [claim.verdict for claim in claims if has_checker]
-    # A marker that is known to select nothing has been checked, though nothing was read.
-    invented = {
-        label
-        for claim in claims
-        if claim.verdict == Verdict.UNSUPPORTED and claim.reason == NO_URL
-        for label in claim.citations
-    }
-    covered = [c for c in citations if c.status != Status.UNVERIFIABLE or c.source in invented]
     return Counts(
         claims=len(verdicts),
         supported=verdicts.count(Verdict.SUPPORTED),
         unchecked=verdicts.count(Verdict.UNCHECKED),
         citations=len(citations),
-        covered=len(covered),
+        covered=sum(citation.status != Status.UNVERIFIABLE for citation in citations),
         assessed=sum(citation.supports is not None for citation in citations),
         supporting=sum(citation.supports is True for citation in citations),
     )

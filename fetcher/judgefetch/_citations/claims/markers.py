@@ -50,8 +50,18 @@ _BEFORE_VALUES = re.compile(
     r"(?:\b(?:range|interval|list|array|vector|index|shape|is|are|returns?|between|CI|IQR"
     r"|[Ss]ection|[Ss]tep|[Ff]igure|[Tt]able|[Ee]quation|[Oo]ption|[Pp]aragraphs?|line):?|=) ?\Z"
 )
+_BEFORE_SEVERAL_VALUES = re.compile(
+    r"\b(?:scale|digits?|inputs?|tuple|set|sequence|sort(?:s|ing)?|matrix|tensor|point|coordinates"
+    r"|size|dimensions|values?|scores?|probabilit(?:y|ies)|labels|weights|bounds|domain):? \Z",
+    re.IGNORECASE,
+)
 _BEFORE_PAIR = re.compile(r"\b(?:in|of|on|to|from|over|within) \Z")
-_VARIABLE = re.compile(r"(?:(?<![\w'’])[a-z]{1,3}|[a-z][_.][a-z]\w*+)\Z", re.ASCII)
+# The end of `x`, `sys.argv`, `f(x)` or `rows[i]`.
+_VARIABLE = re.compile(
+    r"(?:(?<![\w'’])[a-z]{1,3}|[a-z][_.][a-z]\w*+|\w\([^()]*+\)|\w\[[^\[\]\d]++\])\Z", re.ASCII
+)
+_NUMBERS_BEFORE = re.compile(r"(?:\[\d++\])++\Z")
+_MORE_OF_A_FORMULA = re.compile(r"(?:\[\d++\]){0,8}+ [a-z=+*/-]")
 _ZERO = re.compile(
     rf"`[^`\n]*+`|[\[【]\^?(?P<word>(?:{_WORD}|id|s)[ .:=_#-]{{0,3}})?0"
     r"(?:\^?[\]】]|(?(word)[,†]|†))"
@@ -91,12 +101,16 @@ def selected_by(marker: re.Match[str], directory: Directory) -> Iterable[SourceR
 def _may_be_a_value(marker: re.Match[str]) -> bool:
     """Return whether numbers in brackets may be an index or an interval, and no marker."""
     text = marker.string
-    before = text[max(marker.start() - 40, 0) : marker.start()]
-    after = text[marker.end() : marker.end() + 2]
+    # In `grid[1][9]`, each number is an index if the first is.
+    before = _NUMBERS_BEFORE.sub("", text[max(marker.start() - 40, 0) : marker.start()])
+    if _VARIABLE.search(before):
+        return True
     is_glued = before[-1:].isascii() and before[-1:].isalnum()
-    if is_glued and (_VARIABLE.search(before) or re.match(r" [a-z=+*/-]", after)):
+    if is_glued and _MORE_OF_A_FORMULA.match(text, marker.end()):
         return True
     if "," in marker[0] and _BEFORE_PAIR.search(before):
+        return True
+    if re.search("[,–-]", marker[0]) and _BEFORE_SEVERAL_VALUES.search(before):
         return True
     return bool(_BEFORE_VALUES.search(before) or re.search(r"\d{3}", marker[0]))
 

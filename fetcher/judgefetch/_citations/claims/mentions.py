@@ -1,15 +1,16 @@
 """The places where a paragraph cites something: links, URLs, papers, markers, authors and years."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from judgefetch._citations.claims.authors import is_a_reference
 from judgefetch._citations.claims.directory import Directory
 from judgefetch._citations.claims.markers import MARKER, selected_by
+from judgefetch._citations.claims.quotations import quoted_spans
 from judgefetch._citations.input.locators import description, iter_papers, iter_targets
-from judgefetch._citations.model import SourceRef, WebPage
+from judgefetch._citations.model import SourceRef, Unresolved, WebPage
 from judgefetch_allowlist.rules.citations import find_urls
 
 _LINK_START = re.compile(
@@ -49,15 +50,39 @@ def mentions(text: str, directory: Directory) -> list[Mention]:
     text = _hidden(text, found)
     papers = list(_papers(text))
     found += papers
-    found += _markers(_hidden(text, papers), directory)
+    text = _hidden(text, papers)
+    found += _excused_in_quotes(list(_markers(text, directory)), text)
     return sorted(found, key=lambda mention: mention.start)
 
 
-def _hidden(text: str, found: Iterable[Mention]) -> str:
+def _hidden(text: str, found: Sequence[Mention]) -> str:
+    if not found:
+        return text
     characters = list(text)
     for mention in found:
         characters[mention.start : mention.end] = _HIDDEN * (mention.end - mention.start)
     return "".join(characters)
+
+
+def _excused_in_quotes(markers: list[Mention], text: str) -> list[Mention]:
+    """A marker inside a quotation may be the quoted page's own footnote, and not invented."""
+    if not any(_is_invented(ref) for marker in markers for ref in marker.sources):
+        return markers
+    quoted = {place for start, end in quoted_spans(text) for place in range(start, end)}
+    excused = []
+    for marker in markers:
+        if marker.start in quoted:
+            marker = marker._replace(sources=tuple(map(_excused, marker.sources)))
+        excused.append(marker)
+    return excused
+
+
+def _is_invented(ref: SourceRef) -> bool:
+    return isinstance(ref, Unresolved) and ref.is_invented
+
+
+def _excused(ref: SourceRef) -> SourceRef:
+    return Unresolved(ref.label, is_a_work=False) if _is_invented(ref) else ref
 
 
 def _links(text: str, directory: Directory) -> Iterator[Mention]:

@@ -4,9 +4,17 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import sha256
 
-from judgefetch._citations.decide.statuses import READ, Sources, Standing, as_judged, standings
+from judgefetch._citations.decide.statuses import (
+    READ,
+    Sources,
+    Standing,
+    as_judged,
+    as_ruled,
+    standings,
+)
 from judgefetch._citations.decide.verdicts import Ruling, excerpts_to_check, ruling
 from judgefetch._citations.model import (
     Answer,
@@ -26,9 +34,9 @@ from judgefetch._citations.model import (
 from judgefetch._citations.reasons import NO_CHECKER, REFERENCE_UNCHECKED, RUN_FELL_SHORT
 from judgefetch._citations.results import AnswerResult, CitationResult, ClaimResult, is_finished
 from judgefetch._citations.scores import counts_of
-from judgefetch._text.page import HIDDEN_TEXT
 
 _SHOWN = 500  # characters of a claim, beside each of its citations
+_NOT_COMPARED = Finding()
 # Of a listed source's statuses for each sentence, the latest of these stands for them all.
 _LEAST_TELLING_FIRST = (
     Status.UNVERIFIABLE,
@@ -47,18 +55,28 @@ class ExaminedClaim:
 
     claim: Claim
     evidence: Evidence
+    standings: Sequence[Standing]
     assessment: Assessment | None = None
 
 
-def question_of(answer: Answer, case: ExaminedClaim, sources: Sources) -> Question | None:
+def examined(
+    claims: Sequence[Claim], evidence: Sequence[Evidence], sources: Sources
+) -> list[ExaminedClaim]:
+    """Return each claim with its evidence, and the status that this gives each of its sources."""
+    return [
+        ExaminedClaim(claim, found, standings(claim, sources, found))
+        for claim, found in zip(claims, evidence, strict=True)
+    ]
+
+
+def question_of(answer: Answer, case: ExaminedClaim) -> Question | None:
     """Return what a checker should be asked about the claim, if anything."""
-    found = standings(case.claim, sources, case.evidence)
-    excerpts = excerpts_to_check(case.claim, found, case.evidence)
+    excerpts = excerpts_to_check(case.claim, case.standings, case.evidence)
     return Question(case.claim, excerpts, answer) if excerpts else None
 
 
 def decide(
-    answer: Answer, cases: Sequence[ExaminedClaim], sources: Sources, call_id: str | None
+    answer: Answer, cases: Sequence[ExaminedClaim], call_id: str | None
 ) -> tuple[list[CitationResult], list[ClaimResult]]:
     """Return the answer's citations with their statuses, and its claims with their verdicts."""
     cited: dict[tuple[str, tuple[str, ...]], list[CitationResult]] = {}
@@ -67,34 +85,35 @@ def decide(
     times_made = Counter[tuple[str, tuple[str, ...]]]()
     for case in cases:
         claim = case.claim
-        found = standings(claim, sources, case.evidence)
-        verdict = ruling(claim, found, case.assessment)
+        verdict = ruling(claim, case.standings, case.assessment)
         key = claim.text, tuple(ref.label for ref in claim.sources)
         if claim.attribution is Attribution.LISTED:
-            for standing in found:
-                citation = _citation(case, standing, verdict, call_id)
+            for citation in _citations(case, verdict, call_id):
                 listed[citation.source].append(citation)
         elif claim.attribution is Attribution.BORROWED:
             key = claim.text, ()
         elif claim.is_statement or key not in cited:
-            cited[key] = [_citation(case, standing, verdict, call_id) for standing in found]
+            cited[key] = _citations(case, verdict, call_id)
         if claim.is_statement:
             times_made[key] += 1
             id = sha256(json.dumps([*key, times_made[key]]).encode()).hexdigest()[:16]
-            claims.append(_claim(id, answer, case, found, verdict))
+            claims.append(_claim(id, answer, case, verdict))
     own = [citation for citations in cited.values() for citation in citations]
     return [*own, *map(_for_all_sentences, listed.values())], claims
+
+
+def _citations(case: ExaminedClaim, verdict: Ruling, call_id: str | None) -> list[CitationResult]:
+    return [_citation(case, standing, verdict, call_id) for standing in case.standings]
 
 
 def _citation(
     case: ExaminedClaim, standing: Standing, verdict: Ruling, call_id: str | None
 ) -> CitationResult:
     source = standing.source
-    finding = case.evidence.findings.get(source.ref.label, Finding())
-    is_read = standing.status in READ
-    is_misquoted = standing.status == Status.QUOTE_MISSING
-    quotes = case.evidence.false_quotes if is_misquoted else finding.quotes
-    citation = CitationResult(
+    finding = case.evidence.findings.get(source.ref.label, _NOT_COMPARED)
+    standing = as_ruled(standing, finding, verdict.reason)
+    citation = partial(
+        CitationResult,
         source=source.ref.label,
         url=source.ref.url,
         status=standing.status,
@@ -102,27 +121,26 @@ def _citation(
         claim=case.claim.text[:_SHOWN],
         call_id=call_id if isinstance(source.ref, WebPage) else None,
         hint=source.other_work,
-        flags=list(source.flags),
+        flags=standing.flags,
     )
     if source.failure and not source.other_work:
-        return replace(citation, hint=source.failure.hint, http_status=source.failure.http_status)
-    if finding.hides_evidence and HIDDEN_TEXT in (standing.reason, verdict.reason):
-        flags = [*source.flags, HIDDEN_TEXT]
-        return replace(citation, status=Status.UNVERIFIABLE, reason=HIDDEN_TEXT, flags=flags)
-    if is_misquoted:
-        supports = False if case.claim.is_statement else None
-        return replace(citation, quotes=list(quotes), passage=finding.passage, supports=supports)
-    if not is_read:
-        return citation
-    citation = replace(
-        citation,
-        quotes=list(quotes),
+        return citation(hint=source.failure.hint, http_status=source.failure.http_status)
+    if standing.status == Status.QUOTE_MISSING:
+        return citation(
+            quotes=list(case.evidence.false_quotes),
+            passage=finding.passage,
+            supports=False if case.claim.is_statement else None,
+        )
+    if standing.status not in READ:
+        return citation()
+    read = citation(
+        quotes=list(finding.quotes),
         passage=finding.passage,
         missing_figures=list(finding.missing_figures),
     )
     if case.assessment is None:
-        return citation
-    return _as_assessed(citation, standing, verdict, case.assessment, bool(finding.passages))
+        return read
+    return _as_assessed(read, standing, verdict, case.assessment, bool(finding.passages))
 
 
 def _as_assessed(
@@ -168,30 +186,35 @@ def _for_all_sentences(citations: Sequence[CitationResult]) -> CitationResult:
     return replace(chosen, quotes=list(dict.fromkeys(quotes)), supports=max(supports, default=None))
 
 
-def _claim(
-    id: str, answer: Answer, case: ExaminedClaim, found: Sequence[Standing], verdict: Ruling
-) -> ClaimResult:
+def _claim(id: str, answer: Answer, case: ExaminedClaim, verdict: Ruling) -> ClaimResult:
     claim = case.claim
-    text = answer.text[claim.start : claim.end]
-    result = ClaimResult(id, text, claim.start, claim.end, claim.text, verdict.verdict)
+    evidence = case.evidence
+    result = partial(
+        ClaimResult,
+        id=id,
+        text=answer.text[claim.start : claim.end],
+        start=claim.start,
+        end=claim.end,
+        statement=claim.text,
+        verdict=verdict.verdict,
+        reason=verdict.reason,
+    )
     if verdict.verdict == Verdict.UNCITED:
-        return replace(result, reason=verdict.reason)
-    passages = list(_passages(found, case.evidence))
+        return result()
+    passages = list(_passages(case.standings, evidence))
     shown = {passage.source for passage in passages}
     labels = [ref.label for ref in claim.sources]
     if claim.attribution is Attribution.LISTED and shown:
         labels = [label for label in labels if label in shown]
-    result = replace(result, reason=verdict.reason, citations=labels, passages=passages)
+    result = partial(result, citations=labels, passages=passages)
     if verdict.reason == Status.QUOTE_MISSING:
-        result = replace(result, missing_quotes=list(case.evidence.false_quotes))
+        result = partial(result, missing_quotes=list(evidence.false_quotes))
     if passages:
-        missing = list(case.evidence.missing_words)
-        result = replace(result, overlap=case.evidence.overlap, missing=missing)
+        result = partial(result, overlap=evidence.overlap, missing=list(evidence.missing_words))
     if case.assessment is None:
-        return result
+        return result()
     is_the_checkers = verdict.verdict == case.assessment.verdict
-    return replace(
-        result,
+    return result(
         confidence=case.assessment.confidence if is_the_checkers else None,
         evidence=list(case.assessment.evidence),
         explanation=case.assessment.explanation,
@@ -218,7 +241,7 @@ def result_of(
         unread = AnswerResult(row.id, Outcome.UNSURE, error=row.error, has_id=row.has_id)
         return replace(unread, checker=checker)
     if checker is None:
-        citations = [replace(each, supports=None) for each in citations]
+        citations = list(map(_unassessed, citations))
     counts = counts_of(claims, citations, has_checker=checker is not None)
     names = [name for each in citations for name in citation_faults(each, fail_on)]
     names += [name for each in claims for name in claim_faults(each, fail_on)]
@@ -242,6 +265,10 @@ def result_of(
     if is_finished(result) and _all_holds(result):
         return replace(result, outcome=Outcome.PASSED, passed=True)
     return result
+
+
+def _unassessed(citation: CitationResult) -> CitationResult:
+    return citation if citation.supports is None else replace(citation, supports=None)
 
 
 def _all_holds(result: AnswerResult) -> bool:

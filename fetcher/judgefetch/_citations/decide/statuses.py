@@ -8,6 +8,7 @@ from judgefetch._citations.model import (
     Claim,
     Evidence,
     Failure,
+    Finding,
     Source,
     SourceRef,
     Status,
@@ -24,6 +25,7 @@ from judgefetch._citations.reasons import (
     UNRELIABLE_TEXT,
     first_flag,
 )
+from judgefetch._text.page import HIDDEN_TEXT
 
 READ = (Status.QUOTE_FOUND, Status.FETCHED)
 """The source was read, and code found no fault."""
@@ -47,17 +49,18 @@ class Standing:
     """It was read, but what bears most on the claim is text that a reader cannot see."""
 
     @property
-    def is_void(self) -> bool:
-        """Whether it is known that there is nothing to read."""
-        ref = self.source.ref
-        return self.status == Status.DEAD or (isinstance(ref, Unresolved) and ref.is_invented)
+    def flags(self) -> list[str]:
+        """The source's flags, and `hidden_text` if that is why it could not be checked."""
+        if self.hides_evidence and self.reason == HIDDEN_TEXT:
+            return [*self.source.flags, HIDDEN_TEXT]
+        return list(self.source.flags)
 
     @property
     def may_hold_more(self) -> bool:
         """Whether support for the claim may stand in text that was not read."""
         if self.status in READ:
             return self.hides_evidence or not _is_whole(self.source)
-        return not self.is_void and self.status != Status.WRONG_REFERENCE
+        return self.status not in (Status.DEAD, Status.WRONG_REFERENCE)
 
 
 def standings(claim: Claim, sources: Sources, evidence: Evidence) -> list[Standing]:
@@ -96,6 +99,8 @@ def _standing(source: Source, evidence: Evidence, all_read: bool) -> Standing:
 
 
 def _unread(source: Source, failure: Failure) -> Standing:
+    if isinstance(source.ref, Unresolved) and source.ref.is_invented:
+        return Standing(source, Status.DEAD, failure.reason)
     if failure.is_own:
         return Standing(source, Status.REFUSED, failure.reason)
     if failure.http_status not in _GONE or source.ref.label.startswith(_REDIRECTORS):
@@ -114,6 +119,13 @@ def _lacking_a_quote(source: Source, evidence: Evidence, all_read: bool) -> Stan
     if not evidence.false_quotes:
         return Standing(source, Status.UNVERIFIABLE, evidence.excuse)
     return Standing(source, Status.QUOTE_MISSING)
+
+
+def as_ruled(standing: Standing, finding: Finding, reason: str | None) -> Standing:
+    """Return the source's status once its claim has a verdict, which has this `reason`."""
+    if finding.hides_evidence and HIDDEN_TEXT in (standing.reason, reason):
+        return Standing(standing.source, Status.UNVERIFIABLE, HIDDEN_TEXT, hides_evidence=True)
+    return standing
 
 
 def as_judged(

@@ -82,7 +82,7 @@ def _by_code(standings: Sequence[Standing]) -> Ruling:
         return Ruling(Verdict.UNCHECKED, _most_telling(unread))
     if Status.WRONG_REFERENCE in statuses:
         return Ruling(Verdict.UNSUPPORTED, Status.WRONG_REFERENCE)
-    if Status.UNVERIFIABLE in statuses:
+    if any(standing.reason == NO_URL for standing in standings):
         return Ruling(Verdict.UNSUPPORTED, NO_URL)
     return Ruling(Verdict.UNSUPPORTED, Status.DEAD)
 

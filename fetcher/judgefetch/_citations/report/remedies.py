@@ -34,10 +34,7 @@ EXPLANATIONS = {
         "retracted": ("The cited paper has been retracted", "cite another source"),
         "refused": ("The address was not opened, for safety", _LIST.format("it")),
         "unverifiable": ("The source could not be checked", _BY_HAND),
-        "no_url": (
-            "The citation leads to no source",
-            "try --citations-field, or gate with --fail-on no_url",
-        ),
+        "no_url": ("The citation leads to no source", "correct it, or try --citations-field"),
         "unknown_citation": (
             "The citation is in a form that judgefetch does not know",
             "give its URL or its text in --citations-field",

@@ -9,8 +9,13 @@ from judgefetch._base.model_stop import Stop
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations.checkers.base import Checker
 from judgefetch._citations.claims.split import claims_of
-from judgefetch._citations.decide.answers import ExaminedClaim, decide, question_of, result_of
-from judgefetch._citations.decide.statuses import Sources
+from judgefetch._citations.decide.answers import (
+    ExaminedClaim,
+    decide,
+    examined,
+    question_of,
+    result_of,
+)
 from judgefetch._citations.journal import Journal, digest
 from judgefetch._citations.model import Answer, BadRow, Tags, WebPage
 from judgefetch._citations.plain_data import rebuilt
@@ -125,31 +130,29 @@ class _Pass:
             self._queue.close()
 
     def _go_through_stages(self, answer: Answer) -> tuple[_Decided, str]:
-        cases, sources, call_id = self._gather_evidence(answer)
-        cases = self._assess(answer, cases, sources)
-        citations, claims = decide(answer, cases, sources, call_id)
+        cases, call_id = self._gather_evidence(answer)
+        cases = self._assess(answer, cases)
+        citations, claims = decide(answer, cases, call_id)
         # A claim that is made twice was assessed once.
         reviews = {c.assessment.review for c in cases if c.assessment and c.assessment.review}
         input_tokens = sum(review.input_tokens for review in reviews)
         output_tokens = sum(review.output_tokens for review in reviews)
         return _Decided(citations, claims, input_tokens, output_tokens), call_id
 
-    def _gather_evidence(self, answer: Answer) -> tuple[list[ExaminedClaim], Sources, str]:
+    def _gather_evidence(self, answer: Answer) -> tuple[list[ExaminedClaim], str]:
         claims = claims_of(answer)
         self._claims_taken_up += len(claims)
         with self._reader.read(answer, claims) as read:
             evidence = find_evidence(claims, read.sources, self._claims_taken_up)
         # The answer may wait long for the checker, which needs only the passages.
         sources = {ref: replace(source, text="") for ref, source in read.sources.items()}
-        return list(map(ExaminedClaim, claims, evidence)), sources, read.call_id
+        return examined(claims, evidence, sources), read.call_id
 
-    def _assess(
-        self, answer: Answer, cases: Sequence[ExaminedClaim], sources: Sources
-    ) -> list[ExaminedClaim]:
+    def _assess(self, answer: Answer, cases: Sequence[ExaminedClaim]) -> list[ExaminedClaim]:
         if self._queue is None:
             return list(cases)
         keys = [(case.claim.standalone, case.claim.sources) for case in cases]
-        asked = [question_of(answer, case, sources) for case in cases]
+        asked = [question_of(answer, case) for case in cases]
         questions = {key: each for key, each in zip(keys, asked, strict=True) if each}
         replies = dict(zip(questions, self._queue.assess(list(questions.values())), strict=True))
         return [
