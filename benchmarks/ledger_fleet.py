@@ -12,19 +12,20 @@ import random
 import statistics
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from judgefetch import Fetcher, ToolRefused
+from judgefetch import Fetcher
 from judgefetch._base.ledger_location import location_of
 from judgefetch._call.fetcher import runtime_of
 from judgefetch._ledger import integrity
-from judgefetch._ledger.attempt import recorded_attempt
+from judgefetch._ledger.attempt import Attempt
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.database import connect
 from judgefetch._ledger.reading import scan, text
+from judgefetch._ledger.step_result import StepResult
 from judgefetch_fixtures import Lab
 from postgres_server import Server
 
@@ -41,11 +42,9 @@ def whole_call(fetcher, url):
 def record_alone(fetcher, url):
     """An attempt and its outcome with no request between them, which is the ledger's worst case."""
     budget = Budget(f"call_{os.getpid()}", 10**9)
-    with suppress(ToolRefused):
-        with recorded_attempt(runtime_of(fetcher).ledger, url, budget=budget) as attempt:
-            attempt.evidence["body"] = url + WORDS
-        return True
-    return False
+    attempt = Attempt(runtime_of(fetcher).ledger, url, budget)
+    found = StepResult(None, evidence={"body": (url + WORDS).encode()})
+    return attempt.finish(attempt.begin().then(lambda _: found)).value is None
 
 
 def write(config, ledger, work, ready, done, number):

@@ -14,8 +14,9 @@ from judgefetch._egress.network import Network
 from judgefetch._egress.policy import load_policy
 from judgefetch._egress.sidecar import ToolNote
 from judgefetch._egress.steps import admit
-from judgefetch._ledger.attempt import recorded_attempt
+from judgefetch._ledger.attempt import Attempt
 from judgefetch._ledger.budget import Budget
+from judgefetch._ledger.step_result import StepResult
 from judgefetch._text import read_page
 
 
@@ -32,10 +33,9 @@ def _split(rig, name, bodies, kind, parse, repeat):
     network = Network(runtime.config, policy.admit_addresses)
 
     def record(path, body):
-        with recorded_attempt(
-            runtime.ledger, rig.ours + path, budget=Budget("c", 10**9)
-        ) as attempt:
-            attempt.evidence["body"] = body + os.urandom(4)
+        attempt = Attempt(runtime.ledger, rig.ours + path, Budget("c", 10**9))
+        found = StepResult(None, evidence={"body": body + os.urandom(4)})
+        assert attempt.finish(attempt.begin().then(lambda _: found)).value is None
 
     def request(path, _):
         network.get(admit(rig.ours + path, policy), Deadline(5), ToolNote("att_0"))

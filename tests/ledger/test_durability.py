@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from judgefetch._ledger.attempt import recorded_attempt
+from judgefetch._ledger.attempt import Attempt
 from judgefetch._ledger.writer import Ledger
 from record_tools import cli
 
@@ -50,8 +50,11 @@ def test_threads_share_a_flush_but_never_one_that_began_before_their_commit(monk
 
     def attempt(_):
         start.wait()
-        with recorded_attempt(ledger, PAGE) as made:
-            return made.id in flushed[-1]
+        made = Attempt(ledger, PAGE)
+        begun = made.begin()
+        is_on_disk = made.id in flushed[-1]
+        made.finish(begun)
+        return is_on_disk
 
     monkeypatch.setattr(os, "fsync", fsync)
     with ThreadPoolExecutor(16) as pool:

@@ -11,7 +11,7 @@ import pytest
 
 from judgefetch import Fetcher
 from judgefetch._ledger import sqlite
-from judgefetch._ledger.attempt import recorded_attempt
+from judgefetch._ledger.attempt import Attempt
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.chain import ChainRow, SealedRow
 from judgefetch._ledger.records import Record
@@ -154,8 +154,10 @@ def test_age_covers_the_proxy_and_the_old_part_of_a_call_that_goes_on(lab, monke
     ledger, standing = Ledger(location()), Budget("standing", 9, window_s=60)
 
     def attempt(name, budget=None):
-        with recorded_attempt(ledger, f"https://{name}.test/", budget=budget) as made:
-            made.note("redirect", f"https://to-{name}.test/")
+        made = Attempt(ledger, f"https://{name}.test/", budget)
+        begun = made.begin()
+        made.note("redirect", f"https://to-{name}.test/")
+        assert made.finish(begun).value is None
 
     with monkeypatch.context() as past:
         past.setattr(time, "time", lambda now=time.time: now() - 40 * 86_400)
@@ -298,8 +300,8 @@ def test_no_host_of_the_call_with_no_harness_stays():
     """It says what the first server's settings were, and a later one may be on the open web."""
     ledger, facts = Ledger(location()), {"any_url": True, "open_web": False}
     ledger.append(Record("call", "standing", "standing", facts=facts))
-    with recorded_attempt(ledger, "https://lovelace.test/", budget=Budget("standing", 9)):
-        pass
+    attempt = Attempt(ledger, "https://lovelace.test/", Budget("standing", 9))
+    assert attempt.finish(attempt.begin()).value is None
     cli("ledger", "erase", "--older-than", "0s")
     assert b"lovelace" not in bytes_on_disk()
 

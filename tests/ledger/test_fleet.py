@@ -5,17 +5,17 @@ import os
 import platform
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from judgefetch import Fetcher, ToolRefused
+from judgefetch import Fetcher
 from judgefetch._call.fetcher import runtime_of
 from judgefetch._call.tokens import ResumedCalls
 from judgefetch._ledger import reading, sweeping
-from judgefetch._ledger.attempt import recorded_attempt
+from judgefetch._ledger.attempt import Attempt
 from judgefetch._ledger.budget import Budget, end_call
 from judgefetch._ledger.records import Record, insert, new_id
 from judgefetch._ledger.writer import Ledger
@@ -42,9 +42,8 @@ def call_record(case, **evidence):
 
 
 def spend(ledger, budget):
-    with suppress(ToolRefused), recorded_attempt(ledger, PAGE, budget=budget):
-        return True
-    return False
+    attempt = Attempt(ledger, PAGE, budget)
+    return attempt.finish(attempt.begin()).value is None
 
 
 @on_both

@@ -14,10 +14,11 @@ from judgefetch._call.results import Page
 from judgefetch._call.telemetry import CallSpan
 from judgefetch._cassette.recording import admissions_evidence
 from judgefetch._ledger import reading
-from judgefetch._ledger.attempt import internal_error, url_evidence
+from judgefetch._ledger.attempt import EndedAttempt, as_fetch_error, url_evidence
 from judgefetch._ledger.backend import Database
 from judgefetch._ledger.budget import budget_exhausted, end_call
 from judgefetch._ledger.records import Record, insert, new_id
+from judgefetch._ledger.step_result import without_frames
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import CallPages, NewCall
 from judgefetch._text.find import passages
@@ -37,46 +38,55 @@ class Call:
         new: NewCall | None = None,
     ) -> None:
         """`facts` are for the call's record. A call that is already in the ledger has none."""
-        self.config, self.ledger, self.pages = config, ledger, pages
+        self.config = config
+        self.ledger = ledger
+        self.pages = pages
         self.context = pages.context
         self.id = self.context.id
         self.ended = False
         self.is_recorded = facts is None
         self.is_replay = bool(facts and facts.get("replayed"))
         self.span = CallSpan.start(self.id, facts or {})
-        self._facts, self._new = facts or {}, new
+        self._facts = facts or {}
+        self._new = new
         self._end_is_recorded = False
         self._unrecorded_attempts = 0
 
     def fetch(
         self, read_request: Callable[[], ToolRequest], deadline: Deadline, choose: Choose = passages
     ) -> Page:
-        """Raises `FetchError` and nothing else, even if reading the request has a bug."""
-        started, url = time.time(), None
+        """Give the page. Raises `FetchError` and nothing else."""
+        page = self.attempt(read_request, deadline, choose).value
+        if isinstance(page, Page):
+            return page
         try:
-            try:
-                request = read_request()
-                url = request.url
-                self.record_opening(deadline)
-                if self.ended and not self._end_is_recorded:
-                    raise budget_exhausted()
-                with self.pages.read(request, deadline) as read:
-                    page = present(read, request.find, self.context, choose)
-            except FetchError:
-                raise
-            except Exception as bug:
-                raise internal_error(bug) from bug
-        # No variable may outlast this block with the error. The two would form a cycle, which would
-        # keep the page's body until the next garbage collection.
-        except FetchError as error:
-            if self.span:
-                self.span.fetched(url, started, error)
-            # These count too, so that a judge's loop also ends when the disk is full.
-            self._unrecorded_attempts += error.attempt_id is None
-            raise
+            raise page
+        finally:
+            del page  # The error and this frame would form a cycle.
+
+    def attempt(
+        self, read_request: Callable[[], ToolRequest], deadline: Deadline, choose: Choose = passages
+    ) -> EndedAttempt[Page]:
+        """Try to fetch, and say how it ended. It never raises, even if `read_request` has a bug."""
+        started = time.time()
+        url = None
+        try:
+            request = read_request()
+            url = request.url
+            self.record_opening(deadline)
+            if self.ended and not self._end_is_recorded:
+                raise budget_exhausted()
+            ended = self.pages.read(
+                request, deadline, lambda read: present(read, request.find, self.context, choose)
+            )
+        except Exception as error:
+            ended = EndedAttempt(None, as_fetch_error(without_frames(error)), {}, {})
         if self.span:
-            self.span.fetched(url, started, page)
-        return page
+            self.span.fetched(url, started, ended.value)
+        # These count too, so that a judge's loop also ends when the disk is full.
+        if isinstance(ended.value, FetchError) and ended.value.attempt_id is None:
+            self._unrecorded_attempts += 1
+        return ended
 
     @property
     def exhausted(self) -> bool:

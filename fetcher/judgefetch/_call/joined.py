@@ -4,8 +4,7 @@ The sidecar spends that call's budget, follows redirects, extracts the text and 
 that is opened here can only narrow it. It takes the same nonce, so there is one fence.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated
@@ -17,8 +16,10 @@ from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import Document, ToolRequest
 from judgefetch._call.fence import unfence
 from judgefetch._egress.context import CallContext
-from judgefetch._egress.pipeline import Admitted, Pipeline
+from judgefetch._egress.pipeline import Admitted, Download, Pipeline
 from judgefetch._egress.policy import Policy
+from judgefetch._ledger.attempt import EndedAttempt
+from judgefetch._ledger.step_result import StepResult
 from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
 from judgefetch._sources.live import LivePages, provenance_of
 from judgefetch_allowlist.reasons import FetchError, InputError, Reason, ToolRefused
@@ -79,20 +80,28 @@ class _JoinedPages(LivePages):
     def __init__(
         self, context: CallContext, policy: Policy, pipeline: Pipeline, source: JoinedSource
     ) -> None:
-        super().__init__(context, policy, pipeline, self._unfenced)
+        super().__init__(context, policy, pipeline, self._read_fenced)
         self._source = source
 
-    @contextmanager
-    def read(self, request: ToolRequest, deadline: Deadline) -> Iterator[Reading]:
-        with super().read(request, deadline) as read:
-            yield read if request.find is None else read._replace(passages=read.document.text)
+    def read[T](
+        self, request: ToolRequest, deadline: Deadline, present: Callable[[Reading], StepResult[T]]
+    ) -> EndedAttempt[T]:
+        def present_as_chosen(read: Reading) -> StepResult[T]:
+            """The sidecar has already chosen the passages."""
+            return present(read._replace(passages=read.document.text))
+
+        is_whole = request.find is None
+        return super().read(request, deadline, present if is_whole else present_as_chosen)
 
     def is_spent_elsewhere(self) -> bool:
         return self._source.ask().exhausted
 
-    def _unfenced(self, admitted: Admitted, deadline: Deadline) -> Document:
-        fenced = admitted.download().body.decode(errors="replace")
-        if (document := unfence(fenced, self.context.nonce)) is None:
+    def _read_fenced(self, admitted: Admitted, deadline: Deadline) -> StepResult[Document]:
+        return admitted.download().then(self._unfence)
+
+    def _unfence(self, download: Download) -> StepResult[Document]:
+        document = unfence(download.body.decode(errors="replace"), self.context.nonce)
+        if document is None:
             hint = "network.sidecar: its reply is not fenced for this call"
             raise ToolRefused(Reason.PROTOCOL_NOT_ALLOWED, hint)
-        return document
+        return StepResult(document)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from judgefetch._call.fence import fence
 from judgefetch._call.results import Page
 from judgefetch._egress.context import CallContext
+from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts
+from judgefetch._ledger.step_result import StepResult, without_frames
 from judgefetch._sources.base import Reading
 from judgefetch._text.find import passages
 from judgefetch_allowlist.reasons import Reason, ToolRefused
@@ -15,24 +17,29 @@ type Choose = Callable[[str, str, int], str]
 
 def present(
     read: Reading, find: str | None, context: CallContext, choose: Choose = passages
-) -> Page:
-    """Inside the attempt: it records what the judge is given, and may still refuse."""
-    attempt = read.attempt
+) -> StepResult[Page]:
+    """Fence the page's text, or its passages. Text that is refused is recorded all the same."""
     url, text, flags, paper_record = read.document
-    limit, encoded = context.max_text_bytes, text.encode()
-    attempt.evidence |= {"final_url": url, "text": encoded}
+    limit = context.max_text_bytes
+    given = text.encode()
+    facts = OutcomeFacts(flags=flags)
+    evidence = OutcomeEvidence(final_url=url, text=given)
     if paper_record:
-        attempt.evidence["paper_record"] = paper_record
-    attempt.facts["flags"] = flags
-    if find is not None:
-        text = choose(text, find, limit) if read.passages is None else read.passages
-        attempt.evidence["passages"] = encoded = text.encode()
-    else:
-        _require_fit(len(encoded), limit)
-    attempt.facts["given_bytes"] = len(encoded)
-    more = {"flags": " ".join(flags)} if flags else None
-    fenced = fence(text, context.nonce, url=url, more=more)
-    return Page(url, fenced, text, flags, attempt.id, paper_record)
+        evidence["paper_record"] = paper_record
+    try:
+        if find is None:
+            _require_fit(len(given), limit)
+        else:
+            text = choose(text, find, limit) if read.passages is None else read.passages
+            given = text.encode()
+            evidence["passages"] = given
+        facts["given_bytes"] = len(given)
+        more = {"flags": " ".join(flags)} if flags else None
+        fenced = fence(text, context.nonce, url=url, more=more)
+    except Exception as error:
+        return StepResult(without_frames(error), facts, evidence)
+    page = Page(url, fenced, text, flags, read.attempt_id, paper_record)
+    return StepResult(page, facts, evidence)
 
 
 def _require_fit(size: int, limit: int) -> None:

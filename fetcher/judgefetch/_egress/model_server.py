@@ -33,6 +33,9 @@ class ModelServer:
     def interrupt(self) -> None:
         self._connection.interrupt()
 
+    def close(self) -> None:
+        self._connection.close()
+
 
 def _require_no_redirect(status: int) -> None:
     if status // 100 == 3:  # Following it would hand the key to whoever it names.

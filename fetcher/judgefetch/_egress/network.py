@@ -5,7 +5,7 @@ import socket
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from judgefetch._base.config import Config
@@ -49,27 +49,19 @@ class Network:
         except FetchError as error:
             return Exchange().failed(error)
 
-    @contextmanager
-    def open_tunnel(
-        self, target: Target, deadline: Deadline
-    ) -> Iterator[tuple[socket.socket, Exchange]]:
+    def open_tunnel(self, target: Target, deadline: Deadline) -> tuple[socket.socket, Exchange]:
         """Open a bare connection to a checked address of one of the proxy's `tunnel_hosts`."""
         assert isinstance(self._route, Dialler)
         checked = self._route.checked_addresses(target.sent, deadline)
         sock, address = self._route.connect(target.sent, checked, deadline, tls=False)
-        with sock:
-            yield sock, Exchange.reaching(address)
+        return sock, Exchange.reaching(address)
 
-    @contextmanager
-    def open_model(
-        self, target: Target, deadline: Deadline
-    ) -> Iterator[tuple[ModelServer, Exchange]]:
+    def open_model(self, target: Target, deadline: Deadline) -> tuple[ModelServer, Exchange]:
         """Open a new connection to one of `proxy.models`. No page ever shares it."""
         assert isinstance(self._route, Dialler)
         sock, address = self._route.connect_to_model(target.sent, deadline, tls=target.tls)
-        with closing(Connection(sock, address)) as connection:
-            server = ModelServer(connection, target, self._config.network.user_agent)
-            yield server, Exchange.reaching(address)
+        server = ModelServer(Connection(sock, address), target, self._config.network.user_agent)
+        return server, Exchange.reaching(address)
 
     def describe_call(self, deadline: Deadline) -> bytes:
         assert isinstance(self._route, Sidecar)

@@ -1,6 +1,6 @@
 """The one way out. The tool and the proxy can reach a host only through `Pipeline`.
 
-    _admitted    spend the budget and record the attempt, run the steps, ask for approval
+    _begin       spend the budget and record the attempt, run the steps, ask for approval
     _download    send the request, and put each redirect through the steps again
     tunnel       or else dial one of `proxy.tunnel_hosts`
     model        or one of `proxy.models`
@@ -10,8 +10,7 @@ Callers hand in a URL as text, never a `Target`, so none of them can skip a step
 
 import json
 import socket
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -28,14 +27,23 @@ from judgefetch._egress.network import Network
 from judgefetch._egress.policy import Policy
 from judgefetch._egress.sidecar import ToolNote
 from judgefetch._egress.steps import Purpose, Target, admission, admit, admit_redirect
-from judgefetch._ledger.attempt import Attempt, recorded_attempt
-from judgefetch._ledger.facts import OutcomeFacts
+from judgefetch._ledger.attempt import Attempt, EndedAttempt
+from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts
 from judgefetch._ledger.records import Record
+from judgefetch._ledger.step_result import StepResult, without_frames
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url, host_of, resolve_reference
 
-__all__ = ["Admitted", "Dial", "Download", "EgressRequest", "Pipeline", "RedirectLeft"]
+__all__ = [
+    "Admitted",
+    "Dial",
+    "DialledAttempt",
+    "Download",
+    "EgressRequest",
+    "Pipeline",
+    "RedirectLeft",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,10 +88,18 @@ class Admitted(NamedTuple):
 
     target: Target
     attempt: Attempt
-    download: Callable[[], Download]
+    download: Callable[[], StepResult[Download]]
     check_redirect: Callable[[str], object]
     """The steps for the URL at which another request's download ended. It sends nothing."""
     accept: str | None = None
+
+
+class DialledAttempt[T](NamedTuple):
+    """An attempt whose connection is open. Its holder closes that, and finishes the attempt."""
+
+    attempt: Attempt
+    result: StepResult[T]
+    """The connection, or why there is none."""
 
 
 class Pipeline:
@@ -94,26 +110,21 @@ class Pipeline:
         self._ledger = ledger
         self._network = Network(config, policy.admit_addresses, dial)
 
-    @contextmanager
-    def fetch(self, request: EgressRequest) -> Iterator[Admitted]:
-        """The outcome is recorded when the block ends, so the page must not leave it sooner."""
-        with self._admitted(request, Purpose.PAGE) as (target, attempt):
-            attempt.evidence["url"] = str(target.url)
-            download = partial(self._download, request, target, attempt)
-            check = partial(
-                admit, policy=request.policy, call=request.call, purpose=Purpose.REDIRECT
-            )
-            yield Admitted(target, attempt, download, check, request.accept)
+    def fetch[T](
+        self, request: EgressRequest, read: Callable[[Admitted], StepResult[T]]
+    ) -> EndedAttempt[T]:
+        """Run `read` if the request is admitted, and record the outcome before giving its value."""
+        attempt, judged = self._begin(request, Purpose.PAGE)
+        admitted = judged.then(partial(self._admitted, request, attempt))
+        return attempt.finish(admitted.then(read))
 
-    def tunnel(
-        self, request: EgressRequest
-    ) -> AbstractContextManager[tuple[socket.socket, Attempt]]:
-        """Open a bare connection to a checked address. Its attempt lasts as long as the block."""
-        return self._connected(request, Purpose.TUNNEL, self._network.open_tunnel)
+    def tunnel(self, request: EgressRequest) -> DialledAttempt[socket.socket]:
+        """Open a bare connection to a checked address."""
+        return self._dial(request, Purpose.TUNNEL, self._network.open_tunnel)
 
-    def model(self, request: EgressRequest) -> AbstractContextManager[tuple[ModelServer, Attempt]]:
-        """Open a connection for one request to a model. Its attempt lasts as long as the block."""
-        return self._connected(request, Purpose.MODEL, self._network.open_model)
+    def model(self, request: EgressRequest) -> DialledAttempt[ModelServer]:
+        """Open a connection for one request to a model."""
+        return self._dial(request, Purpose.MODEL, self._network.open_model)
 
     def describe_call(self, deadline: Deadline) -> bytes:
         """What the sidecar says of the call whose token is in its URL. Nothing goes further."""
@@ -122,62 +133,82 @@ class Pipeline:
     def close(self) -> None:
         self._network.close()
 
-    @contextmanager
-    def _admitted(
+    def _begin(
         self, request: EgressRequest, purpose: Purpose
-    ) -> Iterator[tuple[Target, Attempt]]:
+    ) -> tuple[Attempt, StepResult[Target]]:
         call = request.call
-        # One transaction spends the budget and records the attempt, before anything else happens.
-        with recorded_attempt(
-            self._ledger,
-            request.url,
-            budget=call.budget if call else None,
-            facts={**(call.attempt_facts if call else {}), **request.facts},
-            evidence=request.evidence,
-            deadline=request.deadline,
-        ) as attempt:
-            target = admit_request(request.url, request.client, request.policy, call, purpose)
-            yield _approved(target, purpose, request, attempt), attempt
+        budget = call.budget if call else None
+        facts = {**call.attempt_facts, **request.facts} if call else request.facts
+        attempt = Attempt(self._ledger, request.url, budget, request.deadline)
 
-    @contextmanager
-    def _connected[T](
+        def judge(_: None) -> StepResult[Target]:
+            target = admit_request(request.url, request.client, request.policy, call, purpose)
+            return StepResult(_approved(target, purpose, request, attempt))
+
+        # One transaction spends the budget and records the attempt, before anything else happens.
+        return attempt, attempt.begin(facts, request.evidence).then(judge)
+
+    def _admitted(
+        self, request: EgressRequest, attempt: Attempt, target: Target
+    ) -> StepResult[Admitted]:
+        download = partial(self._download, request, target, attempt)
+        check = partial(admit, policy=request.policy, call=request.call, purpose=Purpose.REDIRECT)
+        admitted = Admitted(target, attempt, download, check, request.accept)
+        return StepResult(admitted, evidence=OutcomeEvidence(url=str(target.url)))
+
+    def _dial[T: (socket.socket, ModelServer)](
         self,
         request: EgressRequest,
         purpose: Purpose,
-        connect: Callable[[Target, Deadline], AbstractContextManager[tuple[T, Exchange]]],
-    ) -> Iterator[tuple[T, Attempt]]:
-        with (
-            self._admitted(request, purpose) as (target, attempt),
-            connect(target, request.deadline) as (connection, exchange),
-        ):
-            # At once, since the outcome may be an hour away, and a killed process writes none.
-            facts = OutcomeFacts(address=exchange.address, flags=exchange.flags)
-            call = request.call.id if request.call else None
-            attempt.facts |= facts
-            self._ledger.append(Record("dialled", attempt.id, call, facts=facts))
-            yield connection, attempt
+        connect: Callable[[Target, Deadline], tuple[T, Exchange]],
+    ) -> DialledAttempt[T]:
+        attempt, judged = self._begin(request, purpose)
+        call_id = request.call.id if request.call else None
 
-    def _download(self, request: EgressRequest, target: Target, attempt: Attempt) -> Download:
+        def dial(target: Target) -> StepResult[T]:
+            connection, exchange = connect(target, request.deadline)
+            facts = OutcomeFacts(address=exchange.address, flags=exchange.flags)
+            try:
+                # At once, since the outcome may be an hour away, and a killed process writes none.
+                self._ledger.append(Record("dialled", attempt.id, call_id, facts=facts))
+            except Exception as error:
+                connection.close()
+                return StepResult(without_frames(error), facts)
+            return StepResult(connection, facts)
+
+        return DialledAttempt(attempt, judged.then(dial))
+
+    def _download(
+        self, request: EgressRequest, target: Target, attempt: Attempt
+    ) -> StepResult[Download]:
+        """Request the page and follow its redirects. A failure comes with the last hop's facts."""
+        facts = OutcomeFacts()
+        evidence = OutcomeEvidence()
         requested: list[Url] = []
         flags: tuple[str, ...] = ()
-        while True:
-            requested.append(target.sent)
-            if target.query_stripped:
-                flags = ("query_stripped",)
-            note = ToolNote(attempt.id, request.find)
-            exchange = self._network.get(target, request.deadline, note, request.accept)
-            attempt.facts |= exchange.facts
-            attempt.evidence["final_url"] = str(target.sent)
-            attempt.evidence["headers"] = json.dumps(exchange.headers)
-            if exchange.failure:
-                raise _with_flags(exchange.failure.as_error(), flags + exchange.flags)
-            if exchange.location is None or _reloads_itself(target, exchange):
-                break
-            target = self._next_hop(request, exchange, requested, attempt)
+        note = ToolNote(attempt.id, request.find)
+        try:
+            while True:
+                requested.append(target.sent)
+                if target.query_stripped:
+                    flags = ("query_stripped",)
+                exchange = self._network.get(target, request.deadline, note, request.accept)
+                facts |= exchange.facts
+                evidence["final_url"] = str(target.sent)
+                evidence["headers"] = json.dumps(exchange.headers)
+                if exchange.failure:
+                    raise _with_flags(exchange.failure.as_error(), flags + exchange.flags)
+                if exchange.location is None or _reloads_itself(target, exchange):
+                    break
+                target = self._next_hop(request, exchange, requested, attempt)
+        except Exception as error:
+            return StepResult(without_frames(error), facts, evidence)
         flags = tuple(dict.fromkeys(exchange.flags + flags))
-        attempt.facts |= {"bytes": len(exchange.body), "flags": flags}
-        attempt.evidence["body"] = exchange.body
-        return Download(target.sent, exchange.content_type, exchange.body, flags)
+        facts["bytes"] = len(exchange.body)
+        facts["flags"] = flags
+        evidence["body"] = exchange.body
+        download = Download(target.sent, exchange.content_type, exchange.body, flags)
+        return StepResult(download, facts, evidence)
 
     def _next_hop(
         self, request: EgressRequest, redirect: Exchange, requested: list[Url], attempt: Attempt
@@ -190,7 +221,8 @@ class Pipeline:
             # This is a finding whether or not it is followed. If it is, it is also the record
             # that must be written before the next packet leaves.
             judged = admission(location, request.policy, request.call, Purpose.REDIRECT)
-            attempt.note("redirect", location, judged if isinstance(judged, Reason) else None)
+            reason = judged if isinstance(judged, Reason) else None
+            attempt.note("redirect", location, reason, redirect.sidecar_attempt)
         status = redirect.status or 0
         if not request.follow_redirects:
             raise RedirectLeft(redirect.location or "", location, status)

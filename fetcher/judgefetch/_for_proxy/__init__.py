@@ -33,7 +33,7 @@ from judgefetch._for_proxy.callers import Caller, Credentials
 from judgefetch._for_proxy.gateway import PLAIN_TEXT, Asked, Gateway, Served
 from judgefetch._for_proxy.outcomes import AttemptOutcome, OpenAttempt
 from judgefetch._ledger.database import ledger_files
-from judgefetch._ledger.facts import OutcomeFacts, ProxyFacts
+from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts, ProxyFacts
 from judgefetch._ledger.reading import timestamp
 
 __all__ = [  # noqa: RUF022
@@ -45,6 +45,7 @@ __all__ = [  # noqa: RUF022
     "Credentials",
     "Gateway",
     "OpenAttempt",
+    "OutcomeEvidence",
     "OutcomeFacts",
     "PLAIN_TEXT",
     "Policy",

@@ -14,7 +14,7 @@ from judgefetch._egress.context import CallContext
 from judgefetch._egress.policy import Policy
 from judgefetch._egress.steps import Purpose
 from judgefetch._ledger import reading
-from judgefetch._ledger.attempt import internal_error
+from judgefetch._ledger.attempt import as_fetch_error
 from judgefetch._ledger.budget import has_ended
 from judgefetch._ledger.database import Database
 from judgefetch._ledger.free_attempts import FreeBudget
@@ -64,10 +64,8 @@ class Callers:
                 self._require_no_need_of_token(credentials.tool_attempt, purpose, url)
                 return Caller()
             return Caller(self._for_purpose(self._call_of(credentials.token, policy), purpose))
-        except FetchError as fault:
-            return Caller(fault=fault)
-        except Exception as bug:
-            return Caller(fault=internal_error(bug))
+        except Exception as error:
+            return Caller(fault=as_fetch_error(error))
 
     def describe(self, token: str | None, policy: Policy) -> HeldCall:
         """Tell a token's holder of its call. Raises `ToolRefused`."""

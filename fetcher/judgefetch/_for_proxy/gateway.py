@@ -4,15 +4,14 @@ The methods block, so the proxy runs them on threads.
 """
 
 import socket
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from http import HTTPMethod
 from typing import Any, NamedTuple
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
-from judgefetch._base.documents import Document
 from judgefetch._call.call import Call
 from judgefetch._call.model_turn import model_record
 from judgefetch._call.token_records import without_tokens
@@ -20,12 +19,12 @@ from judgefetch._call.tool import request_for
 from judgefetch._egress.client import ClientFindings
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.model_server import ModelServer
-from judgefetch._egress.pipeline import Admitted, EgressRequest, Pipeline
+from judgefetch._egress.pipeline import DialledAttempt, EgressRequest, Pipeline
 from judgefetch._egress.policy import Policy
 from judgefetch._for_proxy import robots
 from judgefetch._for_proxy.callers import Callers
 from judgefetch._for_proxy.outcomes import AttemptOutcome, Begun, OpenAttempt
-from judgefetch._ledger.attempt import Attempt, recorded_attempt
+from judgefetch._ledger.attempt import Attempt
 from judgefetch._ledger.facts import ProxyFacts
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.live import LivePages, read_document
@@ -81,11 +80,13 @@ class Gateway:
 
     def open_tunnel(self, asked: Asked) -> OpenAttempt[socket.socket] | AttemptOutcome:
         begun = _begin(asked)
-        return _opened(begun, self._pipeline.tunnel(self._request(asked, begun)))
+        dialled = self._pipeline.tunnel(self._request(asked, begun))
+        return _opened(begun, dialled, socket.socket.close)
 
     def open_model(self, asked: Asked) -> OpenAttempt[ModelServer] | AttemptOutcome:
         begun = _begin(asked)
-        return _opened(begun, self._pipeline.model(self._request(asked, begun)))
+        dialled = self._pipeline.model(self._request(asked, begun))
+        return _opened(begun, dialled, ModelServer.close)
 
     def record_turn(self, attempt: OpenAttempt[Any], request: object, reply: object) -> int | None:
         """Keep a model's turn, and give the tokens that the provider counted, if it says."""
@@ -100,7 +101,8 @@ class Gateway:
     def record(self, asked: Asked) -> OpenAttempt[None] | AttemptOutcome:
         """Record an attempt that the pipeline does not judge. It opens no connection."""
         begun = _begin(asked)
-        return _opened(begun, self._unjudged(begun))
+        attempt = Attempt(self._ledger, begun.url)
+        return _opened(begun, DialledAttempt(attempt, attempt.begin(begun.facts)), lambda _: None)
 
     def refuse(self, asked: Asked, error: Exception) -> AttemptOutcome:
         """Record something that was turned away before it became a request."""
@@ -113,53 +115,35 @@ class Gateway:
 
     def _as_it_came(self, asked: Asked) -> Served:
         begun = _begin(asked)
-        attempt = None
-        try:
-            with self._pipeline.fetch(self._request(asked, begun)) as admitted:
-                attempt = admitted.attempt
-                page = admitted.download()
-        except FetchError as error:
-            return Served(begun.outcome(attempt, error))
-        outcome = begun.outcome(attempt, None)
+        request = self._request(asked, begun)
+        ended = self._pipeline.fetch(request, lambda admitted: admitted.download())
+        outcome = begun.outcome(ended)
+        page = ended.value
+        if isinstance(page, FetchError):
+            return Served(outcome)
         return Served(outcome, page.body, page.content_type, outcome.facts["status"] or 200)
 
     def _fenced(self, asked: Asked, context: CallContext, find: str) -> Served:
         """Fetch as the call's own tool does."""
         begun = _begin(asked)
-        attempt = None
-
-        def read(admitted: Admitted, deadline: Deadline) -> Document:
-            nonlocal attempt
-            attempt = admitted.attempt
-            return read_document(admitted, deadline)
-
-        pages = LivePages(context, asked.policy, self._pipeline, read, begun.facts)
+        pages = LivePages(context, asked.policy, self._pipeline, read_document, begun.facts)
         call = Call(self._config, self._ledger, pages)
         wanted = request_for(begun.url, without_tokens(find))
-        try:
-            page = call.fetch(lambda: wanted, self._deadline())
-        except FetchError as error:
-            return Served(begun.outcome(attempt, error))
-        return Served(begun.outcome(attempt, None), page.fenced.encode())
+        ended = call.attempt(lambda: wanted, self._deadline())
+        if isinstance(ended.value, FetchError):
+            return Served(begun.outcome(ended))
+        return Served(begun.outcome(ended), ended.value.fenced.encode())
 
     def _robots(self, asked: Asked, call: CallContext, url: Url) -> Served:
         call = robots.for_robots(call, url)
         asked = replace(asked, url=str(url), call=call, facts=ProxyFacts(robots=url.port))
         begun = _begin(asked)
         request = self._request(asked, begun)
-        attempt = None
-        try:
-            with self._pipeline.fetch(request) as admitted:
-                attempt = admitted.attempt
-                rules = robots.read_once(admitted, call, self._ledger, request.deadline)
-        except FetchError as error:
-            return Served(begun.outcome(attempt, error), is_robots=True)
-        return Served(begun.outcome(attempt, None), rules, is_robots=True)
-
-    @contextmanager
-    def _unjudged(self, begun: Begun) -> Iterator[tuple[None, Attempt]]:
-        with recorded_attempt(self._ledger, begun.url, facts=begun.facts) as attempt:
-            yield None, attempt
+        read = partial(robots.read_once, call=call, ledger=self._ledger, deadline=request.deadline)
+        ended = self._pipeline.fetch(request, read)
+        if isinstance(ended.value, FetchError):
+            return Served(begun.outcome(ended), is_robots=True)
+        return Served(begun.outcome(ended), ended.value, is_robots=True)
 
     def _request(self, asked: Asked, begun: Begun) -> EgressRequest:
         return EgressRequest(
@@ -190,11 +174,9 @@ def _begin(asked: Asked) -> Begun:
 
 
 def _opened[T](
-    begun: Begun, opening: AbstractContextManager[tuple[T, Attempt]]
+    begun: Begun, dialled: DialledAttempt[T], close: Callable[[T], None]
 ) -> OpenAttempt[T] | AttemptOutcome:
-    ending = ExitStack()
-    try:
-        connection, attempt = ending.enter_context(opening)
-    except FetchError as error:
-        return begun.outcome(None, error)
-    return OpenAttempt(connection, begun, attempt, ending)
+    connection = dialled.result.value
+    if isinstance(connection, Exception):
+        return begun.outcome(dialled.attempt.finish(dialled.result))
+    return OpenAttempt(connection, begun, dialled, close)

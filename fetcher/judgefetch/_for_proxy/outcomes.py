@@ -1,14 +1,14 @@
 """How a proxy's attempt ended, as a value: its log line and its reply are made from this."""
 
-import time
-from collections.abc import Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
-from judgefetch._egress.pipeline import RedirectLeft
+from judgefetch._egress.pipeline import DialledAttempt, RedirectLeft
 from judgefetch._egress.proxy_status import ProxyStatus
-from judgefetch._ledger.attempt import Attempt
-from judgefetch._ledger.facts import OutcomeFacts, ProxyFacts
+from judgefetch._ledger.attempt import EndedAttempt
+from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts, ProxyFacts
+from judgefetch._ledger.step_result import StepResult
 from judgefetch_allowlist.reasons import FetchError
 from judgefetch_allowlist.rules.urls import host_of
 
@@ -50,53 +50,39 @@ class Begun:
     url: str | None
     call_id: str | None
     facts: ProxyFacts
-    started: float = field(default_factory=time.monotonic)
 
-    def outcome(self, attempt: Attempt | None, error: FetchError | None) -> AttemptOutcome:
-        """`attempt` has ended. It is None if the steps refused before they handed it over."""
-        if attempt is None:
-            attempt_id = error.attempt_id if error else None
-            facts = OutcomeFacts(ms=round((time.monotonic() - self.started) * 1000, 2))
-        else:
-            attempt_id = attempt.id
-            facts = attempt.facts
-        final_url = attempt.evidence.get("final_url") if attempt and not error else None
+    def outcome(self, ended: EndedAttempt[Any]) -> AttemptOutcome:
+        error = ended.value if isinstance(ended.value, FetchError) else None
         return AttemptOutcome(
-            id=attempt_id,
-            host=host_of(self.url) if self.url and attempt_id else None,
+            id=ended.id,
+            host=host_of(self.url) if self.url and ended.id else None,
             call_id=self.call_id,
             asked=self.facts,
-            facts=facts,
+            facts=ended.facts,
             error=error,
-            final_url=str(final_url) if final_url else None,
+            final_url=None if error else ended.evidence.get("final_url"),
         )
 
 
 class OpenAttempt[T]:
     """An attempt that is in the ledger and lasts until `end`, with its connection."""
 
-    def __init__(self, connection: T, begun: Begun, attempt: Attempt, ending: ExitStack) -> None:
+    def __init__(
+        self, connection: T, begun: Begun, dialled: DialledAttempt[T], close: Callable[[T], None]
+    ) -> None:
         self.connection = connection
-        self.id = attempt.id
+        self.id = dialled.attempt.id
         self.call_id = begun.call_id
-        self.address = attempt.facts.get("address")
+        self.address = dialled.result.facts.get("address")
         self._begun = begun
-        self._attempt = attempt
-        self._ending = ending
+        self._dialled = dialled
+        self._close = close
 
     def end(
-        self,
-        error: Exception | None,
-        facts: OutcomeFacts,
-        evidence: Mapping[str, str] | None = None,
+        self, error: Exception | None, facts: OutcomeFacts, evidence: OutcomeEvidence | None = None
     ) -> AttemptOutcome:
         """Close the connection and record the outcome, or else give `audit_failed`."""
-        self._attempt.facts |= facts
-        self._attempt.evidence |= evidence or {}
-        try:
-            with self._ending:
-                if error:
-                    raise error
-        except FetchError as recorded:
-            return self._begun.outcome(self._attempt, recorded)
-        return self._begun.outcome(self._attempt, None)
+        self._close(self.connection)
+        attempt, opened = self._dialled
+        last: StepResult[None] = StepResult(error, facts, evidence or {})
+        return self._begun.outcome(attempt.finish(opened.then(lambda _: last)))

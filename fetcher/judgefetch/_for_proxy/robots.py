@@ -15,7 +15,9 @@ from judgefetch._egress.pipeline import Admitted
 from judgefetch._egress.policy import Policy
 from judgefetch._egress.steps import admission
 from judgefetch._ledger import reading
+from judgefetch._ledger.facts import OutcomeFacts
 from judgefetch._ledger.free_attempts import FreeBudget, first_robots_attempt
+from judgefetch._ledger.step_result import StepResult
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import error_for
 from judgefetch_allowlist.rules.urls import Url
@@ -51,25 +53,33 @@ def for_robots(call: CallContext, url: Url) -> CallContext:
     return replace(call, budget=FreeBudget(call.id, 0), citations=(str(url),))
 
 
-def read_once(admitted: Admitted, call: CallContext, ledger: Ledger, deadline: Deadline) -> bytes:
+def read_once(
+    admitted: Admitted, call: CallContext, ledger: Ledger, deadline: Deadline
+) -> StepResult[bytes]:
     """Give the rules, from the origin if this is the call's first request, or else the record."""
     url = admitted.target.url
-    attempt = admitted.attempt
     with ledger.reading() as db:
         first = first_robots_attempt(db, call.id, url.host, url.port)
-    if first == attempt.id:
-        return _rules_of(admitted.download().body, call.max_text_bytes)
-    attempt.facts |= {"shared": True, "shared_from": first}
+    if first == admitted.attempt.id:
+        body = admitted.download().then(lambda download: StepResult(download.body))
+    else:
+        shared = StepResult(None, OutcomeFacts(shared=True, shared_from=first))
+        body = shared.then(lambda _: _wait_for_body(first, ledger, deadline))
+    return body.then(lambda robots: StepResult(_rules_of(robots, call.max_text_bytes)))
+
+
+def _wait_for_body(attempt: str | None, ledger: Ledger, deadline: Deadline) -> StepResult[bytes]:
+    """Wait until another attempt has ended, and give its body or its error."""
     while True:
         with ledger.reading() as db:
-            if outcome := reading.find(db, first, "outcome"):
+            if outcome := reading.find(db, attempt, "outcome"):
                 body = reading.evidence(db, outcome, "body")
                 hint = reading.text(db, outcome, "hint")
                 break
         time.sleep(min(_POLL_S, deadline.remaining()))
     if outcome.reason:
         raise error_for(outcome.reason, hint or "", outcome.facts.get("status"))
-    return _rules_of(body or b"", call.max_text_bytes)
+    return StepResult(body or b"")
 
 
 def _robots_of(url: Url | str) -> Url | None:

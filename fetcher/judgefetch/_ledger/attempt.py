@@ -2,16 +2,16 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple, cast
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._ledger.backend import Database
 from judgefetch._ledger.budget import Budget
 from judgefetch._ledger.evidence import Packer
-from judgefetch._ledger.facts import OutcomeFacts
+from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts
 from judgefetch._ledger.records import Record, insert, new_id, to_bytes
+from judgefetch._ledger.step_result import StepResult, without_frames
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH, host_of
@@ -19,39 +19,105 @@ from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH, host_of
 _log = logging.getLogger("judgefetch")
 
 
+class EndedAttempt[T](NamedTuple):
+    """How an attempt ended, with the facts and evidence of its outcome."""
+
+    id: str | None
+    """None if the ledger could not take the attempt."""
+    value: T | FetchError
+    facts: OutcomeFacts
+    evidence: OutcomeEvidence
+
+
 class Attempt:
-    """The steps fill in `facts` and `evidence`, which become the outcome's."""
+    """Writes one attempt's records. Its steps run between `begin` and `finish`.
+
+    `deadline` bounds the waits for a database server.
+    """
 
     def __init__(
-        self, ledger: Ledger, call: str | None, host: str | None, deadline: Deadline | None = None
+        self,
+        ledger: Ledger,
+        url: str | None,
+        budget: Budget | None = None,
+        deadline: Deadline | None = None,
     ) -> None:
         self.id = new_id("att")
-        self.host = host
-        self.facts = OutcomeFacts()
-        self.evidence: dict[str, bytes | str] = {}
         self._ledger = ledger
-        self._call = call
+        self._url = url
+        self._host = host_of(url) if url else None
+        self._budget = budget
+        self._call = budget.call if budget else None
         self._deadline = deadline
         self._start = time.monotonic()
         self._packer = Packer()
+        self._is_recorded = False
 
-    def note(self, kind: str, url: str, reason: str | None = None) -> None:
+    def begin(
+        self, facts: Mapping[str, Any] | None = None, evidence: Mapping[str, str] | None = None
+    ) -> StepResult[None]:
+        """Record the attempt. The result fails unless it is on the disk and within the budget."""
+        facts = dict(facts or {})
+        evidence = dict(evidence or {})
+        if self._url is not None:
+            evidence["url"] = url_evidence(self._url)
+        try:
+            has_room = self._spend(facts, evidence)
+        except Exception as error:
+            return StepResult(without_frames(error))
+        self._is_recorded = True
+        found = OutcomeFacts(replayed=True) if facts.get("replayed") else OutcomeFacts()
+        if self._budget and not has_room:
+            return StepResult(self._budget.refusal(), found)
+        return StepResult(None, found)
+
+    def note(
+        self, kind: str, url: str, reason: str | None = None, sidecar_attempt: str | None = None
+    ) -> None:
         """Record at once a further URL that this attempt met: a `redirect` or an `edit`."""
         facts = {"attempt": self.id}
         evidence = {"url": url_evidence(url)}
-        # The outcome names only the last hop's attempt in the sidecar.
-        if kind == "redirect" and "sidecar_attempt" in self.facts:
-            facts["sidecar_attempt"] = self.facts["sidecar_attempt"]
+        if sidecar_attempt:  # The outcome names only the last hop's attempt in the sidecar.
+            facts["sidecar_attempt"] = sidecar_attempt
         record = Record(kind, new_id("url"), self._call, host_of(url), reason, facts, evidence)
         self._ledger.append(record, deadline=self._deadline)
         if reason is None:  # That URL is about to be requested.
             self._ledger.flush()
 
-    def begin(
-        self, budget: Budget | None, facts: dict[str, Any], evidence: Mapping[str, bytes | str]
-    ) -> bool:
+    def pack_ahead(self, evidence: OutcomeEvidence) -> None:
+        """Hash and compress this evidence now, so that `finish` need not. It writes nothing."""
+        for content in _by_role(evidence).values():
+            self._packer.pack(to_bytes(content))
+
+    def finish[T](self, result: StepResult[T]) -> EndedAttempt[T]:
+        """Record the outcome. If that fails, the value is withheld for `audit_failed`."""
+        facts = result.facts.copy()
+        evidence = result.evidence.copy()
+        facts["ms"] = round((time.monotonic() - self._start) * 1000, 2)
+        value = result.value
+        if isinstance(value, Exception):
+            value = as_fetch_error(value)
+        if not self._is_recorded:
+            return EndedAttempt(None, value, facts, evidence)
+        reason = None
+        if isinstance(value, FetchError):
+            value.attempt_id = self.id
+            reason = value.reason
+            evidence["hint"] = value.hint
+            if value.flags:
+                facts["flags"] = value.flags
+            if value.status is not None:
+                facts["status"] = value.status
+        try:
+            self._write_outcome(reason, facts, evidence)
+        except Exception as error:
+            value = as_fetch_error(without_frames(error))
+        return EndedAttempt(self.id, value, facts, evidence)
+
+    def _spend(self, facts: dict[str, Any], evidence: Mapping[str, str]) -> bool:
         """Spend and record in one transaction. True if the budget had room."""
-        record = Record("attempt", self.id, self._call, self.host, None, facts, evidence)
+        record = Record("attempt", self.id, self._call, self._host, None, facts, evidence)
+        budget = self._budget
 
         def spend(db: Database) -> None:
             has_ended = False
@@ -67,73 +133,29 @@ class Attempt:
             self._ledger.flush()
         return has_room
 
-    def pack_evidence(self) -> None:
-        """Hash and compress what there is so far, so that `finish` need not. It writes nothing."""
-        for evidence in self.evidence.values():
-            self._packer.pack(to_bytes(evidence))
-
-    def finish(self, error: FetchError | None) -> None:
-        self.facts["ms"] = round((time.monotonic() - self._start) * 1000, 2)
-        if error is not None:
-            error.attempt_id = self.id
-            self.evidence["hint"] = error.hint
-            if error.flags:
-                self.facts["flags"] = error.flags
-            if error.status is not None:
-                self.facts["status"] = error.status
-        reason = error.reason if error else None
+    def _write_outcome(
+        self, reason: Reason | None, facts: OutcomeFacts, evidence: OutcomeEvidence
+    ) -> None:
+        roles = _by_role(evidence)
         record = Record(
-            "outcome",
-            self.id,
-            self._call,
-            self.host,
-            reason,
-            self.facts,
-            self.evidence,
-            self._packer,
+            "outcome", self.id, self._call, self._host, reason, facts, roles, self._packer
         )
         self._ledger.append(record, deadline=self._deadline)
 
 
-@contextmanager
-def recorded_attempt(
-    ledger: Ledger,
-    url: str | None,
-    *,
-    budget: Budget | None = None,
-    facts: Mapping[str, Any] | None = None,
-    evidence: Mapping[str, bytes | str] | None = None,
-    deadline: Deadline | None = None,
-) -> Iterator[Attempt]:
-    """Run the block only once the attempt is on the disk, then commit how it ended.
-
-    Only `FetchError` comes out. If the outcome cannot be written, that is `audit_failed`, and the
-    page is withheld. `deadline` bounds the waits for a database server.
-    """
-    host = host_of(url) if url else None
-    attempt = Attempt(ledger, budget.call if budget else None, host, deadline)
-    if facts and facts.get("replayed"):
-        attempt.facts["replayed"] = True
-    asked = {**(evidence or {}), **({} if url is None else {"url": url_evidence(url)})}
-    within_budget = attempt.begin(budget, dict(facts or {}), asked)
-    try:
-        if budget and not within_budget:
-            raise budget.refusal()
-        yield attempt
-    except FetchError as error:
-        attempt.finish(error)
-        raise
-    except Exception as bug:
-        refusal = internal_error(bug)
-        attempt.finish(refusal)
-        raise refusal from bug
-    attempt.finish(None)
+def _by_role(evidence: OutcomeEvidence) -> Mapping[str, bytes | str]:
+    return cast("Mapping[str, bytes | str]", evidence)
 
 
-def internal_error(bug: Exception) -> ToolRefused:
+def as_fetch_error(error: Exception) -> FetchError:
+    """Give a refusal or failure as it is, and any other exception as `internal_error`."""
+    if isinstance(error, FetchError):
+        return error
     # The exception's text may hold a URL, so it goes to the evidence and not to the log.
-    _log.error("a fetch was refused after an unexpected %s", type(bug).__name__)
-    return ToolRefused(Reason.INTERNAL_ERROR, f"please report this bug in judgefetch: {bug!r}")
+    _log.error("a fetch was refused after an unexpected %s", type(error).__name__)
+    refusal = ToolRefused(Reason.INTERNAL_ERROR, f"please report this bug in judgefetch: {error!r}")
+    refusal.__cause__ = error
+    return refusal
 
 
 def url_evidence(url: str) -> str:

@@ -1,4 +1,4 @@
-"""The facts of an attempt and of its outcome. They are never erased, so they hold no prose."""
+"""What an attempt and its outcome record. Facts are never erased, so only evidence holds prose."""
 
 from collections.abc import Sequence
 from typing import TypedDict
@@ -51,3 +51,17 @@ class OutcomeFacts(TypedDict, total=False):
     """The attempt whose download this one was given."""
     replayed: bool
     would_refuse: str | None
+
+
+class OutcomeEvidence(TypedDict, total=False):
+    """What an attempt read, by role."""
+
+    url: str
+    """The URL that was asked for, in the allowlist's spelling."""
+    final_url: str
+    headers: str
+    body: bytes
+    text: bytes
+    passages: bytes
+    paper_record: str
+    hint: str

@@ -1,15 +1,15 @@
 """The interface that live, shared and replayed pages all come through."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import Document, ToolRequest
 from judgefetch._cassette.recording import ModelTurn
 from judgefetch._egress.context import CallContext
-from judgefetch._ledger.attempt import Attempt
+from judgefetch._ledger.attempt import EndedAttempt
+from judgefetch._ledger.step_result import StepResult
 from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.rules.urls import Url
 
@@ -38,7 +38,7 @@ class NewCall(NamedTuple):
 class Reading(NamedTuple):
     """A page that has been read, and whose attempt has not yet ended."""
 
-    attempt: Attempt
+    attempt_id: str
     document: Document
     passages: str | None = None
     """What `find` gave in the recorded call, which a later version might choose differently."""
@@ -53,8 +53,10 @@ class CallPages(ABC):
     recorded_subject: str | None = None
 
     @abstractmethod
-    def read(self, request: ToolRequest, deadline: Deadline) -> AbstractContextManager[Reading]:
-        """Spends the budget and records the attempt. The outcome is recorded as the block ends."""
+    def read[T](
+        self, request: ToolRequest, deadline: Deadline, present: Callable[[Reading], StepResult[T]]
+    ) -> EndedAttempt[T]:
+        """Spend the budget, read the page and present it, all in one recorded attempt."""
 
     @abstractmethod
     def admissions(self) -> Mapping[str, Url | Reason]:

@@ -1,17 +1,18 @@
 """Pages from the web, through the egress pipeline."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import Document, ToolRequest
 from judgefetch._egress.context import CallContext
-from judgefetch._egress.pipeline import Admitted, EgressRequest, Pipeline
+from judgefetch._egress.pipeline import Admitted, Download, EgressRequest, Pipeline
 from judgefetch._egress.policy import Policy
 from judgefetch._egress.steps import admission
+from judgefetch._ledger.attempt import EndedAttempt
+from judgefetch._ledger.step_result import StepResult
 from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
 from judgefetch._sources.shared import SharedDownloads
 from judgefetch._text import read_page
@@ -20,16 +21,23 @@ from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.rules.urls import Url
 
-type ReadDocument = Callable[[Admitted, Deadline], Document]
+type ReadDocument = Callable[[Admitted, Deadline], StepResult[Document]]
 
 
-def read_document(admitted: Admitted, deadline: Deadline) -> Document:
-    download = admitted.download()
-    pack = admitted.attempt.pack_evidence
-    text, flags = read_page(download.body, download.content_type, deadline, meanwhile=pack)
+def read_document(admitted: Admitted, deadline: Deadline) -> StepResult[Document]:
+    """Download the page and extract its text."""
+    downloaded = admitted.download()
+    pack = partial(admitted.attempt.pack_ahead, downloaded.evidence)
+    return downloaded.then(lambda download: _extract(download, deadline, pack))
+
+
+def _extract(
+    download: Download, deadline: Deadline, meanwhile: Callable[[], None]
+) -> StepResult[Document]:
+    text, flags = read_page(download.body, download.content_type, deadline, meanwhile)
     deadline.remaining()
     record = record_in_page(download.body, download.content_type)
-    return Document(str(download.url), text, download.flags + flags, record)
+    return StepResult(Document(str(download.url), text, download.flags + flags, record))
 
 
 def provenance_of(config: Config, policy: Policy) -> dict[str, Any]:
@@ -46,7 +54,10 @@ class LiveSource(PageSource):
     def __init__(
         self, config: Config, policy: Policy, pipeline: Pipeline, read: ReadDocument = read_document
     ) -> None:
-        self._config, self._policy, self._pipeline, self._read = config, policy, pipeline, read
+        self._config = config
+        self._policy = policy
+        self._pipeline = pipeline
+        self._read = read
         self.provenance = provenance_of(config, policy)
 
     def open(self, context: CallContext, new: NewCall) -> CallPages:
@@ -71,10 +82,13 @@ class LivePages(CallPages):
     ) -> None:
         self.context = context
         self._attempt_facts = attempt_facts or {}
-        self._policy, self._pipeline, self._read = policy, pipeline, read
+        self._policy = policy
+        self._pipeline = pipeline
+        self._read = read
 
-    @contextmanager
-    def read(self, request: ToolRequest, deadline: Deadline) -> Iterator[Reading]:
+    def read[T](
+        self, request: ToolRequest, deadline: Deadline, present: Callable[[Reading], StepResult[T]]
+    ) -> EndedAttempt[T]:
         asked = EgressRequest(
             request.url,
             self._policy,
@@ -85,8 +99,12 @@ class LivePages(CallPages):
             facts=self._attempt_facts,
             evidence=request.evidence,
         )
-        with self._pipeline.fetch(asked) as admitted:
-            yield Reading(admitted.attempt, self._read(admitted, deadline))
+
+        def read_and_present(admitted: Admitted) -> StepResult[T]:
+            read = self._read(admitted, deadline)
+            return read.then(lambda document: present(Reading(admitted.attempt.id, document)))
+
+        return self._pipeline.fetch(asked, read_and_present)
 
     def admissions(self) -> Mapping[str, Url | Reason]:
         return self._admissions

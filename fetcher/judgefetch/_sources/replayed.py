@@ -2,8 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from judgefetch._base.deadline import Deadline
@@ -13,8 +12,10 @@ from judgefetch._cassette.recording import Fetch, ModelTurn, Recording
 from judgefetch._egress.client import invalid_arguments
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.policy import Policy
-from judgefetch._ledger.attempt import Attempt, recorded_attempt, url_evidence
+from judgefetch._ledger.attempt import Attempt, EndedAttempt, url_evidence
 from judgefetch._ledger.budget import Budget, ReplayBudget
+from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts
+from judgefetch._ledger.step_result import StepResult
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import ANSWER_SLOT, CallPages, NewCall, PageSource, Reading
 from judgefetch._version import VERSION
@@ -79,22 +80,17 @@ class _ReplayedPages(CallPages):
             if recording.facts.max_fetches == context.budget.max_fetches:
                 self._over_budget = {r: iter(times) for r, times in recording.over_budget.items()}
 
-    @contextmanager
-    def read(self, request: ToolRequest, deadline: Deadline) -> Iterator[Reading]:
+    def read[T](
+        self, request: ToolRequest, deadline: Deadline, present: Callable[[Reading], StepResult[T]]
+    ) -> EndedAttempt[T]:
         # Parallel tool calls race for the last fetch. Those that lost then must lose now.
         as_kept = request._replace(url=request.url and url_evidence(request.url))
         lost = next(self._over_budget.get(as_kept, iter(())), False)
-        with recorded_attempt(
-            self._ledger,
-            request.url,
-            budget=Budget(self.context.id, 0) if lost else ReplayBudget(*self.context.budget),
-            facts={"replayed": True},
-            evidence=request.evidence,
-            deadline=deadline,
-        ) as attempt:
-            if as_kept.url is None:
-                raise invalid_arguments()
-            yield self._reading(as_kept.url, request.find, request.accept, attempt)
+        budget = Budget(self.context.id, 0) if lost else ReplayBudget(*self.context.budget)
+        attempt = Attempt(self._ledger, request.url, budget, deadline)
+        begun = attempt.begin({"replayed": True}, request.evidence)
+        read = begun.then(lambda _: self._read_recorded(as_kept, attempt.id))
+        return attempt.finish(read.then(present))
 
     def admissions(self) -> Mapping[str, Url | Reason]:
         recorded = self._recording.admissions if self._recording else {}
@@ -106,17 +102,25 @@ class _ReplayedPages(CallPages):
     def model_turns(self) -> list[ModelTurn]:
         return self._recording.model_turns() if self._recording else []
 
-    def _reading(self, url: str, find: str | None, accept: str | None, attempt: Attempt) -> Reading:
-        if (recording := self._recording) is None:
+    def _read_recorded(self, request: ToolRequest, attempt_id: str) -> StepResult[Reading]:
+        if request.url is None:
+            raise invalid_arguments()
+        recording = self._recording
+        if recording is None:
             raise ToolRefused(Reason.NOT_RECORDED, "no recorded call has this case_id and answer")
-        fetch = self._recorded(recording, url, find, accept)
-        attempt.facts["status"] = fetch.status
-        if fetch.admitted:
-            attempt.evidence["url"] = fetch.admitted
-        if (document := recording.document(fetch)) is None:
-            raise recording.error(fetch)
-        passages = recording.text(fetch.outcome, "passages") if find == fetch.find else None
-        return Reading(attempt, document, passages)
+
+        def read(fetch: Fetch) -> StepResult[Reading]:
+            document = recording.document(fetch)
+            if document is None:
+                raise recording.error(fetch)
+            passages = None
+            if request.find == fetch.find:
+                passages = recording.text(fetch.outcome, "passages")
+            return StepResult(Reading(attempt_id, document, passages))
+
+        fetch = self._recorded(recording, request.url, request.find, request.accept)
+        evidence = OutcomeEvidence(url=fetch.admitted) if fetch.admitted else OutcomeEvidence()
+        return StepResult(fetch, OutcomeFacts(status=fetch.status), evidence).then(read)
 
     def _recorded(
         self, recording: Recording, url: str, find: str | None, accept: str | None

@@ -12,6 +12,8 @@ from functools import cache
 from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import Document
 from judgefetch._egress.pipeline import Admitted
+from judgefetch._ledger.facts import OutcomeFacts
+from judgefetch._ledger.step_result import StepResult
 from judgefetch_allowlist.reasons import FetchError, Reason, error_for
 
 # These say something about the call that met them, and nothing about the URL.
@@ -24,7 +26,7 @@ class SharedDownloads:
     No other process writes to that file, so what is unpickled is what this one pickled.
     """
 
-    def __init__(self, read: Callable[[Admitted, Deadline], Document]) -> None:
+    def __init__(self, read: Callable[[Admitted, Deadline], StepResult[Document]]) -> None:
         self._read = read
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -32,25 +34,26 @@ class SharedDownloads:
         self._places: dict[bytes, int | threading.Event] = {}
         """Where each outcome is in the file, or an event that is set when its download ends."""
 
-    def read(self, admitted: Admitted, deadline: Deadline) -> Document:
+    def read(self, admitted: Admitted, deadline: Deadline) -> StepResult[Document]:
         # A stripped query is one of the page's flags, so it is part of the key.
-        target, mine = admitted.target, threading.Event()
+        target = admitted.target
         asked = f"{admitted.accept} {target.query_stripped} {target.sent}"
         key = hashlib.sha256(asked.encode()).digest()[:16]
+        mine = threading.Event()
         while (place := self._places.setdefault(key, mine)) is not mine:
             if isinstance(place, int):
                 return self._take(place, admitted)
             place.wait()
         deadline.is_in_a_run = True  # The run's other pages must not time this one out.
         try:
-            document = self._read(admitted, deadline)
-            self._keep(key, [admitted.attempt.id, document, None])
-            return document
-        except FetchError as error:
-            if error.reason not in _NOT_SHARED:
-                failure = [error.reason, error.hint, error.status, error.flags]
+            result = self._read(admitted, deadline)
+            value = result.value
+            if isinstance(value, Document):
+                self._keep(key, [admitted.attempt.id, value, None])
+            elif isinstance(value, FetchError) and value.reason not in _NOT_SHARED:
+                failure = [value.reason, value.hint, value.status, value.flags]
                 self._keep(key, [admitted.attempt.id, None, failure])
-            raise
+            return result
         finally:
             if self._places[key] is mine:
                 del self._places[key]
@@ -68,19 +71,22 @@ class SharedDownloads:
         except OSError as error:
             _warn_once(f"{tempfile.gettempdir()}: {error.strerror}")
 
-    def _take(self, place: int, admitted: Admitted) -> Document:
+    def _take(self, place: int, admitted: Admitted) -> StepResult[Document]:
         with self._lock:
             self._file.seek(place)
             content = self._file.read(int.from_bytes(self._file.read(8)))
         first, document, failure = pickle.loads(content)
-        admitted.attempt.facts |= {"shared": True, "shared_from": first}
+        facts = OutcomeFacts(shared=True, shared_from=first)
         if failure:
             reason, hint, status, flags = failure
-            raise error_for(reason, hint, status, flags)
-        page: Document = document
-        if page.url != str(admitted.target.sent):
-            admitted.check_redirect(page.url)  # This call may protect other text than the first.
-        return page
+            return StepResult(error_for(reason, hint, status, flags), facts)
+        return StepResult(document, facts).then(lambda page: _check_final_url(page, admitted))
+
+
+def _check_final_url(page: Document, admitted: Admitted) -> StepResult[Document]:
+    if page.url != str(admitted.target.sent):
+        admitted.check_redirect(page.url)  # This call may protect other text than the first.
+    return StepResult(page)
 
 
 @cache

@@ -9,6 +9,7 @@ from judgefetch._for_proxy import (
     Asked,
     AttemptOutcome,
     OpenAttempt,
+    OutcomeEvidence,
     OutcomeFacts,
     ProxyFacts,
     Purpose,
@@ -36,7 +37,7 @@ class Observation:
         self.head = head
         reason = asked.facts["would_refuse"]
         self.facts = OutcomeFacts(flags=(_FLAG,), bytes=0, sent_bytes=0, would_refuse=reason)
-        self.evidence: dict[str, str] = {}
+        self.evidence = OutcomeEvidence()
         # Logs show this URL. As for a real refusal, they get only the host of any other.
         if asked.url and not (reason or asked.facts.get("would_tunnel")):
             self.evidence["final_url"] = asked.url
