@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from chromium import browser  # noqa: F401
-from judgefetch import Fetcher
+from judgefetch import Fetcher, GradingCall
 from judgefetch._call.fetcher import runtime_of
 from judgefetch._sources.base import NewCall
 from judgefetch.judge import check_verdict
@@ -82,7 +82,7 @@ def test_totals_count_what_went_to_the_network_and_who_cited_it(lab, fetcher, gr
     lab.page(gone := "https://docs.test/gone", status=404)
     run = runtime_of(fetcher).sharing()
     for _ in range(3):
-        with run.open_call(NewCall("", (GOOD, gone))) as call:
+        with GradingCall(run.open_call(NewCall("", (GOOD, gone)))) as call:
             call.run_tool({"url": GOOD}), call.run_tool({"url": gone}), call.run_tool({"url": gone})
     cli("ledger", "export", "-o", "tape")
     grade(GOOD, gone, by=Fetcher(replay="tape"))
@@ -115,7 +115,7 @@ def test_it_names_its_ledger_and_period_and_finds_a_call(past, report):
 
 def test_pages_that_only_code_read_add_no_tokens(fetcher, report):
     new = NewCall(GOOD, (GOOD,), slot="verify")
-    with runtime_of(fetcher).open_call(new) as call:
+    with GradingCall(runtime_of(fetcher).open_call(new)) as call:
         call.fetch(GOOD)
     assert [row[-1] for row in cells(section(report(), "Tokens added by fetches"))] == ["0", "0"]
 

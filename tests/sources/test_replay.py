@@ -11,9 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judgefetch import Fetcher, FetchFailed, InputError
+from judgefetch import Fetcher, FetchFailed, GradingCall, InputError
 from judgefetch._call.fetcher import runtime_of
-from judgefetch._call.grading_call import call_of
 from judgefetch._cassette import format
 from judgefetch._sources.base import NewCall
 from judgefetch_fixtures import Lab, Reply
@@ -120,15 +119,15 @@ def in_slot(fetcher, slot):
 
 def test_slots_tell_calls_apart_and_give_their_model_turns(lab):
     for slot in ("one", "two"):
-        with in_slot(lab.fetcher(ledger="judgefetch.db"), slot) as call:
+        with GradingCall(in_slot(lab.fetcher(ledger="judgefetch.db"), slot)) as call:
             for turn in range(2):
                 call.record_model({"turn": turn}, {"said": slot * 1000})
     export()
     replay = Fetcher(replay="tape")
-    assert call_of(in_slot(replay, "two")).pages.model_turns() == [
+    assert in_slot(replay, "two").pages.model_turns() == [
         ({"turn": turn}, {"said": "two" * 1000}) for turn in range(2)
     ]
-    assert call_of(in_slot(replay, "three")).pages.model_turns() == []
+    assert in_slot(replay, "three").pages.model_turns() == []
 
 
 def test_fetch_replays_with_no_config(lab):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.runtime import Runtime
 from judgefetch._cassette.export import DRIFT_SLOT
 from judgefetch._cassette.reader import Cassette
@@ -53,7 +54,7 @@ def _compare(runtime: Runtime, url: str, recording: Recording, fetch: Fetch) -> 
     # With its case and subject, so that erasing those erases this too.
     # No judge reads the page, so a long one is compared whole.
     new = NewCall("", (url,), (), case, recording.subject, 1, whole_pages=True, slot=DRIFT_SLOT)
-    with runtime.open_call(new) as call:
+    with GradingCall(runtime.open_call(new)) as call:
         try:
             page = call.fetch(url)
         except FetchError as error:

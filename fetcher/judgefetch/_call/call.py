@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
@@ -116,6 +116,10 @@ class Call:
             self.ledger.write(open_once, deadline)
             self.is_recorded = True
 
+    def try_opening(self) -> None:
+        with suppress(ToolRefused):  # Each fetch tries again, and is refused until it works.
+            self.record_opening()
+
     def close(self) -> None:
         self.ended = True
         with suppress(ToolRefused):
@@ -124,6 +128,13 @@ class Call:
             self._end_is_recorded = True
         if self.span:
             self.span.end()
+
+    def __enter__(self) -> Self:
+        self.try_opening()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def _opening_records(self) -> list[Record]:
         if self._new is None:

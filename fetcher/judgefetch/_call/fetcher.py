@@ -95,9 +95,8 @@ class Fetcher:
             raise InputError(f"max_fetches must be a whole number, 0 or more, not {max_fetches!r}")
         case = None if case_id is None else str(case_id)
         cited = cited_urls(answer, citations)
-        return self._runtime.open_call(
-            NewCall(answer, cited, _protected(protect), case, subject, max_fetches)
-        )
+        new = NewCall(answer, cited, _protected(protect), case, subject, max_fetches)
+        return GradingCall(self._runtime.open_call(new))
 
     def close(self) -> None:
         """Release idle connections and the ledger's file."""

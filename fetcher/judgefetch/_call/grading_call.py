@@ -1,7 +1,6 @@
 """A grading call, as a harness uses it: one answer, one budget and one fence."""
 
 import asyncio
-from contextlib import suppress
 from typing import Any, Self
 
 from judgefetch._base.deadline import Deadline
@@ -11,7 +10,7 @@ from judgefetch._call.call import Call
 from judgefetch._call.model_turn import model_record
 from judgefetch._call.results import CitationOutcome, Page, ToolResult
 from judgefetch._call.summary import summarise
-from judgefetch_allowlist.reasons import FetchError, ToolRefused
+from judgefetch_allowlist.reasons import FetchError
 from judgefetch_allowlist.rules.urls import Url
 
 
@@ -23,9 +22,9 @@ class GradingCall:
         self._later: asyncio.Handle | None = None
         if not call.is_recorded and (loop := running_loop()):
             # The leak check and the ledger's lock can take long enough to stall other tasks.
-            self._later = loop.call_soon(start, self._try_opening)
+            self._later = loop.call_soon(start, self._call.try_opening)
         else:
-            self._try_opening()
+            self._call.try_opening()
 
     @property
     def id(self) -> str:
@@ -101,7 +100,7 @@ class GradingCall:
         self._call.close()
 
     def __enter__(self) -> Self:
-        self._try_opening()
+        self._call.try_opening()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -110,7 +109,7 @@ class GradingCall:
     async def __aenter__(self) -> Self:
         if self._later:
             self._later.cancel()
-            await in_thread(self._try_opening)
+            await in_thread(self._call.try_opening)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -128,11 +127,7 @@ class GradingCall:
             return ToolResult(str(error), error.reason)
         return ToolResult(page.fenced)
 
-    def _try_opening(self) -> None:
-        with suppress(ToolRefused):  # Each fetch tries again, and is refused until it works.
-            self._call.record_opening()
-
 
 def call_of(grading_call: GradingCall) -> Call:
-    """The inside of a grading call, for our own packages. It is kept out of the public class."""
+    """Unwrap a call that a user passed to a public function. Our own code holds the `Call`."""
     return grading_call._call  # noqa: SLF001

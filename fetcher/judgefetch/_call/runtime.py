@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from judgefetch._base.config import Config
 from judgefetch._call.call import Call
-from judgefetch._call.grading_call import GradingCall
 from judgefetch._egress.approval import Approve
 from judgefetch._egress.context import CallContext
 from judgefetch._ledger.budget import Budget
@@ -24,7 +23,8 @@ class Runtime:
     source: PageSource
     approve: Approve | None = None
 
-    def open_call(self, new: NewCall) -> GradingCall:
+    def open_call(self, new: NewCall) -> Call:
+        """Make a call. It is recorded when its `with` block begins, or else when first used."""
         limits = self.config.limits
         max_fetches = limits.max_fetches if new.max_fetches is None else new.max_fetches
         context = CallContext(
@@ -47,7 +47,7 @@ class Runtime:
             "max_fetches": pages.context.budget.max_fetches,
             "max_text_bytes": pages.context.max_text_bytes,
         }
-        return GradingCall(Call(self.config, self.ledger, pages, facts, new))
+        return Call(self.config, self.ledger, pages, facts, new)
 
     def close(self) -> None:
         self.source.close()

@@ -53,4 +53,5 @@ class ResumedCalls:
         source = self._runtime.source
         assert isinstance(source, JoinedSource)
         held = source.held
-        return self._runtime.open_call(NewCall("", held.citations, max_fetches=held.max_fetches))
+        new = NewCall("", held.citations, max_fetches=held.max_fetches)
+        return GradingCall(self._runtime.open_call(new))

@@ -60,7 +60,7 @@ def new_call(args: argparse.Namespace) -> NewCall:
 @contextmanager
 def opened_call(config: Config, new: NewCall) -> Iterator[GradingCall]:
     with closing(Ledger(config.ledger)) as ledger:
-        yield harness_runtime(config, ledger).open_call(new)
+        yield GradingCall(harness_runtime(config, ledger).open_call(new))
 
 
 def run(args: argparse.Namespace) -> Exit:

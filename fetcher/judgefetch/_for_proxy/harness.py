@@ -25,7 +25,7 @@ class Harness:
         self.provenance = self._runtime.source.provenance
 
     def open_call(self, new: NewCall) -> GradingCall:
-        call = self._runtime.open_call(new)
+        call = GradingCall(self._runtime.open_call(new))
         self._note_log(call.id)
         return call
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from judgefetch._base.documents import ToolRequest
-from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.call import Call
 from judgefetch._citations.model import Answer, Failure
 from judgefetch._citations.sources.pacing import Pacer
 from judgefetch._citations.sources.papers import Fetched, Plan
@@ -33,12 +33,12 @@ def new_call(answer: Answer, plans: Sequence[Plan]) -> NewCall:
     )
 
 
-def fetch(call: GradingCall, pacer: Pacer, url: str, as_record: bool) -> Fetched:
+def fetch(call: Call, pacer: Pacer, url: str, as_record: bool) -> Fetched:
     """Fetch a page or, with `as_record`, ask its URL for a paper's record."""
     request = ToolRequest(url, accept=CSL_JSON if as_record else None)
     try:
         with pacer.turn() as deadline:
-            page = call_of(call).fetch(lambda: request, deadline)
+            page = call.fetch(lambda: request, deadline)
     except FetchError as error:
         return Fetched(flags=tuple(error.flags), failure=_failure(call, url, error))
     flags = page.flags
@@ -57,12 +57,12 @@ def _went_home(cited: str, final: str) -> bool:
     return is_deep and got.request_target == "/" and got.host in (asked.host, www_twin(asked.host))
 
 
-def _failure(call: GradingCall, url: str, error: FetchError) -> Failure:
-    admission = call_of(call).pages.admissions().get(url)
+def _failure(call: Call, url: str, error: FetchError) -> Failure:
+    admission = call.pages.admissions().get(url)
     is_refused_as_cited = error.reason == admission and admission != Reason.NOT_RECORDED
     is_own = is_refused_as_cited or error.reason in _BY_ADDRESS
     if is_own and error.reason == Reason.CONTEXT_LEAK:
         # An honest page may be named after a title in the protected text.
-        is_own = not call_of(call).context.leaks_only_in_slug(parse_url(url))
+        is_own = not call.context.leaks_only_in_slug(parse_url(url))
     status = error.status if error.reason == Reason.HTTP_ERROR else None
     return Failure(error.reason, error.hint, status, is_own)

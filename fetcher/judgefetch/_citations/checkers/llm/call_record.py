@@ -4,7 +4,8 @@ import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.call import Call
+from judgefetch._call.summary import summarise
 from judgefetch._citations.evidence.matching import searchable
 from judgefetch._citations.reasons import MAY_BE_ANOTHER_PAGE, PARTIAL_TEXT, first_flag
 from judgefetch._ledger import calls, reading
@@ -46,13 +47,12 @@ def shown_label(label: str) -> str:
 
 
 class CallRecord:
-    def __init__(self, call: GradingCall, chunks: Sequence[GivenText]) -> None:
-        inside = call_of(call)
-        self._identity = inside.pages.identity
-        self._citations = call.summary()
+    def __init__(self, call: Call, chunks: Sequence[GivenText]) -> None:
+        self._identity = call.pages.identity
+        self._citations = summarise(call)
         self._exhausted = call.exhausted
         self._chunks = chunks
-        with inside.ledger.reading() as db:
+        with call.ledger.reading() as db:
             outcomes = calls.outcomes(db, call.id)
             self._pages = [_page(db, outcome) for outcome in outcomes if not outcome.reason]
             self.answer = reading.text(db, reading.find(db, call.id, "call"), "answer") or ""

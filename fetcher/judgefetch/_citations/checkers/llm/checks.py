@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from judgefetch._call.call import Call
 from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._citations.checkers.choice import choose_checker
 from judgefetch._citations.checkers.llm.call_record import CallRecord, GivenText
@@ -67,7 +68,7 @@ def check_verdict(
     if isinstance(reply, Mapping):
         reply = json.dumps(dict(reply), default=str)
     reply_checks = ReplyChecks(
-        call=call,
+        call=call_of(call),
         claim=Claim(without_citations(claim)) if claim else None,
         chunks=[GivenText(str(label), text) for label, text in (chunks or {}).items()],
         second_opinion=SecondOpinion(choose_checker(checker)),
@@ -80,7 +81,7 @@ def check_verdict(
 class ReplyChecks:
     """Checks the replies that a judge gives in one call."""
 
-    call: GradingCall
+    call: Call
     claim: Claim | None
     """None where the verdict is on the call's whole answer."""
     chunks: Sequence[GivenText]
@@ -160,7 +161,7 @@ class ReplyChecks:
         record = Record(
             "check", new_id("chk"), self.call.id, facts=facts, evidence={"reply": reply}
         )
-        call_of(self.call).append(record)
+        self.call.append(record)
 
 
 def holders(record: CallRecord, piece: Piece) -> list[GivenText]:

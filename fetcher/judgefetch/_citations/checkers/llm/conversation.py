@@ -3,7 +3,8 @@
 import json
 from dataclasses import dataclass, replace
 
-from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.call import Call
+from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.shapes import run_named
 from judgefetch._citations.checkers.llm import prompt
 from judgefetch._citations.checkers.llm.checks import ReplyChecks
@@ -51,11 +52,11 @@ class JudgeSetup:
 class Conversation(Loop):
     """Call `begin`, and then `finish`. Both can raise `FetchError`, and `finish` also `NoTurn`."""
 
-    def __init__(
-        self, setup: JudgeSetup, call: GradingCall, question: Question, pass_number: int
-    ) -> None:
+    def __init__(self, setup: JudgeSetup, call: Call, question: Question, pass_number: int) -> None:
         self._setup = setup
         self._call = call
+        self._tool = GradingCall(call)
+        """The call as any harness uses it."""
         self._question = question
         self._model = _as_recorded(setup.model, call) if setup.store.replays else setup.model
         super().__init__(self._model.api, {})
@@ -66,7 +67,7 @@ class Conversation(Loop):
         self._reply_checks = ReplyChecks(
             call, question.claim, self.chunks, setup.second_opinion, setup.mode
         )
-        max_fetches = call_of(call).context.budget.max_fetches
+        max_fetches = call.context.budget.max_fetches
         self._turns_left = setup.max_turns or max_fetches + SPARE_TURNS
         answer = question.answer
         # With the subject, so that no words about one person are copied to another's call.
@@ -77,13 +78,13 @@ class Conversation(Loop):
 
     def begin(self) -> None:
         """Read the pages' passages, and write the first request."""
-        nonce = call_of(self._call).context.nonce
+        nonce = self._call.context.nonce
         has_pages = bool(prompt.urls_of(self._question))
         pages = prompt.read_passages(self._call, self._question)
         asked = prompt.user_prompt(nonce, self._question, pages, self.chunks)
         request = self._model.options | {self.api.history_key: [user(asked)]}
         if has_pages:
-            request["tools"] = [self.api.tool(self._call)]
+            request["tools"] = [self.api.tool(self._tool)]
         system = prompt.system_prompt(
             nonce, self._setup.rubric, has_pages=has_pages, has_chunks=bool(self.chunks)
         )
@@ -134,7 +135,7 @@ class Conversation(Loop):
         request = _encodable(request)
         key = key_of(self._call, request)
         response, origin = self._response(request, key)
-        record_id = self._call.record_model(request, response)
+        record_id = self._tool.record_model(request, response)
         turn = TakenTurn(key, record_id, origin)
         self._taken.append(turn)
         reply = self._setup.provider.read(self.api, response, record_id)
@@ -149,20 +150,20 @@ class Conversation(Loop):
                 self.tokens = self.tokens.plus(provider.count(request, stored.response))
             return stored.response, stored.origin
         if self._setup.store.replays:
-            has_turns = call_of(self._call).pages.model_turns()
+            has_turns = self._call.pages.model_turns()
             raise NoTurn(Reason.NOT_RECORDED, _ANOTHER_REQUEST if has_turns else _NO_TURNS)
         response, tokens = provider.ask(request, self._model.max_tokens)
         self.tokens = self.tokens.plus(tokens)
         return response, Origin.MODEL
 
     def _result(self, asked: ToolCall) -> Json:
-        result = run_named(self._call, asked.name, asked.arguments, asked.id)
+        result = run_named(self._tool, asked.name, asked.arguments, asked.id)
         defused = replace(result, content=prompt.defused_page(result.content))
         return self.api.result(asked.id, defused)
 
 
-def _as_recorded(model: Model, call: GradingCall) -> Model:
-    for turn in call_of(call).pages.model_turns():
+def _as_recorded(model: Model, call: Call) -> Model:
+    for turn in call.pages.model_turns():
         if isinstance(turn.request, dict):
             return model.as_recorded(turn.request)
     return model

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.call import Call
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations.checkers.base import Checker
 from judgefetch._citations.checkers.llm.call_record import CallRecord
@@ -65,7 +65,7 @@ class Judge(Checker):
                     return self._estimate(conversation)
                 assessment, hint = self._converse(call, question, conversation)
             # A run that stopped and was resumed recorded this claim twice. The later call is whole.
-            recording = call_of(call).pages.opening_facts.get("replay_of")
+            recording = call.pages.opening_facts.get("replay_of")
             has_stopped = assessment.reason in (Reason.NOT_RECORDED, MODEL_ERROR)
             if not (self.store.replays and has_stopped) or recording in (None, *recordings_tried):
                 break
@@ -74,7 +74,7 @@ class Judge(Checker):
         self.spending.count_claim(reused=conversation.is_reused and not hint, unchecked=unchecked)
         return replace(assessment, review=self._review(call, conversation, hint))
 
-    def _open_call(self, question: Question) -> GradingCall:
+    def _open_call(self, question: Question) -> Call:
         """Open a call that can fetch the claim's web pages, and is erased with the answer."""
         runtime = self._runtime
         assert runtime is not None
@@ -109,7 +109,7 @@ class Judge(Checker):
         return Assessment(Verdict.UNCHECKED)
 
     def _converse(
-        self, call: GradingCall, question: Question, conversation: Conversation
+        self, call: Call, question: Question, conversation: Conversation
     ) -> tuple[Assessment, str]:
         """Return the assessment, and a hint if the model was not to be had."""
         try:
@@ -122,7 +122,7 @@ class Judge(Checker):
             return Assessment(Verdict.UNCHECKED, str(error.reason)), error.hint
         return assessment, ""
 
-    def _review(self, call: GradingCall, conversation: Conversation, hint: str) -> Review:
+    def _review(self, call: Call, conversation: Conversation, hint: str) -> Review:
         checks = None
         if self._setup.mode != "off":
             checks = tuple(

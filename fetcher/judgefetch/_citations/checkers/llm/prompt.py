@@ -10,8 +10,8 @@ from functools import partial
 
 from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import ToolRequest
+from judgefetch._call.call import Call
 from judgefetch._call.fence import defuse, fence
-from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._call.results import Page
 from judgefetch._citations.checkers.llm.call_record import GivenText, shown_label
 from judgefetch._citations.checkers.llm.reply import FORM
@@ -108,18 +108,17 @@ def without_context(prompt: str, nonce: str) -> str:
     return re.sub(part, "", prompt, flags=re.DOTALL)
 
 
-def read_passages(call: GradingCall, question: Question) -> list[Page]:
+def read_passages(call: Call, question: Question) -> list[Page]:
     """Fetch each page's passages, so that they are checked, recorded and replayed as any fetch is.
 
     The model can ask for a page that fails here. If every source does, this raises the first error.
     """
-    inside = call_of(call)
     pages = []
     errors = []
     for url in urls_of(question):
         request = partial(ToolRequest, url, question.claim.standalone)
         try:
-            pages.append(inside.fetch(request, Deadline(inside.config.limits.timeout_s), _passages))
+            pages.append(call.fetch(request, Deadline(call.config.limits.timeout_s), _passages))
         except FetchError as error:
             errors.append(error)
     if len(errors) == len(question.excerpts):

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.call import Call
 from judgefetch._call.model_turn import as_recorded
 from judgefetch._citations.checkers.llm.prompt import without_context
 from judgefetch._citations.journal import Journal, digest
@@ -60,8 +60,8 @@ class TakenTurn(NamedTuple):
     origin: Origin
 
 
-def key_of(call: GradingCall, request: Json) -> RequestKey:
-    nonce = call_of(call).context.nonce
+def key_of(call: Call, request: Json) -> RequestKey:
+    nonce = call.context.nonce
     options = as_recorded(request)
     history = options.pop("input", None) or options.pop("messages", [])
     # A resumed run sends less of the model's own messages back, and so may another release.
@@ -103,7 +103,7 @@ class TurnStore:
     def resume_from(self, journal: Journal) -> None:
         self._journal = journal
 
-    def find(self, call: GradingCall, key: RequestKey, scope: TurnScope) -> StoredTurn | None:
+    def find(self, call: Call, key: RequestKey, scope: TurnScope) -> StoredTurn | None:
         if self.replays:
             return _recorded(call, key)
         record_ids = {}
@@ -124,7 +124,7 @@ class TurnStore:
         if self._journal and turn.origin is Origin.MODEL:
             self._journal.keep(_for_resuming(turn.key, scope), turn.record_id)
 
-    def offer(self, call: GradingCall, turns: Sequence[TakenTurn], scope: TurnScope) -> None:
+    def offer(self, call: Call, turns: Sequence[TakenTurn], scope: TurnScope) -> None:
         """Let any run reuse these turns, which led to a verdict.
 
         A reused turn's copy is not offered, so that erasing the original is enough.
@@ -132,14 +132,14 @@ class TurnStore:
         for turn in turns:
             if turn.origin in (Origin.MODEL, Origin.THIS_RUN):
                 key = _for_reuse(turn.key, scope)
-                call_of(call).append(verdict_record(call.id, turn.record_id, key))
+                call.append(verdict_record(call.id, turn.record_id, key))
                 if self._reuses:
                     self._marked_turns(call)[_stored(key)] = turn.record_id
 
-    def _marked_turns(self, call: GradingCall) -> dict[str, str]:
+    def _marked_turns(self, call: Call) -> dict[str, str]:
         with self._lock:
             if self._marked is None:
-                with call_of(call).ledger.reading() as db:
+                with call.ledger.reading() as db:
                     self._marked = marked_turns(db)
             return self._marked
 
@@ -156,13 +156,13 @@ def _stored(key: str) -> str:
     return content_hash(key.encode())
 
 
-def _response(call: GradingCall, record_id: str) -> Any:
-    with call_of(call).ledger.reading() as db:
+def _response(call: Call, record_id: str) -> Any:
+    with call.ledger.reading() as db:
         return json.loads(response_in(db, record_id) or "null")
 
 
-def _recorded(call: GradingCall, key: RequestKey) -> StoredTurn | None:
-    for turn in call_of(call).pages.model_turns():
+def _recorded(call: Call, key: RequestKey) -> StoredTurn | None:
+    for turn in call.pages.model_turns():
         is_whole = isinstance(turn.request, dict) and isinstance(turn.response, dict)
         if is_whole and turn.response and key_of(call, turn.request) == key:
             return StoredTurn(turn.response, Origin.CASSETTE)
