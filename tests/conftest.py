@@ -48,7 +48,7 @@ sys.addaudithook(_stay_on_loopback)
 def _own_folder_and_environment(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith(("JUDGEFETCH_", "PG")):
+        if name.startswith(("JUDGEFETCH_", "PG", "PYTEST_ADDOPTS")):
             monkeypatch.delenv(name)
 
 
