@@ -59,6 +59,25 @@ def test_rows_are_checked_as_their_library_saved_them(cli, path):
     assert not any(citation.get("url") for citation in ran.citations)
 
 
+def test_promptfoos_table_has_an_answer_for_each_prompt(lab):
+    path = SAVED / "several-prompts.csv"
+    fetcher = lab.fetcher(["other.example"])
+    one, two, error = judgefetch.judge.verify(path, fetcher, group_by=["provider", "Description"])
+    assert (one.answer, one.outcome) == ("-1 It rose [1].", "passed")
+    assert one.groups == {"provider": "echo", "Description": "first"}
+    assert two.answer.startswith("- Well.\n")
+    assert error.error.endswith("line 3: promptfoo got no answer from echo; run that test again")
+
+
+@pytest.mark.parametrize(
+    ("row", "said"), [(b"a,PASS,1,extra", "4 cells under 3"), (b"caf\xe9,PASS,1", "not UTF-8")]
+)
+def test_a_bad_row_of_promptfoos_table_is_reported(row, said):
+    Path("rows.csv").write_bytes(b"[echo] p,Status,Score\nSo.,PASS,1\n" + row)
+    good, bad = judgefetch.judge.verify("rows.csv")
+    assert (good.answer, f"line 3: {said}" in bad.error) == ("So.", True)
+
+
 def test_the_example_needs_no_config(cli):
     ran = cli("verify", SAVED.parents[2] / "examples/ragas.jsonl", "--json")
     assert [result["outcome"] for result in ran.results] == ["passed", "passed", "failed"]
@@ -164,12 +183,26 @@ def test_a_marker_that_selects_no_chunk_fails(marker):
     [
         ("[3]", ["A tunnel is planned.[3]"]),
         ("[2]", "\n".join(TEXTS)),
+        ("[2]", ",".join(TEXTS)),
         ("[1]", [{"id": 17, "text": TEXTS[0]}, {"id": 40, "text": TEXTS[1]}]),
         ("([plan](tunnel.md))", [{"source": "a.md", "text": "See [the plan](tunnel.md)."}]),
     ],
 )
 def test_a_marker_that_may_be_honest_does_not(marker, chunks):
     assert checked(f"A tunnel is planned {marker}.", chunks).outcome != "failed"
+
+
+@pytest.mark.parametrize("marker", ["[Hale2031]", "(Hale et al., 2031)", "[Source: the city]"])
+def test_a_citation_that_selects_nothing_leaves_its_claim_with_all_chunks(checker, marker):
+    result = checked(f"{TEXTS[0][:-1]} {marker}.", TEXTS)
+    assert [claim.verdict for claim in result.claims] == ["supported"]
+    assert [each.status for each in result.citations] == ["fetched", "fetched", "unverifiable"]
+    assert checked(f"{FALSE} {marker}.", TEXTS).outcome == "failed"
+
+
+def test_an_author_whom_a_chunk_cites_is_no_citation():
+    answer = "A tunnel is planned (Hale et al., 2031) [1]."
+    assert found(answer, ["Hale et al. plan a tunnel."]) == [("chunk 1", "fetched")]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def pages(lab):
 
 
 def found(ran):
-    return [(citation["url"], citation["status"]) for citation in ran.citations]
+    return [(citation["source"], citation["status"]) for citation in ran.citations]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_a_marker_of_several_sources(verify, marker):
 
 
 def test_other_things_in_brackets_are_no_markers(verify):
-    text = "In [1, n], [1.5], [1:2], [1 page], [Table 1], [page 1], (source 9), m² it rose [2]."
+    text = "In [1, n], [1.5], [1:2], [1 page], [Table 1], [page 1], [FY2031], m² it rose [2]."
     assert found(verify({"answer": text, "citations": [A, B]})) == [(B, "fetched"), (A, "fetched")]
 
 
@@ -193,7 +193,20 @@ def test_an_answer_that_uses_zero_counts_from_it(verify, marker):
     assert found(ran) == [(A, "fetched"), (B, "quote_missing")]
 
 
-@pytest.mark.parametrize("zero", ["`a[0]`", "sys.argv[0]", "x[0]", "the range [0, 1]"])
+@pytest.mark.parametrize("marker", ["[0, 1]", "[1,0]", "[0-1]"])
+def test_so_does_one_that_has_zero_only_among_several(verify, marker):
+    text = f"It says {BRIDGE} {marker}. It says {FERRY} [1]."
+    ran = verify({"answer": text, "references": [A, B]})
+    assert sorted(found(ran)) == [(A, "quote_found"), (B, "fetched"), (B, "quote_found")]
+
+
+@pytest.mark.parametrize(
+    "zero",
+    [
+        *("`a[0]`", "sys.argv[0]", "x[0]", "the range [0, 1]", "a probability [0, 1]"),
+        *("[0, 1] as the bounds", "noise [0, 5]", "this [2], and noise [0, 1]"),
+    ],
+)
 def test_an_index_does_not_change_the_count(verify, zero):
     ran = verify({"answer": f"Take {zero}. It says {BRIDGE} [1].", "references": [A, B]})
     assert (A, "quote_found") in found(ran)
@@ -207,7 +220,13 @@ def test_an_index_does_not_change_the_count(verify, zero):
             "It says {} (Hale et al. 2031, p. 4).",
             "Hale (2031) says {}.",
         ),
-        *("It says {} [Hale & Wu, 2031].", "It says {} (see Wu, 1999; Hale 2031a)."),
+        *("It says {} [Hale & Wu, 2031].", "It says {} (see Hale 2031a)."),
+        *(
+            "It says {} [Hale2031].",
+            "It says {} [@hale2031bridges, p. 4].",
+            "It says {} [HaleWu2031a].",
+        ),
+        "It says {} \\citep{{hale_2031}}.",
         "Recently Hale and Wu (2031) said {}.",
     ],
 )
@@ -218,6 +237,53 @@ def test_an_author_and_a_year_cite_their_entry(verify, claim, entry):
     entries = f"Hale, R. (2019). Ferries. {B}\n\n{entry} {A}"
     ran = verify(f"It has stopped ({B}).\n\n{claim.format(FALSE)}\n\nReferences\n\n{entries}")
     assert found(ran) == [(B, "fetched"), (A, "quote_missing")]
+
+
+@pytest.mark.parametrize("title", ["References\n", ""])
+@pytest.mark.parametrize(("one", "other"), [("Hale2031", "wu:1999"), ("HW+31", "Wu99")])
+def test_a_key_cites_the_entry_that_has_it(verify, title, one, other):
+    entries = f"{title}[{one}] Bridges. {A}\n[{other}] Ferries. {B}"
+    ran = verify(f"It says {FERRY} [{one}]. It says {FERRY} [{other}][Lee2020].\n\n{entries}")
+    assert ran.statuses == ["quote_missing", "quote_found", "dead"]
+    assert len(ran.results[0]["claims"]) == 2
+
+
+def test_a_key_whose_entry_has_no_url_is_not_invented(verify):
+    entries = f"References\n[Hale2031] Bridges. {A}\n[Wu1999] Ferries. Oslo: Fjord Press"
+    ran = verify(f"It says {FERRY} [Hale2031, Wu1999].\n\n{entries}")
+    assert ran.outcomes == [("unverifiable", "other_page_unread"), ("unverifiable", "no_url")]
+
+
+def test_a_line_that_only_opens_like_an_entry_is_a_claim(verify):
+    assert verify(f"[Day10] It says {FERRY} ({A}).").statuses == ["quote_missing"]
+
+
+@pytest.mark.parametrize(
+    "citation",
+    [
+        *("[Hale2031]", "[@hale]", "\\cite{bridges}", "[^note]", "[the report][hale]", "[1a]"),
+        *("(Hale et al., 2031)", "(Hale & Wu, 2031)", "[Hale, 2031]", "[0, 7]", "[1-30]"),
+        *("[Source: Reuters]", "(source: Reuters)", "[Source A]", "(passage 9)", "as known,⁹"),
+        *("([the report](report.pdf))", "(ISBN 978-0-306-40615-7)"),
+    ],
+)
+def test_a_citation_that_leads_nowhere_is_reported(verify, citation):
+    ran = verify({"answer": f"It is open [1]. It is long {citation}.", "citations": [A]})
+    assert ran.outcomes == [("fetched", None), ("unverifiable", "no_url")]
+    assert ran.results[0]["outcome"] == "unsure"
+
+
+def test_so_is_an_author_whom_the_list_lacks(verify):
+    entries = f"References\n\nHale, R. (2031). Bridges. {A}"
+    ran = verify(f"It is open (Wu 1999; Hale 2031). It is long (Lee, 2020).\n\n{entries}")
+    assert [each["source"] for each in ran.citations] == [A, "[Wu 1999]", "[Lee, 2020]"]
+
+
+@pytest.mark.parametrize("label", ["9", "ref"])
+@pytest.mark.parametrize("citations", [[], [A]])
+def test_a_link_whose_label_has_no_definition_cites_the_url_in_its_words(verify, label, citations):
+    ran = verify({"answer": f"It says {BRIDGE} [{A}][{label}].", "citations": citations})
+    assert (found(ran), ran.citations[0]["claim"]) == ([(A, "quote_found")], f"It says {BRIDGE}.")
 
 
 @pytest.mark.parametrize("ids", [(0, 1), (101, 205)])
@@ -238,6 +304,8 @@ def test_a_sources_own_label_outranks_its_position(verify, key):
     "form",
     [
         f"<think>It says {FALSE} [1]. See {A}/gone.\n```</think>\n{{}}",
+        f"It says {FALSE} [1]. See {A}/gone\n</think>\n\n{{}}",
+        f"It says {FALSE} [1].</think>{{}}",
         f"{{}}\n\n```sh\ncurl {A}/items/YOUR_ITEM_ID\n```",
         f"{{}} Run `curl {A}/gone` now.",
         f"{{}} Send a POST to `{A}/gone`.",
@@ -254,6 +322,9 @@ def test_reasoning_and_sample_code_cite_nothing(verify, form):
     [
         "So. <think>It says {} [1].</think>",
         "<think>It says {} [1].",
+        "It says {} [1]. A model writes </think> when it is done.",
+        "It says {} [1]. `So.</think>` ends it.",
+        "It says {} [1].\n```\n</think>\n```",
         f"It says {{}} (source: `{A}`).",
     ],
 )

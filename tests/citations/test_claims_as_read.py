@@ -168,6 +168,7 @@ def invented(text, citations=(A, B)):
     [
         *("It rose [7].", "It uses tools[7].", "As [7] shows, it rose.", "It uses tools[1][7]."),
         *("It rose (by 4%)[7].", 'It says "it rose" [1][7].', "It set a high score [7]."),
+        "It rose (Source 1) (Source 7).",
     ],
 )
 def test_a_marker_that_selects_none_of_the_sources_is_invented(text):
@@ -197,6 +198,7 @@ def test_what_may_be_honest_is_not(text):
 
 DOI = "https://doi.org/10.1234/abc.5"
 ARXIV = "https://arxiv.org/abs/2301.01234"
+PMC = "https://pmc.ncbi.nlm.nih.gov/articles/PMC1234567/"
 PUBMED = "https://pubmed.ncbi.nlm.nih.gov/12345678/"
 
 
@@ -213,6 +215,7 @@ PUBMED = "https://pubmed.ncbi.nlm.nih.gov/12345678/"
         ("arxiv 2301.01234v2", f"{ARXIV}v2"),
         ("arXiv:hep-th/9901001", "https://arxiv.org/abs/hep-th/9901001"),
         *((each, PUBMED) for each in ("PMID: 12345678", "PMID12345678", "PubMed ID 12345678")),
+        *((each, PMC) for each in ("PMC1234567", "PMCID: PMC1234567", "PMCID 1234567")),
     ],
 )
 def test_a_papers_id_cites_its_page(written, url):
@@ -229,7 +232,13 @@ def test_a_papers_id_cites_its_page(written, url):
 
 @pytest.mark.parametrize(
     "text",
-    ["It costs 10.2500/kg.", "It was 2301.01234 m.", "Write doi:10.1234/xxxx.", "PubMed 2020"],
+    [
+        "It costs 10.2500/kg.",
+        "It was 2301.01234 m.",
+        "Write doi:10.1234/xxxx.",
+        "PubMed 2020",
+        "The PMC2 chip is fast.",
+    ],
 )
 def test_what_is_no_papers_id(text):
     assert sources(text) == []

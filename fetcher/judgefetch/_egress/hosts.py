@@ -29,6 +29,7 @@ _PER_HOST_IN_A_RUN = 6  # as many as a browser opens, since a run keeps a host b
 _LEAST_SPACING_S = {
     "arxiv.org": 0.5,  # bursts of four, with a second's rest after each
     "pubmed.ncbi.nlm.nih.gov": 0.34,  # three a second
+    "pmc.ncbi.nlm.nih.gov": 0.34,
     "api.crossref.org": 0.25,  # It also answers 429 past a limit that it may change.
 }
 

@@ -1,4 +1,4 @@
-# promptfoo eval -c make-promptfoo.yaml -o promptfoo.json -o promptfoo.jsonl --no-cache
+# promptfoo eval -c make-promptfoo.yaml -o promptfoo.json -o promptfoo.jsonl -o promptfoo.csv --no-cache
 prompts: ["{{reply}}"]
 providers: [echo]
 defaultTest:

@@ -39,8 +39,12 @@ def backings(roles: _Roles, listed: _Sources) -> dict[Sentence, Backing]:
     found = {}
     for sentence in sentences:
         inherited = from_lead_ins.get(sentence.paragraph, ())
-        if sentence in own or roles[sentence] is not Role.STATEMENT:
+        if roles[sentence] is not Role.STATEMENT:
             found[sentence] = Backing(own.get(sentence, ()))
+        elif sentence in own and is_unmarked and listed and all(map(_is_stray, own[sentence])):
+            found[sentence] = Backing((*listed, *own[sentence]), Attribution.LISTED)
+        elif sentence in own:
+            found[sentence] = Backing(own[sentence])
         elif inherited and sentence.paragraph in cited_in:
             found[sentence] = Backing(_unique((*inherited, *nearby[sentence])))
         elif inherited:
@@ -54,6 +58,11 @@ def backings(roles: _Roles, listed: _Sources) -> dict[Sentence, Backing]:
         else:
             found[sentence] = Backing()
     return found
+
+
+def _is_stray(ref: SourceRef) -> bool:
+    """Return whether a citation selects no source, though it may be meant for one of them."""
+    return isinstance(ref, Unresolved) and not ref.is_a_work and not ref.is_invented
 
 
 def _unique(refs: Iterable[SourceRef]) -> _Sources:

@@ -35,13 +35,27 @@ def works_cited(marker: re.Match[str], inside: str, directory: Directory) -> lis
         authors = _AUTHORS_BEFORE.search(marker.string, max(marker.start() - 80, 0), marker.start())
         # The first words may only open the sentence, as in "Recently Hale (2031)".
         words = re.findall(r"[\w'’-]+", authors[0]) if authors else []
-        works = (directory.by(word, year["year"]) for word in words if word[0].isupper())
-        return list(next(filter(None, works), ()))
+        by_word = (directory.by(word, year["year"]) for word in words if word[0].isupper())
+        return list(next(filter(None, by_word), ()))
     found: list[SourceRef] = []
+    unlisted = []
     for part in re.split("[;；]", inside.replace("*", "")):
         if cited := _AUTHOR_AND_YEAR.match(part):
             years = re.findall(rf"\b{_DATE}(?!\w)", part)
-            found += [ref for each in years for ref in directory.by(cited["first"], each)]
+            works = [ref for each in years for ref in directory.by(cited["first"], each)]
+            found += works
+            if not works and not directory.is_in_a_chunk(cited["first"].split()[-1]):
+                unlisted.append(part[cited.start("first") : cited.end("year")])
         elif cited := _AUTHOR_AND_PAGE.fullmatch(part):
             found += directory.by(cited["first"], ANY_YEAR)
-    return found
+    if not found:
+        is_usual = directory.lists_by_author or bool(marker["bracketed"])
+        unlisted = [words for words in unlisted if _is_a_work(words, is_usual=is_usual)]
+    return [*found, *map(directory.stray, unlisted)]
+
+
+def _is_a_work(words: str, *, is_usual: bool) -> bool:
+    """`(Paris, 2019)` has the form of a citation, so that counts only where one `is_usual`."""
+    if "et al" in words:
+        return True
+    return "," in words and ("&" in words or is_usual)

@@ -17,6 +17,7 @@ ANY_YEAR = ""
 
 _MAX_PAGES = 5  # under one label. The rest are checked as listed, not once for each marker.
 _MAX_NAMESAKES = 200
+_MAX_LABEL = 80  # characters
 _FILE = re.compile(r"[\w ./-]+\.(?:md|mdx|txt|pdf|docx?|html?|rst|csv|pptx|xlsx)")
 _LINK_TITLE = re.compile(r' "[^"]*"$')
 _YEAR = re.compile(r"(?<!\d)((?:1[6-9]|20)\d\d)([a-z](?![a-z]))?(?!\d)")
@@ -85,7 +86,27 @@ class Directory:
         """Return an invented source, if the name is of the same kind as the chunks' own."""
         if self._has_pages or name.isdecimal() or _kind_of(name) not in self._kinds_of_name:
             return ()
-        return (Unresolved(f"[{name}]", not self._is_in_a_chunk(name)),)
+        return (Unresolved(f"[{name}]", not self.is_in_a_chunk(name)),)
+
+    def stray(self, words: str) -> Unresolved:
+        """Return a citation that selects no source, and may yet be meant for one of them."""
+        return Unresolved(f"[{words[:_MAX_LABEL]}]", is_a_work=False)
+
+    def lists_key(self, key: str) -> bool:
+        """Return whether the answer's own list has this key, though it may give no URL."""
+        return _key(key) in self._entry_keys
+
+    @cached_property
+    def has_only_keys(self) -> bool:
+        """Whether every source is an entry with a key, so that any other key is invented."""
+        if self._answer.listed or self._answer.ranges or self._chunks or not self._entries:
+            return False
+        return all(re.search(r"\d", "".join(entry.names)) for entry in self._entries)
+
+    @cached_property
+    def lists_by_author(self) -> bool:
+        """Whether the answer's own list is one that `(Hale, 2031)` would refer to."""
+        return any(not entry.number and _YEAR.search(entry.entry) for entry in self._entries)
 
     def linked(self, target: str) -> _Sources:
         """Return what a link selects whose target is no URL, such as `leave.md#sick`."""
@@ -94,7 +115,10 @@ class Directory:
         if name.isdecimal() and self.has(name):
             return self.numbered(name, is_sure=False)
         found = self.named(name) or self.named(path) or self.named(_base_name(path))
-        return found or self.lacking(path)
+        found = found or self.lacking(path)
+        if not found and _FILE.fullmatch(path):
+            return (self.stray(path),)
+        return found
 
     def at(self, url: str, entry: str = "") -> _Sources:
         """Return the page at a URL, or the chunks that were taken from it."""
@@ -106,6 +130,10 @@ class Directory:
         """Return the listed works of this first author and year."""
         surname = _folded(author).removesuffix("'s").rpartition(" ")[2]
         return self._by_author.get((surname, year), ())[:_MAX_PAGES]
+
+    def is_in_a_chunk(self, words: str) -> bool:
+        """A model may copy a chunk's own footnote, link or author."""
+        return words.casefold() in self._references_in_chunks
 
     def _resolved(self, listing: Listing) -> Listing:
         """An entry may name a chunk, by its URL or as a file."""
@@ -158,11 +186,11 @@ class Directory:
         own = [int(each.number) for each in self._answer.retrieved if each.number]
         if own and int(number) <= len(own) < min(own):
             return False
-        return not self._is_in_a_chunk(f"[{number}]")
+        return not self.is_in_a_chunk(f"[{number}]")
 
-    def _is_in_a_chunk(self, words: str) -> bool:
-        """A model may copy a chunk's own footnote or link."""
-        return words.casefold() in self._references_in_chunks
+    @cached_property
+    def _entry_keys(self) -> set[str]:
+        return {_key(name) for entry in self._entries for name in entry.names}
 
     @cached_property
     def _references_in_chunks(self) -> set[str]:
@@ -180,7 +208,7 @@ class Directory:
         pairs: list[tuple[tuple[str, str], SourceRef]] = []
         for listing in self._own:
             keys = list(product(_author_names(listing.entry), _dates(listing.entry)))
-            sources = listing.sources or (Unresolved(listing.entry[:80]),)
+            sources = listing.sources or (Unresolved(listing.entry[:_MAX_LABEL]),)
             pairs += [(key, ref) for key in keys for ref in sources[:_MAX_PAGES]]
         return _index(pairs)
 

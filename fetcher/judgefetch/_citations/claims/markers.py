@@ -1,10 +1,11 @@
 """Markers such as `[2]`, `[leave.md]` and `(Hale, 2031)`, and the sources that they select."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from judgefetch._citations.claims.authors import works_cited
 from judgefetch._citations.claims.directory import Directory
+from judgefetch._citations.claims.keys import works_keyed
 from judgefetch._citations.claims.reference_list import label_key
 from judgefetch._citations.model import SourceRef, Unresolved
 
@@ -23,10 +24,12 @@ MARKER = re.compile(
         | \ue200?(?:file)?cite(?:\ue202?{_TURN})++\ue201?
         | :?contentReference\[oaicite:\d++\](?:\{{index=\d++\}})?
         | [\[【](?:{_TURN}|\d++:\d++(?=†))(?:†[^\[\]【】\n]{{0,200}}+)?[\]】])
+    | \\(?:auto|paren|text|foot)?cite[pt]?\*?(?:\[[^\[\]\n]{{0,60}}+\]){{0,2}}
+      \{{(?P<latex>[^{{}}\n]{{1,200}}+)\}}
     | \[(?P<words>[^\[\]\n]{{0,200}}+)\]\(<?(?P<target>[^\#()<>\n][^()<>\n]{{0,300}}+)>?\)
     | (?:<sup>)?\\?[\[【［]\^?(?P<bracketed>[^\[\]【】［］\n]{{1,200}}?)\\?[\]】］]
       (?:\(\#[^\s()]{{0,60}}\)|(?!\())(?:</sup>)?
-    # These may be something else, so they count only if there is such a source.
+    # These may be something else.
     | (?P<doubtful>
         \((?i:{_WORD})[ .:#=]{{1,3}}\d[^()\n]{{0,60}}\)
         | (?<=[.,;:!?"”’»。」])(?:<sup>[\d, –-]{{1,40}}</sup>|[⁰¹²³⁴-⁹]{{1,3}}+))
@@ -45,6 +48,13 @@ _PLACE_IN_SOURCE = re.compile(
 )
 _REMARK = re.compile(r"(?:(?<=,)|:| ?[-–—]) *+[^\W\d]{3}")  # [1, abstract], [2: Reuters]
 _BEFORE_NAME = re.compile(rf"(?:see|{_WORD}|ids?|file|from)[:：=] ?|(?:see|{_WORD}) ")
+# These cite something, though it may be nothing that we can find.
+_SAYS_IT_CITES = re.compile(
+    r"(?:sources?|cite|citations?|ref(?:erence)?s?|来源)[:：] ?\w|isbn\b"
+    r"|(?:source|doc|document) [a-z]\Z"
+)
+_ODD_NUMBERS = re.compile(r"\d{1,3}(?:[a-z]|(?: ?[,–-] ?\d{1,3}[a-z]?)++)")  # [1a], [1-30]
+_LINK_WORDS = re.compile(r"(?<![\w\])])\[\w[^\[\] ]*+ [^\[\]]++\]\Z")  # of `[the report][label]`
 # Numbers in brackets after these are values, as in "the range [5, 9]".
 _BEFORE_VALUES = re.compile(
     r"(?:\b(?:range|interval|list|array|vector|index|shape|is|are|returns?|between|CI|IQR"
@@ -65,15 +75,40 @@ _MORE_OF_A_FORMULA = re.compile(r"(?:\[\d++\]){0,8}+ [a-z=+*/-]")
 _ZERO = re.compile(
     rf"`[^`\n]*+`|[\[【]\^?(?P<word>(?:{_WORD}|id|s)[ .:=_#-]{{0,3}})?0"
     r"(?:\^?[\]】]|(?(word)[,†]|†))"
-    rf"|\((?P<aside>{_WORD})[ .:=#]{{1,3}}0\)",
+    rf"|\((?P<aside>{_WORD})[ .:=#]{{1,3}}0\)"
+    r"|[\[【](?P<several>(?:[1-9]\d{0,2}, ?){0,20}0(?: ?[,–-] ?\d{1,3}){0,20})[\]】]",
     re.IGNORECASE,
 )
+_ENDS_CLAUSE = re.compile(r"[.,;:!?。，\[\n]| ?\||\Z")
 
 
-def counts_from_zero(text: str) -> bool:
-    """Return whether the text has a marker with the number 0."""
-    zeros = (zero for zero in _ZERO.finditer(text) if not zero[0].startswith("`"))
-    return any(zero["word"] or zero["aside"] or not _may_be_a_value(zero) for zero in zeros)
+def counts_from_zero(text: str, numbers_from_zero: Collection[str]) -> bool:
+    """Return whether the text has a marker with the number 0.
+
+    `numbers_from_zero` are those that the answer's sources would then have.
+    """
+    for zero in _ZERO.finditer(text):
+        if zero[0].startswith("`"):
+            continue
+        if zero["word"] or zero["aside"]:
+            return True
+        if _may_be_a_value(zero):
+            continue
+        if not zero["several"] or _cites_from_zero(zero, numbers_from_zero):
+            return True
+    return False
+
+
+def _cites_from_zero(marker: re.Match[str], numbers: Collection[str]) -> bool:
+    """`[0, 1]` is as often an interval, so it must end a clause and fit the sources."""
+    text = marker.string
+    ends_clause = _ENDS_CLAUSE.match(text, marker.end()) or text.endswith(
+        (".", ". "), 0, marker.start()
+    )
+    if not ends_clause or not all(each in numbers for each in re.findall(r"\d+", marker[0])):
+        return False
+    # Counted from 1, the last source has a number that none has from 0.
+    return not re.search(rf"\[(?:\d++, ?)*{len(numbers)}[\],]", text)
 
 
 def selected_by(marker: re.Match[str], directory: Directory) -> Iterable[SourceRef]:
@@ -81,21 +116,44 @@ def selected_by(marker: re.Match[str], directory: Directory) -> Iterable[SourceR
     if marker["opaque"]:
         names = re.findall(rf"{_TURN}|oaicite:\d+|\d++:\d+", marker[0])[:_MAX_RANGE]
         return [Unresolved(f"[{name}]") for name in names or ["cite"]]
+    if marker["latex"]:
+        return works_keyed(marker["latex"], directory, is_sure=True)
     if marker["doubtful"]:
         name = re.sub(r"</?sup>|[()]", "", marker[0]).translate(_RAISED_DIGITS)
-        numbers = _numbers(label_key(name), directory)
-        if not any(map(directory.has, numbers)):
-            return ()
-        return [ref for number in numbers for ref in directory.numbered(number, is_sure=False)]
+        is_sure = name.lower().startswith(("source", "cit"))
+        return _numbered(_numbers(label_key(name), directory), directory, is_sure=is_sure)
     if marker["aside"]:
         return works_cited(marker, marker["aside"], directory) or _named_in_aside(marker, directory)
-    name = label_key((marker["bracketed"] or "").strip("`"))
-    found = _named(name, directory) or works_cited(marker, marker["bracketed"] or "", directory)
-    if found:
+    if marker["bracketed"]:
+        return _in_square_brackets(marker, directory)
+    return ()
+
+
+def _in_square_brackets(marker: re.Match[str], directory: Directory) -> list[SourceRef]:
+    inside = marker["bracketed"]
+    name = label_key(inside.strip("`"))
+    if found := _named(name, directory) or works_cited(marker, inside, directory):
         return found
-    numbers = _numbers(name, directory)
-    is_sure = bool(re.match(r"[^\d\s]", marker["bracketed"] or "")) or not _may_be_a_value(marker)
+    if numbers := _numbers(name, directory):
+        is_sure = bool(re.match(r"[^\d\s]", inside)) or not _may_be_a_value(marker)
+        return _numbered(numbers, directory, is_sure=is_sure)
+    is_a_footnote = marker[0].startswith("[^")
+    if found := works_keyed(f"^{inside}" if is_a_footnote else inside, directory):
+        return found
+    return [directory.stray(inside)] if _is_an_unknown_marker(marker, name) else []
+
+
+def _numbered(numbers: Iterable[str], directory: Directory, *, is_sure: bool) -> list[SourceRef]:
     return [ref for number in numbers for ref in directory.numbered(number, is_sure=is_sure)]
+
+
+def _is_an_unknown_marker(marker: re.Match[str], name: str) -> bool:
+    """Return whether square brackets that select nothing are a citation all the same."""
+    if _SAYS_IT_CITES.match(name):
+        return True
+    if _ODD_NUMBERS.fullmatch(name):
+        return bool(_ENDS_CLAUSE.match(marker.string, marker.end())) and not _may_be_a_value(marker)
+    return bool(_LINK_WORDS.search(marker.string, max(marker.start() - 200, 0), marker.start()))
 
 
 def _may_be_a_value(marker: re.Match[str]) -> bool:
@@ -135,9 +193,13 @@ def _named(marker: str, directory: Directory) -> list[SourceRef]:
 def _named_in_aside(marker: re.Match[str], directory: Directory) -> list[SourceRef]:
     """A word in round brackets is seldom a citation, so it must be a file or be called a source."""
     name = label_key(marker["aside"].replace("`", ""))
-    if not _BEFORE_NAME.match(name) and not re.search(r"\w\.[a-z]{2,4}\b", name):
+    is_a_file = re.search(r"\w\.[a-z]{2,4}\b", name)
+    if not (is_a_file or _BEFORE_NAME.match(name) or _SAYS_IT_CITES.match(name)):
         return []
-    return [ref for ref in _named(name, directory) if not isinstance(ref, Unresolved)]
+    found = _named(name, directory)
+    if any(not isinstance(ref, Unresolved) for ref in found):
+        return [ref for ref in found if not isinstance(ref, Unresolved)]
+    return [directory.stray(marker["aside"])] if _SAYS_IT_CITES.match(name) else []
 
 
 def _numbers(marker: str, directory: Directory) -> list[str]:

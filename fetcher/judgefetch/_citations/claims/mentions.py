@@ -18,6 +18,7 @@ _LINK_START = re.compile(
 )
 _LINK_END = re.compile(r""">?(?:\s++["'][^\n)]{0,200}["'])?\s*+\)|["'][^<>]{0,200}>""")
 _SLACK_END = re.compile(r"\\?\|([^<>\n]{0,500}+)>")
+_LABEL_AFTER = re.compile(r"\]\[([\w -]{1,60}+)\](?![(\[])")
 _NO_WORDS = re.compile(r"[\[\]^\d]+|source(?: \d+)?", re.IGNORECASE)
 
 # A URL in backticks is a citation, unless one of these makes it an example.
@@ -101,6 +102,8 @@ def _links(text: str, directory: Directory) -> Iterator[Mention]:
             start, end, words = start - 1, slack.end(), slack[1]
         elif text[start - 1 : start] == text[end : end + 1] == "`":
             start, end = start - 1, end + 1
+        elif text[start - 1 : start] == "[" and (label := _undefined_label(text, end, directory)):
+            start, end = start - 1, label.end()
         if start < done:
             continue
         done = end
@@ -109,6 +112,14 @@ def _links(text: str, directory: Directory) -> Iterator[Mention]:
             continue
         sources = directory.at(url, description(words) if is_a_reference(words) else "")
         yield Mention(start, end, sources, _own_words(words))
+
+
+def _undefined_label(text: str, end: int, directory: Directory) -> re.Match[str] | None:
+    """`[URL][1]` is one link. Where nothing defines its label, it cites the URL in its words."""
+    label = _LABEL_AFTER.match(text, end)
+    if label is None or directory.has(label[1]) or directory.named(label[1]):
+        return None
+    return label
 
 
 def _own_words(words: str) -> str:

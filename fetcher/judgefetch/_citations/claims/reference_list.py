@@ -1,12 +1,15 @@
 """Separating an answer's prose from its list of sources, and reading that list."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from judgefetch._citations.claims.keys import is_a_key
 from judgefetch._citations.claims.markdown import Line, LineKind, prose_lines
+from judgefetch._citations.claims.reasoning import end_of_reasoning
 from judgefetch._citations.claims.wording import is_full_sentence
 from judgefetch._citations.input.locators import description, locators
 from judgefetch._citations.model import Listing, WebPage
@@ -39,11 +42,9 @@ _LABELLED = re.compile(
     r"|\[\^?([^\[\]]{1,60})\]:)"
 )
 _COUNTED = re.compile(r"\**+\(?(\d{1,3})(?:[.)](?!\d)|、)")
+_KEY = re.compile(r"\**+\[@?([^\W\d_][\w+:.&-]{1,60}+)\](?![(\[])")
 _NUMBER = re.compile(r"[\[【]\^?(\d{1,3})[\]】](?!\]?\()")
 _STARTS_WITH_URL = re.compile(r"<?(?:https?://|www\.)")
-_REASONING = re.compile(
-    r"(?:\s*+<(think|thinking|thought|reasoning)>.*?</\1>)*", re.DOTALL | re.IGNORECASE
-)
 
 
 class Sections(NamedTuple):
@@ -64,8 +65,7 @@ def label_key(label: str) -> str:
 
 def split_sources(text: str) -> Sections:
     """Return the prose and the listed sources. Reasoning that opens the answer is neither."""
-    reasoning = _REASONING.match(text)
-    skipped = reasoning.end() if reasoning else 0
+    skipped = end_of_reasoning(text)
     text = text[skipped:]
     lines = [
         each._replace(start=each.start + skipped)
@@ -77,15 +77,27 @@ def split_sources(text: str) -> Sections:
     if has_sources and any(_is_title(x) and not _ONLY_SUGGESTS.match(x.text) for x in lines):
         return sections
     # Only an answer with no titled list of sources may have one with no title.
-    markers = set(
-        re.findall(r"\d+", " ".join(re.findall(r"[\[【][\d\s,^–-]++[\]】](?!\]?\()", text)))
-    )
+    markers = _numbers_cited(text) | _keys_cited(text, lines)
     markers -= {_own_label(line) for line in lines}
     return _sections(lines, markers) if markers else sections
 
 
+def _numbers_cited(text: str) -> set[str]:
+    markers = re.findall(r"[\[【][\d\s,^–-]++[\]】](?!\]?\()", text)
+    return set(re.findall(r"\d+", " ".join(markers)))
+
+
+def _keys_cited(text: str, lines: list[Line]) -> set[str]:
+    """Return the keys that open a line, and also stand where they open none."""
+    opening = Counter(key for key in map(_own_key, lines) if key and is_a_key(key))
+    if not opening:
+        return set()
+    anywhere = Counter(re.findall(r"[^\W\d_][\w+:.&-]{1,60}+(?=[\],;}])", text))
+    return {label_key(key) for key, times in opening.items() if anywhere[key] > times}
+
+
 def _sections(lines: list[Line], markers: set[str]) -> Sections:
-    """A line with a URL and one of the numbers in `markers` is an entry wherever it stands."""
+    """A line with a URL and a number or key in `markers` is an entry wherever it stands."""
     prose: list[Line] = []
     entries: list[_Entry] = []
     level: int | None = None  # of the list's heading, while we are under it
@@ -121,7 +133,7 @@ def _belongs_in_a_list(line: Line) -> bool:
         return True
     if not found and is_full_sentence(line.text):
         return False
-    if _own_number(line) or line.text.endswith(("**", ":", "：")):
+    if _own_number_or_key(line) or line.text.endswith(("**", ":", "：")):
         return True
     is_item = line.item or line.kind is not LineKind.TEXT or line.text.startswith(tuple("-*+•"))
     return bool(is_item and (found or not _NUMBER.search(line.text)))
@@ -137,12 +149,12 @@ def _is_a_lone_entry(
     if locators(line.text):
         # "1. Sales rose (URL)" is a claim, unless a marker elsewhere points at it.
         ends_entry = open_entry and line.continues and _STARTS_WITH_URL.match(line.text)
-        return bool(own or _own_number(line) in markers or ends_entry)
-    if not own or not line.text.startswith("["):
+        return bool(own or _own_number_or_key(line) in markers or ends_entry)
+    if not (own or _own_number_or_key(line) in markers) or not line.text.startswith("["):
         return False
     if following.continues and _STARTS_WITH_URL.match(following.text):
         return True
-    is_beside_entry = follows_entry or _own_label(following)
+    is_beside_entry = follows_entry or _own_label(following) or _own_key(following)
     is_a_work = _BIBLIOGRAPHIC.search(_without_label(line.text))
     return bool(is_a_work or is_beside_entry) and not is_full_sentence(line.text)
 
@@ -165,27 +177,40 @@ def _split_at_title(line: Line) -> Iterator[Line]:
 def _own_label(line: Line) -> str | None:
     if line.kind is LineKind.DEFINITION:
         return label_key(line.label)
-    found = (
-        None if line.quoted or line.level or line.item.isdecimal() else _LABELLED.match(line.text)
-    )
+    if line.quoted or line.level or line.item.isdecimal():
+        return None
+    found = _LABELLED.match(line.text)
     return label_key(found[1] or found[2]) if found else None
 
 
-def _own_number(line: Line) -> str | None:
+def _own_number_or_key(line: Line) -> str | None:
+    """Return what labels an entry, but may as well open a line of prose."""
     if line.quoted or line.level:
         return None
+    if key := _own_key(line):
+        return label_key(key)
+    if line.item.isdecimal():
+        return line.item
     found = _COUNTED.match(line.text)
-    return line.item if line.item.isdecimal() else found[1] if found else None
+    return found[1] if found else None
+
+
+def _own_key(line: Line) -> str | None:
+    """A key has a digit, unlike the `[PDF]` before a title."""
+    found = _KEY.match(line.text)
+    if found and not line.item.isdecimal() and re.search(r"\d", found[1]):
+        return found[1]
+    return None
 
 
 def _without_label(text: str) -> str:
-    found = _LABELLED.match(text) or _COUNTED.match(text)
+    found = _LABELLED.match(text) or _COUNTED.match(text) or _KEY.match(text)
     return text[found.end() :].lstrip(":* ") if found else text
 
 
 def _enter(entries: list[_Entry], line: Line, open_entry: _Entry | None) -> _Entry | None:
     """Add a line to the entries, and return its entry if that still lacks a URL."""
-    label = _own_label(line) or _own_number(line)
+    label = _own_label(line) or _own_number_or_key(line)
     starts_work = line.item or _BIBLIOGRAPHIC.match(line.text)
     is_only_a_url = not description(line.text)
     if open_entry and not label and (is_only_a_url or (open_entry.label and not starts_work)):

@@ -13,7 +13,7 @@ from judgefetch._citations.claims.roles import Role, role_of
 from judgefetch._citations.claims.sentences import Sentence, sentences_of
 from judgefetch._citations.claims.standalone import in_full
 from judgefetch._citations.claims.wording import is_pointer
-from judgefetch._citations.model import Answer, Claim, SourceRef
+from judgefetch._citations.model import Answer, Claim, Listing, SourceRef
 
 _CONTEXT = 1_000  # characters
 _NUMBERED_LINK = re.compile(r"\[\d{1,3}\]\]?\(<?http")
@@ -26,13 +26,21 @@ def claims_of(answer: Answer) -> list[Claim]:
     directory = Directory(
         answer,
         entries,
-        counts_from_zero=counts_from_zero(text),
+        counts_from_zero=counts_from_zero(
+            text, _from_zero(entries or answer.listed or answer.retrieved)
+        ),
         has_numbered_links=bool(_NUMBERED_LINK.search(text)),
     )
     sentences = list(sentences_of(paragraphs_of(prose), directory, answer.ranges))
     claims = list(_claims(sentences, directory))
     images = (ref for sentence in sentences for ref in sentence.images)
     return claims + _left_over(claims, (*directory.reported, *images))
+
+
+def _from_zero(listings: Sequence[Listing]) -> set[str]:
+    """Return the numbers that the sources have if markers count from 0."""
+    own = {listing.number for listing in listings if listing.number}
+    return own or set(map(str, range(len(listings))))
 
 
 def _claims(sentences: Sequence[Sentence], directory: Directory) -> Iterator[Claim]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import tee
 from pathlib import Path
 
+from judgefetch._citations.input import promptfoo
 from judgefetch._citations.input.annotations import (
     GROUNDING,
     Annotated,
@@ -68,12 +69,14 @@ class AnswerFile:
 
     def __init__(self, path: Path, named: Mapping[str, str]) -> None:
         """`named` replaces the usual names of some of `FIELDS`."""
-        self._path, self._named = path, named
-        # A pipe can be read only once.
-        self._kept = None if path.is_file() else list(self._read())
+        self._path = path
+        self._named = named
+        self._kept: list[tuple[str, object]] | None = None
+        if not path.is_file():  # A pipe can be read only once.
+            self._kept = list(self._rows())
         self.count = 0
         unseen = {role: _fields(named)[role] for role in ("answer", *named)}
-        for _, row in self._read() if self._kept is None else self._kept:
+        for _, row in self._rows():
             self.count += 1
             unseen = {role: names for role, names in unseen.items() if first(row, *names) is None}
         if not self.count:
@@ -84,19 +87,24 @@ class AnswerFile:
             raise InputError(f"{path}: no row has the field {named[role]}; check --{role}-field")
 
     def __iter__(self) -> Iterator[Answer | BadRow]:
-        return answers_of(self._read() if self._kept is None else self._kept, self._named)
+        return answers_of(self._rows(), self._named)
 
     def with_rows(self) -> Iterator[tuple[object, Answer | BadRow]]:
         """Yield each row as it was read, beside what was made of it."""
-        rows, copies = tee(self._read() if self._kept is None else self._kept)
+        rows, copies = tee(self._rows())
         return zip((row for _, row in copies), answers_of(rows, self._named), strict=True)
 
-    def _read(self) -> Iterable[tuple[str, object]]:
+    def _rows(self) -> Iterable[tuple[str, object]]:
+        if self._kept is not None:
+            return self._kept
         names = _fields(self._named)["answer"]
         if "answer" not in self._named:
+            if delimiter := promptfoo.delimiter_of(self._path):
+                return promptfoo.rows_of(self._path, delimiter, names)
             # A file may wrap its rows in an object with a `result` or a `message` of its own.
             names = (*(name for name in names if name not in _LAST_RESORTS), *_ONLY_IN_A_ROW)
-            names += () if self._path.suffix.lower() == ".json" else ("result",)
+            if self._path.suffix.lower() != ".json":
+                names += ("result",)
         headers = [name.partition(".")[0] for name in names] + list(names)
         return read_rows(self._path, headers, keep_going=True)
 

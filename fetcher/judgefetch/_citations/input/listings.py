@@ -28,7 +28,13 @@ _PLACES = (
 )
 _TITLES = ("title", "document_title", "name")
 _TEXTS = ("page_content", "text", "content", "text_resource", "chunk", "context", "passage", "body")
-_PAPER_IDS = {"doi": "doi:", "arxiv": "arXiv:", "arxiv_id": "arXiv:", "pmid": "PMID:"}
+_PAPER_IDS = {
+    "doi": "doi:",
+    "arxiv": "arXiv:",
+    "arxiv_id": "arXiv:",
+    "pmid": "PMID:",
+    "pmcid": "PMCID:",
+}
 # A record with one of these is a retriever's, and no search engine's.
 _OF_A_CHUNK = ("page_content", "node", "kwargs", "filepath", "chunk_id", "location")
 
@@ -41,6 +47,8 @@ _HEAD = re.compile(
     r"|\[?([\w./-]{1,100}\.[a-z]{2,4}(?:#page=\d+)?)(?:\](?!\()|: ))",
     re.MULTILINE,
 )
+# What may have joined two chunks. promptfoo's CSV has a bare comma between a list's items.
+_BETWEEN_CHUNKS = re.compile(r"\n+|\||,(?!\s)")
 # DeepEval saves a chunk that has a source as one string.
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(.{0,300}?),deepeval_context=", re.DOTALL)
 _NUMBER_LABEL = re.compile(r"\[?(?:\^|(?i:source) )?([0-9]{1,3})[\].]?")
@@ -71,7 +79,8 @@ class RowSources:
         # Where each chunk ends is not known, so any number that one may have selects them all.
         whole = replace(self.listing(value, 1, is_retrieved=True), number=None)
         numbers = map(int, re.findall(r"\b(\d{1,3})[\]:]", value))
-        return (whole,) * min(max([len(re.split(r"\n+|\|", value)), *numbers]), _MAX_NUMBER)
+        most = max([len(_BETWEEN_CHUNKS.split(value)), *numbers])
+        return (whole,) * min(most, _MAX_NUMBER)
 
     def _listings(
         self, value: object, ids: Sequence[object], *, is_retrieved: bool

@@ -1,4 +1,4 @@
-"""Where a text says that a source can be read: URLs, and papers' DOIs, arXiv ids and PMIDs."""
+"""Where a text says that a source can be read: URLs, and papers' ids, such as DOIs."""
 
 import re
 from bisect import bisect_left
@@ -22,10 +22,14 @@ _PAPER = re.compile(
           (?P<arxiv>{_ARXIV})(?:\.pdf|\ \[[a-z-]{{2,12}}(?:\.[A-Za-z-]{{2,12}})?\])?
         | (?i:pubmed\.ncbi\.nlm\.nih\.gov/|(?:pmids?|pubmed\ ?(?:id|pmid)){_IS}|pubmed:\ ?)
           (?P<pmids>[1-9]\d{{0,8}}(?:[,;]\ ?[1-9]\d{{5,8}}){{0,20}})(?!\w|\.\d)/?
+        | (?i:(?:pmc\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pmc)/articles/pmc
+            |(?:pubmed\ central\ )?pmc\ ?id{_IS}(?:pmc)?|(?-i:PMC)(?=\d{{5}}))
+          (?P<pmcid>[1-9]\d{{0,8}})(?:\.\d)?(?!\w)/?
     )""",
     re.VERBOSE,
 )
-_MAY_HOLD_ONE = re.compile(r"10\.\d{4}|arxiv|abs/|pmid|pubmed", re.IGNORECASE)
+_PMC = "https://pmc.ncbi.nlm.nih.gov/articles/PMC"
+_MAY_HOLD_ONE = re.compile(r"10\.\d{4}|arxiv|abs/|pmid|pubmed|pmc", re.IGNORECASE)
 # Such as "10.1000/kg" or "10.2500/10.2600", which are a rate and a pair of prices.
 _NO_DOI = re.compile(r"[^/]*/(?:[A-Za-z]{1,8}\d?|\d{1,3}|\d{1,3}\.\d+)")
 _PLACEHOLDER = re.compile(r"[^/]*/[xX.]*")
@@ -56,6 +60,8 @@ def iter_papers(text: str) -> Iterator[tuple[int, int, str]]:
         elif found["pmids"]:
             for number in re.findall(r"\d+", found["pmids"]):
                 yield found.start(), found.end(), f"https://pubmed.ncbi.nlm.nih.gov/{number}/"
+        elif found["pmcid"]:
+            yield found.start(), found.end(), f"{_PMC}{found['pmcid']}/"
         else:
             written = found["doi"].rstrip(".;:_\\")
             doi = written.replace("\\", "")

@@ -18,7 +18,7 @@ from judgefetch._citations.sources.references import is_another_work, read_refer
 
 _DOI = re.compile(r"https?://(?:dx\.|www\.)?doi\.org/10\.\d{4,9}(?:/|%2F)", re.I)
 _PUBMED = re.compile(
-    r"https?://(?:pubmed\.ncbi\.nlm\.nih\.gov|www\.ncbi\.nlm\.nih\.gov/pubmed)/\d", re.I
+    r"https?://(?:pubmed|pmc|www)\.ncbi\.nlm\.nih\.gov/(?:pubmed/|articles/PMC)?\d", re.I
 )
 _ARXIV = re.compile(
     r"https?://(?:(?:www\.)?arxiv\.org/(?P<form>abs|pdf|html)/|(?:dx\.)?doi\.org/10\.48550/arxiv\.)"
