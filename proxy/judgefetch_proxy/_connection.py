@@ -16,13 +16,13 @@ from mitmproxy.proxy.layers.tls import TlsFailedClientHook, TlsStartClientHook
 from mitmproxy.proxy.mode_specs import ProxyMode
 from mitmproxy.proxy.server import ConnectionIO, LiveConnectionHandler
 
-from judgefetch._for_proxy import in_thread, warn
+from judgefetch._for_proxy import OpenTunnel, in_thread, warn
 from judgefetch_allowlist.reasons import FetchError, FetchFailed, Reason
 from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._layers import BlockingWorkHook, Requests
 from judgefetch_proxy._models.turn import RoutedTurn
-from judgefetch_proxy._service import Service, Tunnel
+from judgefetch_proxy._responder import Responder
 
 # mitmproxy restarts its idle timer on every byte, even of an endless request, so we use our own.
 _OPTIONS = Options(tcp_timeout=10**9)
@@ -34,14 +34,14 @@ class ClientConnection(LiveConnectionHandler):
         self,
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
-        service: Service,
+        responder: Responder,
         authority: Authority,
     ) -> None:
         super().__init__(reader, writer, _OPTIONS, _MODE)
-        self.service = service
+        self.responder = responder
         self.is_draining = False
         self.tls_as: Url | None = None
-        self.tunnel: Tunnel | None = None
+        self.tunnel: OpenTunnel | None = None
         self.token: str | None = None
         self.turn: RoutedTurn | None = None
         self.layer = Requests(self.layer.context, self)
@@ -67,7 +67,9 @@ class ClientConnection(LiveConnectionHandler):
         finally:
             self.cut()
             if self.tunnel:
-                await in_thread(partial(self.service.close_tunnel, self.tunnel, self._tunnel_fault))
+                await in_thread(
+                    partial(self.responder.close_tunnel, self.tunnel, self._tunnel_fault)
+                )
 
     @property
     def is_gone(self) -> bool:
@@ -87,7 +89,7 @@ class ClientConnection(LiveConnectionHandler):
     def is_overdue(self) -> bool:
         if self.turn and (self.is_gone or self._reader.at_eof()):
             return True  # Nobody waits for the model any more.
-        settings = self.service.config.proxy
+        settings = self.responder.settings
         limit_s = settings.tunnel_idle_s if self._relay else settings.idle_s
         return not self._working and time.monotonic() > self._active_at + limit_s
 
@@ -132,7 +134,7 @@ class ClientConnection(LiveConnectionHandler):
         elif isinstance(hook, TlsFailedClientHook):
             hint = "the client gave up the handshake; it must trust the proxy's --ca-out file"
             error = FetchFailed(Reason.TLS_FAILED, hint)
-            await self._work(partial(self.service.refuse, error, str(self.tls_as), "CONNECT"))
+            await self._work(partial(self.responder.refuse, error, str(self.tls_as), "CONNECT"))
 
     async def drain_writers(self) -> None:
         """mitmproxy calls this between reads. Waiting here stops input piling up during a hook."""
@@ -143,7 +145,7 @@ class ClientConnection(LiveConnectionHandler):
         """mitmproxy never looks up or dials. All that it can be given is the tunnel's socket."""
         assert self.tunnel is not None and self._relay is None
         server = command.connection
-        sock = self.tunnel.attempt.connection.dup()  # Already connected, so asyncio only wraps it.
+        sock = self.tunnel.duplicate_socket()  # Already connected, so asyncio only wraps it.
         reader, self._relay = await asyncio.open_connection(sock=sock)  # noqa: TID251
         server.state = ConnectionState.OPEN
         self.transports[server] = ConnectionIO(asyncio.current_task(), reader, self._relay)

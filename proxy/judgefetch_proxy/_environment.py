@@ -8,7 +8,6 @@ from pathlib import Path
 
 import certifi
 
-from judgefetch._for_proxy import Config, split_endpoint
 from judgefetch_allowlist.reasons import InputError
 
 _CERTIFICATE = re.compile(rb"-----BEGIN [A-Z0-9 ]*CERTIFICATE-----[^-]+-----END [A-Z0-9 ]+-----")
@@ -28,17 +27,18 @@ def client_variables(proxy_url: str, bundle: Path) -> dict[str, str]:
     }
 
 
-def ca_bundle(certificate: bytes, config: Config) -> bytes:
-    """Tunnel hosts show their own certificates, so the usual roots are needed too."""
-    roots = [Path(certifi.where()), *filter(None, [config.network.ca_file])]
+def ca_bundle(certificate: bytes, ca_file: Path | None) -> bytes:
+    """Join our certificate to the usual roots, which tunnel hosts need, and the operator's."""
+    roots = [Path(certifi.where())]
+    if ca_file:
+        roots.append(ca_file)
     # `ca_file` may be an earlier bundle, or hold a key too. So take each certificate, once.
     pems = b"\n".join([certificate, *(path.read_bytes() for path in roots)])
     return b"".join(pem + b"\n" for pem in dict.fromkeys(_CERTIFICATE.findall(pems)))
 
 
-def local_url(listen: str) -> str:
+def local_url(host: str, port: int) -> str:
     """Where a client on this machine finds a proxy that listens there."""
-    host, port = split_endpoint(listen)
     if port == 0:
         raise InputError("--print-env cannot know which port 0 will pick; give --listen the port")
     address = ip_address(host)

@@ -5,7 +5,7 @@
                    └─ to a tunnel host ──> TunnelHandshake ──> mitmproxy's TCP relay
 
 mitmproxy's HTTP layer is left out. It forwards whatever no addon stops, also after an exception.
-These layers have no way to forward a request: `Service` answers it, or nothing does.
+These layers have no way to forward a request: `Responder` answers it, or nothing does.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator, Layer
 from mitmproxy.proxy.layers import ClientTLSLayer, TCPLayer
 
-from judgefetch._for_proxy import ProxyStatus
+from judgefetch._for_proxy import OpenTunnel, ProxyStatus
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url
 from judgefetch_proxy._messages import (
@@ -29,10 +29,8 @@ from judgefetch_proxy._messages import (
     not_http,
 )
 from judgefetch_proxy._models.turn import RoutedTurn
+from judgefetch_proxy._responder import Responder
 from judgefetch_proxy._rules import not_tls, tls_name, wrong_tls_name
-from judgefetch_proxy._service import Service, Tunnel
-
-type Steps = CommandGenerator[None]
 
 _TLS_ACCESS_DENIED = bytes([21, 3, 3, 0, 2, 2, 49])
 
@@ -40,11 +38,11 @@ _TLS_ACCESS_DENIED = bytes([21, 3, 3, 0, 2, 2, 49])
 class ClientSession(Protocol):
     """What the layers of one connection share."""
 
-    service: Service
+    responder: Responder
     is_draining: bool
     tls_as: Url | None
     """The host whose certificate the client is shown."""
-    tunnel: Tunnel | None
+    tunnel: OpenTunnel | None
     token: str | None
     """The token that came with the CONNECT. It holds for every request that follows."""
     turn: RoutedTurn | None
@@ -74,7 +72,7 @@ class _ClientLayer(Layer):
     def __init__(self, context: Context, session: ClientSession) -> None:
         super().__init__(context)
         self._session = session
-        self._service = session.service
+        self._responder = session.responder
         self._next: Layer | None = None
         self._has_ended = False
 
@@ -82,13 +80,13 @@ class _ClientLayer(Layer):
     def _is_open(self) -> bool:
         return not (self._has_ended or self._next or self._session.is_gone)
 
-    def _received(self, data: bytes) -> Steps:
+    def _received(self, data: bytes) -> CommandGenerator[None]:
         raise NotImplementedError
 
-    def _client_closed(self) -> Steps:
+    def _client_closed(self) -> CommandGenerator[None]:
         raise NotImplementedError
 
-    def _handle_event(self, event: events.Event) -> Steps:
+    def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
         if self._next:
             yield from self._next.handle_event(event)
         elif isinstance(event, events.DataReceived) and not self._has_ended:
@@ -98,13 +96,13 @@ class _ClientLayer(Layer):
                 yield from self._client_closed()
             yield commands.CloseConnection(self.context.client)
 
-    def _hand_over(self, layer: Layer, unread: bytes) -> Steps:
+    def _hand_over(self, layer: Layer, unread: bytes) -> CommandGenerator[None]:
         self._next = layer
         yield from layer.handle_event(events.Start())
         if unread:
             yield from layer.handle_event(events.DataReceived(self.context.client, unread))
 
-    def _send_and_close(self, data: bytes) -> Steps:
+    def _send_and_close(self, data: bytes) -> CommandGenerator[None]:
         self._has_ended = True
         if data:
             yield commands.SendData(self.context.client, data)
@@ -129,7 +127,7 @@ class Requests(_ClientLayer):
         self._upload: tuple[RoutedTurn, int] | None = None
         """A request to a model, and the length of the body that it waits for."""
 
-    def _received(self, data: bytes) -> Steps:
+    def _received(self, data: bytes) -> CommandGenerator[None]:
         if self._refusal:
             return (yield from self._send_and_close(self._refusal.encode(last=True)))
         self._reader.buffer += data
@@ -139,7 +137,7 @@ class Requests(_ClientLayer):
                     request = replace(request, token=self._session.token)
                 if request.method == "CONNECT" and self._origin is None:
                     yield from self._connect(request)
-                elif turn := self._service.model_turn(request, self._origin):
+                elif turn := self._responder.model_turn(request, self._origin):
                     yield from self._await_body(turn, request)
                 else:
                     yield from self._answer(request)
@@ -148,14 +146,14 @@ class Requests(_ClientLayer):
         except Exception as error:  # A bug is recorded as `internal_error`.
             yield from self._refuse(error)
 
-    def _client_closed(self) -> Steps:
+    def _client_closed(self) -> CommandGenerator[None]:
         if self._reader.buffer or self._upload:
             yield from self._refuse(not_http())
 
-    def _answer(self, request: ClientRequest) -> Steps:
-        monitor_page = None if self._origin else self._service.monitor.page(request)
+    def _answer(self, request: ClientRequest) -> CommandGenerator[None]:
+        monitor_page = None if self._origin else self._responder.monitor.page(request)
         reply = monitor_page or (
-            yield from _on_thread(lambda: self._service.fetch(request, self._origin))
+            yield from _on_thread(lambda: self._responder.fetch(request, self._origin))
         )
         last = bool(monitor_page) or request.is_last or self._session.is_draining
         data = reply.encode(last=last, head_only=request.method == "HEAD")
@@ -164,13 +162,13 @@ class Requests(_ClientLayer):
         else:
             yield commands.SendData(self.context.client, data)
 
-    def _await_body(self, turn: RoutedTurn, request: ClientRequest) -> Steps:
+    def _await_body(self, turn: RoutedTurn, request: ClientRequest) -> CommandGenerator[None]:
         length = yield from _on_thread(turn.body_to_read)
         self._upload = turn, length
         if length and request.headers.get("expect", "").lower() == "100-continue":
             yield commands.SendData(self.context.client, CONTINUE)
 
-    def _ask_model(self, turn: RoutedTurn, length: int) -> Steps:
+    def _ask_model(self, turn: RoutedTurn, length: int) -> CommandGenerator[None]:
         """The reply is read to its end even if the client goes, so that it is always recorded."""
         pieces = turn.reply(bytes(self._reader.buffer[:length]))
         self._reader.buffer.clear()
@@ -181,8 +179,8 @@ class Requests(_ClientLayer):
         self._session.turn = None
         yield from self._send_and_close(b"")
 
-    def _connect(self, request: ClientRequest) -> Steps:
-        opened = yield from _on_thread(lambda: self._service.connect(request))
+    def _connect(self, request: ClientRequest) -> CommandGenerator[None]:
+        opened = yield from _on_thread(lambda: self._responder.connect(request))
         if isinstance(opened, ProxyReply):
             return (yield from self._send_and_close(opened.encode(last=True)))
         self._session.tunnel = opened.tunnel
@@ -198,9 +196,9 @@ class Requests(_ClientLayer):
             stage = Handshake(self.context, self._session, opened.origin)
         yield from self._hand_over(stage, bytes(self._reader.buffer))
 
-    def _refuse(self, error: Exception) -> Steps:
+    def _refuse(self, error: Exception) -> CommandGenerator[None]:
         url = self._origin and str(self._origin)
-        reply = yield from _on_thread(lambda: self._service.refuse(error, url))
+        reply = yield from _on_thread(lambda: self._responder.refuse(error, url))
         yield from self._send_and_close(reply.encode(last=True))
 
 
@@ -212,7 +210,7 @@ class Handshake(_ClientLayer):
         self._origin = origin
         self._hello = b""
 
-    def _received(self, data: bytes) -> Steps:
+    def _received(self, data: bytes) -> CommandGenerator[None]:
         self._hello += data
         try:
             name = tls_name(self._hello, self._origin)
@@ -223,14 +221,14 @@ class Handshake(_ClientLayer):
         elif name:
             yield from self._refuse(wrong_tls_name(self._origin), name)
 
-    def _client_closed(self) -> Steps:
+    def _client_closed(self) -> CommandGenerator[None]:
         if self._hello:
             yield from self._record(not_tls())
 
-    def _accept(self) -> Steps:
+    def _accept(self) -> CommandGenerator[None]:
         yield from self._start_tls(self._origin, None)
 
-    def _refuse(self, error: FetchError, name: Url) -> Steps:
+    def _refuse(self, error: FetchError, name: Url) -> CommandGenerator[None]:
         """Replies in plain HTTP, or inside TLS if the client is speaking it."""
         reply = yield from self._record(error)
         if error.reason == Reason.PROTOCOL_NOT_ALLOWED:
@@ -239,9 +237,9 @@ class Handshake(_ClientLayer):
             yield from self._start_tls(name, reply)
 
     def _record(self, error: FetchError) -> CommandGenerator[ProxyReply]:
-        return _on_thread(lambda: self._service.refuse(error, str(self._origin), "CONNECT"))
+        return _on_thread(lambda: self._responder.refuse(error, str(self._origin), "CONNECT"))
 
-    def _start_tls(self, name: Url, refusal: ProxyReply | None) -> Steps:
+    def _start_tls(self, name: Url, refusal: ProxyReply | None) -> CommandGenerator[None]:
         self._session.tls_as = name
         tls = ClientTLSLayer(self.context)
         tls.child_layer = Requests(self.context, self._session, self._origin, refusal)
@@ -251,28 +249,28 @@ class Handshake(_ClientLayer):
 class TunnelHandshake(Handshake):
     """The host is connected, but gets no byte until the handshake is seen to name it."""
 
-    def _accept(self) -> Steps:
+    def _accept(self) -> CommandGenerator[None]:
         assert self._session.tunnel is not None
         yield from self._hand_over(_Relay(self.context, self._session.tunnel), self._hello)
 
-    def _client_closed(self) -> Steps:
+    def _client_closed(self) -> CommandGenerator[None]:
         if self._hello:
             yield from self._refuse(not_tls(), self._origin)
 
-    def _refuse(self, error: FetchError, name: Url) -> Steps:
+    def _refuse(self, error: FetchError, name: Url) -> CommandGenerator[None]:
         tunnel = self._session.tunnel
         self._session.tunnel = None
         assert tunnel is not None
-        yield from _on_thread(lambda: self._service.close_tunnel(tunnel, error))
+        yield from _on_thread(lambda: self._responder.close_tunnel(tunnel, error))
         yield from self._send_and_close(_TLS_ACCESS_DENIED)
 
 
 class _Relay(TCPLayer):
-    def __init__(self, context: Context, tunnel: Tunnel) -> None:
+    def __init__(self, context: Context, tunnel: OpenTunnel) -> None:
         super().__init__(context, ignore=True)
         self._tunnel = tunnel
 
-    def handle_event(self, event: events.Event) -> Steps:
+    def handle_event(self, event: events.Event) -> CommandGenerator[None]:
         if isinstance(event, events.DataReceived):
             if event.connection is self.context.client:
                 self._tunnel.sent += len(event.data)

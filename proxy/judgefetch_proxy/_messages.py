@@ -10,11 +10,12 @@ import h11
 from mitmproxy.http import Headers
 from mitmproxy.net.http import http1
 
-from judgefetch._for_proxy import PLAIN_TEXT, AttemptOutcome, Credentials, ProxyStatus, proxy_status
+from judgefetch._for_proxy import Asked, AttemptOutcome, ProxyStatus, proxy_status
 from judgefetch_allowlist.reasons import FAILURES, FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH
 
 MAX_HEAD_BYTES = 2 * MAX_URL_LENGTH
+PLAIN_TEXT = "text/plain; charset=utf-8"
 LAST_CHUNK = b"0\r\n\r\n"
 CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
 _STATUS_HEADER = proxy_status.HEADER.title()
@@ -43,9 +44,10 @@ class ClientRequest:
     def is_from_tool(self) -> bool:
         return proxy_status.TOOL_HEADER in self.headers
 
-    @property
-    def credentials(self) -> Credentials:
-        return Credentials(self.token, self.headers.get(proxy_status.TOOL_HEADER))
+    def asking_for(self, url: str, fault: FetchError | None = None) -> Asked:
+        """Describe it for the gateway. `fault` is what is wrong with it as HTTP, if anything."""
+        tool_attempt = self.headers.get(proxy_status.TOOL_HEADER)
+        return Asked(url, self.method, self.token, tool_attempt, self.headers.fields, fault)
 
     @property
     def is_last(self) -> bool:
@@ -108,11 +110,15 @@ def _parse(head: bytes) -> ClientRequest:
     is_method = len(method) <= 32 and method.replace("-", "").isalpha()
     if not is_method or version not in ("HTTP/1.0", "HTTP/1.1"):
         raise not_http()
-    sent = [(b"host" if k == _HOST_ALIAS else k, v) for k, v in parsed.headers if k != b"host"]
+    sent = []
+    for name, value in parsed.headers:
+        if name == _HOST_ALIAS:
+            sent.append((b"host", value))
+        elif name != b"host":
+            sent.append((name, value))
     headers = Headers(sent)
-    return ClientRequest(
-        method, target, version, headers, _token(headers.get("proxy-authorization"))
-    )
+    token = _token(headers.get("proxy-authorization"))
+    return ClientRequest(method, target, version, headers, token)
 
 
 def _token(credentials: str | None) -> str | None:

@@ -8,21 +8,11 @@ import argparse
 import os
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from judgefetch._for_proxy import (
-    Config,
-    Exit,
-    add_config,
-    config_path,
-    ledger_files,
-    load_config,
-    needs_extra,
-    require_apart,
-    tls_context,
-    warn,
-)
+from judgefetch._for_proxy import Exit, Gateway, LoadedConfig, add_config, needs_extra, warn
 from judgefetch_proxy._environment import ca_bundle, local_url, shell_lines
 
 if TYPE_CHECKING:
@@ -58,8 +48,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     with needs_extra("proxy"):
         from judgefetch_proxy._authority import Authority
+        from judgefetch_proxy._responder import Responder
         from judgefetch_proxy._server import serve
-        from judgefetch_proxy._service import Service
 
     def authority(folder: Path) -> Authority:
         made = Authority(folder)
@@ -67,47 +57,38 @@ def run(args: argparse.Namespace) -> Exit:
             made.publish(made.certificate, args.ca_out, "--ca-out")
         return made
 
-    config_file = config_path(args.config)
+    load_config = partial(LoadedConfig.for_proxy, args.config, args.listen)
     if args.ca_only:
-        path = authority(args.ca_dir or default_ca_dir(_config(args), config_file)).path
+        path = authority(args.ca_dir or load_config().ca_dir).path
         warn(f"the CA's key and certificate are in {path}; keep that file from clients")
         return Exit.DONE
-    config = _config(args)
-    folder = args.ca_dir or default_ca_dir(config, config_file)
+    loaded = load_config()
+    folder = args.ca_dir or loaded.ca_dir
     if args.print_env is not None:
-        _print_env(args, config, local_url(config.proxy.listen), authority(folder))
+        _print_env(args, loaded, local_url(*loaded.config.proxy.endpoint), authority(folder))
         return Exit.DONE
-    with closing(Service(config)) as service:
+    with closing(Gateway(loaded.config)) as gateway:
+        responder = Responder(gateway)
         if args.observe:
             from judgefetch_proxy._observe.connection import observe
 
-            observe(service, authority(folder))
+            observe(responder, authority(folder))
         else:
-            serve(service, authority(folder))
+            serve(responder, authority(folder))
     return Exit.DONE
 
 
-def _print_env(args: argparse.Namespace, config: Config, url: str, authority: "Authority") -> None:
+def _print_env(
+    args: argparse.Namespace, loaded: LoadedConfig, url: str, authority: "Authority"
+) -> None:
     bundle = Path(args.print_env or authority.path.with_name("ca-bundle.pem")).absolute()
-    allowlist = config.allowlist if isinstance(config.allowlist, Path) else None
-    kept = [config_path(args.config), allowlist, *ledger_files(config.ledger)]
-    if "JUDGEFETCH_CA_FILE" not in os.environ:  # After an earlier `eval`, it names the bundle.
-        kept.append(config.network.ca_file)
-    require_apart({"--print-env": bundle, "--ca-out": args.ca_out}, kept)
-    tls_context(config.network.ca_file)  # One broken certificate would spoil the whole bundle.
-    authority.publish(ca_bundle(authority.certificate, config), bundle, "--print-env")
+    # After an earlier `eval`, that variable names the bundle.
+    keeps_ca_file = "JUDGEFETCH_CA_FILE" not in os.environ
+    outputs = {"--print-env": bundle, "--ca-out": args.ca_out}
+    loaded.require_apart(outputs, keeps_ca_file=keeps_ca_file)
+    loaded.require_valid_ca_file()  # One broken certificate would spoil the whole bundle.
+    certificates = ca_bundle(authority.certificate, loaded.config.network.ca_file)
+    authority.publish(certificates, bundle, "--print-env")
     # Not `say`, whose escaping would change a path.
     for line in shell_lines(url, bundle, observing=args.observe):
         sys.stdout.buffer.write(os.fsencode(f"{line}\n"))
-
-
-def default_ca_dir(config: Config, config_file: Path) -> Path:
-    """For a ledger on a server, it is beside the config, so that every command finds one CA."""
-    beside = config.ledger if isinstance(config.ledger, Path) else config_file.absolute()
-    return beside.parent / ".judgefetch-ca"
-
-
-def _config(args: argparse.Namespace) -> Config:
-    # The tool and the proxy share a config, and the proxy must not send its requests to itself.
-    overrides = {"sidecar": None} | ({"listen": args.listen} if args.listen else {})
-    return load_config(config_path(args.config), overrides)

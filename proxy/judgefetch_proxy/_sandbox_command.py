@@ -13,7 +13,7 @@ import math
 import re
 from pathlib import Path
 
-from judgefetch._for_proxy import add_config, config_path
+from judgefetch._for_proxy import add_config
 from judgefetch._for_proxy.sandbox import add_call_options, age, new_call, positive
 from judgefetch_allowlist.corpus.files import read_text
 from judgefetch_allowlist.reasons import InputError
@@ -71,12 +71,12 @@ def run(args: argparse.Namespace) -> int:
     _require_consistent(args)
     options = SandboxOptions(
         command=command,
-        config_file=_config_file(args),
+        named_config=args.config,
         web=args.web,
         paths=RequestedPaths(
-            writable=[*map(_path, args.bind_rw)],
-            readable=[*map(_path, args.bind)],
-            hidden=[*map(_path, args.hide)],
+            writable=[_path(text) for text in args.bind_rw],
+            readable=[_path(text) for text in args.bind],
+            hidden=[_path(text) for text in args.hide],
         ),
         variables=named_variables(args.env),
         limits=SandboxLimits(args.max_memory, args.max_processes),
@@ -110,15 +110,6 @@ def _require_consistent(args: argparse.Namespace) -> None:
         raise InputError("-o, --jobs, --restart and the options for fields need --answers FILE")
     elif args.answer is None and any(getattr(args, name) for name in _OF_A_CALL):
         raise InputError("--protect, --web and a call's other options need --answer or --answers")
-
-
-def _config_file(args: argparse.Namespace) -> Path | None:
-    """--web needs no config, but follows one that is there."""
-    path = config_path(args.config)
-    is_named = args.config or path != Path("judgefetch.toml")
-    if args.web and not is_named and not path.exists():
-        return None
-    return path.absolute()
 
 
 def _path(text: str) -> Path:

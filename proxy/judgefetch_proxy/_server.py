@@ -11,12 +11,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from judgefetch._for_proxy import allow_threads, in_thread, split_endpoint, warn
+from judgefetch._for_proxy import OpenTunnel, allow_threads, in_thread, warn
 from judgefetch_allowlist.reasons import FetchError, InputError, Reason, error_for
 from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._connection import ClientConnection
 from judgefetch_proxy._overflow import Overflow
-from judgefetch_proxy._service import Service, Tunnel
+from judgefetch_proxy._responder import Responder
 
 type Connect = Callable[..., ClientConnection]
 
@@ -30,36 +30,38 @@ _CLOSED_PER_COLLECTION = 32
 _SILENT_S = 1.0
 
 
-def serve(service: Service, authority: Authority) -> None:
+def serve(responder: Responder, authority: Authority) -> None:
     """Runs the enforcing proxy."""
-    service.read_keys()
-    serve_with(service, authority, ClientConnection)
+    responder.read_keys()
+    serve_with(responder, authority, ClientConnection)
 
 
-def serve_with(service: Service, authority: Authority, connect: Connect, notice: str = "") -> None:
+def serve_with(
+    responder: Responder, authority: Authority, connect: Connect, notice: str = ""
+) -> None:
     """Returns after SIGTERM or SIGINT, once what was under way has ended and is recorded."""
-    _allow_descriptors(4 * service.config.proxy.max_connections + 256)
+    _allow_descriptors(4 * responder.settings.max_connections + 256)
     # A thread for each request under way, so that a slow host holds up no other.
-    allow_threads(service.config.proxy.max_connections + _OWN_THREADS)
-    with _listen(service.config.proxy.listen) as listener:
+    allow_threads(responder.settings.max_connections + _OWN_THREADS)
+    with _listen(responder.settings.listen, *responder.settings.endpoint) as listener:
         gc.freeze()  # So that our collections need not walk everything that was imported.
-        asyncio.run(_Server(service, authority, connect).run(listener, notice))
+        asyncio.run(_Server(responder, authority, connect).run(listener, notice))
 
 
 class _Server:
-    def __init__(self, service: Service, authority: Authority, connect: Connect) -> None:
+    def __init__(self, responder: Responder, authority: Authority, connect: Connect) -> None:
         self._connect = connect
-        self._service = service
-        self._settings = service.config.proxy
+        self._responder = responder
+        self._settings = responder.settings
         self._authority = authority
         self._connections: set[ClientConnection] = set()
         self._by_client: dict[str, dict[ClientConnection, None]] = {}
         """By address, oldest first."""
         self._max_per_client = self._settings.connections_per_client
-        self._overflow = Overflow(service.monitor)
+        self._overflow = Overflow(responder.monitor)
         self._signals = 0
         self._closed = 0
-        service.monitor.connections.set_function(lambda: len(self._connections))
+        responder.monitor.connections.set_function(lambda: len(self._connections))
 
     async def run(self, listener: socket.socket, notice: str) -> None:
         loop = asyncio.get_running_loop()
@@ -68,15 +70,17 @@ class _Server:
             loop.add_signal_handler(number, self._signalled)
         server = await asyncio.start_server(self._accept, sock=listener, backlog=_BACKLOG)
         address, port = listener.getsockname()[:2]
-        warn(f"proxy listening on http://{f'[{address}]' if ':' in address else address}:{port}")
+        host = f"[{address}]" if ":" in address else address
+        warn(f"proxy listening on http://{host}:{port}")
         if notice:
             warn(notice)
         tunnel_checks = asyncio.create_task(self._check_tunnels())
         while not self._signals:
             await asyncio.sleep(_TICK_S)
-            await in_thread(self._service.policy.refresh)
-            for connection in [each for each in self._connections if each.is_overdue]:
-                connection.cut()
+            await in_thread(self._responder.gateway.policy.refresh)
+            for connection in list(self._connections):
+                if connection.is_overdue:
+                    connection.cut()
             self._free_closed()
         server.close()
         await self._drain()
@@ -89,7 +93,7 @@ class _Server:
             return
         # asyncio sets this only on sockets that it made. Without it, a reply can wait 40 ms.
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection = self._connect(reader, writer, self._service, self._authority)
+        connection = self._connect(reader, writer, self._responder, self._authority)
         self._connections.add(connection)
         self._by_client.setdefault(client, {})[connection] = None
         try:
@@ -110,15 +114,15 @@ class _Server:
                 tunnel = connection.tunnel
                 if tunnel is None:
                     continue
-                token = tunnel.request.token
+                token = tunnel.token
                 if token not in faults:
                     faults[token] = await self._fault_of(tunnel)
                 if fault := faults[token]:
                     connection.cut_tunnel(error_for(fault.reason, fault.hint))
 
-    async def _fault_of(self, tunnel: Tunnel) -> FetchError | None:
+    async def _fault_of(self, tunnel: OpenTunnel) -> FetchError | None:
         try:
-            return await in_thread(partial(self._service.tunnel_fault, tunnel))
+            return await in_thread(partial(self._responder.gateway.tunnel_fault, tunnel))
         except RuntimeError:  # A check that cannot run is no pass.
             return error_for(Reason.INTERNAL_ERROR, "there was no thread to check the token on")
 
@@ -128,9 +132,11 @@ class _Server:
         is_full = len(self._connections) >= self._settings.max_connections
         if not is_full and len(own) < self._max_per_client:
             return True
-        if silent := next((each for each in own if each.silent_s > _SILENT_S), None):
-            silent.cut()
-        return silent is not None
+        for connection in own:
+            if connection.silent_s > _SILENT_S:
+                connection.cut()
+                return True
+        return False
 
     def _free_closed(self) -> None:
         """mitmproxy's layers form cycles that hold TLS buffers, whose size Python cannot see."""
@@ -153,14 +159,13 @@ class _Server:
         self._signals += 1
 
 
-def _listen(endpoint: str) -> socket.socket:
-    address, port = split_endpoint(endpoint)
+def _listen(as_written: str, address: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
         return socket.create_server((address, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         why = os.strerror(error.errno or 0)
-        raise InputError(f"cannot listen on {endpoint}: {why}; give another --listen") from None
+        raise InputError(f"cannot listen on {as_written}: {why}; give another --listen") from None
 
 
 def _allow_descriptors(wanted: int) -> None:

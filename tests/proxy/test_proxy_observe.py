@@ -383,7 +383,7 @@ def test_what_cannot_be_recorded_is_not_sent_even_on_an_open_connection(lab, tmp
     [
         "judgefetch_proxy._observe.addon.parse_authority",
         "judgefetch_proxy._observe.addon.tls_name",
-        "judgefetch_proxy._observe.recording.would_refuse",
+        "judgefetch._for_proxy.observer.would_refuse",
         "judgefetch._egress.policy.require_allowed",
         "judgefetch_proxy._observe.addon._without_empty",
     ],

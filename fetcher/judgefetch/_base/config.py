@@ -125,6 +125,11 @@ class ProxySettings(_Section):
     drain_s: _Seconds = 20.0
 
     @property
+    def endpoint(self) -> tuple[str, int]:
+        """The address and the port of `listen`."""
+        return split_endpoint(self.listen)
+
+    @property
     def connections_per_client(self) -> int:
         return self.max_client_connections or (3 * self.max_connections + 3) // 4
 

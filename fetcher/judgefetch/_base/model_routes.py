@@ -65,6 +65,11 @@ class ModelRoute(BaseModel):
         return server_url(self.url)._replace(path="/")
 
     @property
+    def address(self) -> Address | None:
+        """The address that its URL names with no lookup, if any."""
+        return named_address(self.origin)
+
+    @property
     def root(self) -> str:
         """The path that the API's own paths follow.
 

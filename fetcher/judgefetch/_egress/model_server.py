@@ -8,7 +8,7 @@ from judgefetch._egress.connection import Connection, Dropped, Headers, Response
 from judgefetch._egress.steps import Target
 from judgefetch_allowlist.reasons import FetchFailed, Reason, ToolRefused
 
-__all__ = ["ModelServer", "Response"]
+__all__ = ["Headers", "ModelServer", "Response"]
 
 
 class ModelServer:

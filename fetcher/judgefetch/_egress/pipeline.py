@@ -140,13 +140,9 @@ class Pipeline:
         budget = call.budget if call else None
         facts = {**call.attempt_facts, **request.facts} if call else request.facts
         attempt = Attempt(self._ledger, request.url, budget, request.deadline)
-
-        def judge(_: None) -> StepResult[Target]:
-            target = admit_request(request.url, request.client, request.policy, call, purpose)
-            return StepResult(_approved(target, purpose, request, attempt))
-
         # One transaction spends the budget and records the attempt, before anything else happens.
-        return attempt, attempt.begin(facts, request.evidence).then(judge)
+        begun = attempt.begin(facts, request.evidence)
+        return attempt, begun.then(lambda _: _judge(request, purpose, attempt))
 
     def _admitted(
         self, request: EgressRequest, attempt: Attempt, target: Target
@@ -235,6 +231,11 @@ class Pipeline:
         if hop.sent in requested:  # The server insists on a query that is not sent.
             raise _loop(status)
         return _approved(hop, Purpose.REDIRECT, request, attempt)
+
+
+def _judge(request: EgressRequest, purpose: Purpose, attempt: Attempt) -> StepResult[Target]:
+    target = admit_request(request.url, request.client, request.policy, request.call, purpose)
+    return StepResult(_approved(target, purpose, request, attempt))
 
 
 def _approved(target: Target, purpose: Purpose, request: EgressRequest, attempt: Attempt) -> Target:

@@ -7,12 +7,13 @@ from functools import lru_cache
 from ipaddress import ip_address
 from typing import NamedTuple
 
-from judgefetch._base.config import Config, split_endpoint
+from judgefetch._base.config import Config
 from judgefetch._call.joined import HeldCall
 from judgefetch._call.token_records import DEFAULT_LIFETIME_S, context_of
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.policy import Policy
 from judgefetch._egress.steps import Purpose
+from judgefetch._for_proxy.requests import Asked
 from judgefetch._ledger import reading
 from judgefetch._ledger.attempt import as_fetch_error
 from judgefetch._ledger.budget import has_ended
@@ -29,14 +30,6 @@ _MAX_REMEMBERED = 128
 _ATTEMPT_ID = re.compile("att_[0-9a-f]{1,64}")
 
 
-class Credentials(NamedTuple):
-    """What a client presents. None of it has been checked."""
-
-    token: str | None = None
-    tool_attempt: str | None = None
-    """Set if it says that it is judgefetch's tool: the id of the attempt that it has recorded."""
-
-
 class Caller(NamedTuple):
     """A client's call, or why it may ask for nothing. With neither, it is served with no call."""
 
@@ -44,26 +37,27 @@ class Caller(NamedTuple):
     fault: FetchError | None = None
 
 
-class Callers:
-    """The ledger is asked for each request, even on a connection that stays open."""
+class CallFinder:
+    """Finds the call that a client's token stands for. It fetches nothing and records nothing.
+
+    The ledger is asked for each request, even on a connection that stays open.
+    """
 
     def __init__(self, config: Config, ledger: Ledger) -> None:
         self._config = config
         self._ledger = ledger
-        self._is_local = ip_address(split_endpoint(config.proxy.listen)[0]).is_loopback
+        self._is_local = ip_address(config.proxy.endpoint[0]).is_loopback
         self._has_seen_tokens = False
         # An equal context from earlier has already indexed its protected text.
         self._remembered = lru_cache(_MAX_REMEMBERED)(lambda context: context)
 
-    def identify(
-        self, credentials: Credentials, purpose: Purpose, policy: Policy, url: str = ""
-    ) -> Caller:
-        """Find the call, with the budget that this purpose spends. `url` is that of a page."""
+    def identify(self, asked: Asked, purpose: Purpose, policy: Policy) -> Caller:
+        """Find the call, with the budget that this purpose spends."""
         try:
-            if credentials.token is None:
-                self._require_no_need_of_token(credentials.tool_attempt, purpose, url)
+            if asked.token is None:
+                self._require_no_need_of_token(asked.tool_attempt, purpose, asked.url or "")
                 return Caller()
-            return Caller(self._for_purpose(self._call_of(credentials.token, policy), purpose))
+            return Caller(self._for_purpose(self._call_of(asked.token, policy), purpose))
         except Exception as error:
             return Caller(fault=as_fetch_error(error))
 

@@ -1,50 +1,43 @@
-"""The pipeline and the ledger, as a proxy uses them. Each method returns how its attempt ended.
+"""The library's side of the proxy. It knows no HTTP: it is told what a client asked, and acts.
 
-The methods block, so the proxy runs them on threads.
+For each request it finds the call, runs the pipeline, and returns how the attempt ended. The
+methods block, so the proxy runs them on threads.
 """
 
-import socket
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+import json
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from http import HTTPMethod
 from typing import Any, NamedTuple
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
 from judgefetch._call.call import Call
-from judgefetch._call.model_turn import model_record
+from judgefetch._call.credentials import without_credentials
 from judgefetch._call.token_records import without_tokens
 from judgefetch._call.tool import request_for
-from judgefetch._egress.client import ClientFindings
+from judgefetch._egress.client import (
+    ClientFindings,
+    admit_connect,
+    is_plain_route,
+    purpose_of_connect,
+)
 from judgefetch._egress.context import CallContext
-from judgefetch._egress.model_server import ModelServer
-from judgefetch._egress.pipeline import DialledAttempt, EgressRequest, Pipeline
-from judgefetch._egress.policy import Policy
+from judgefetch._egress.pipeline import EgressRequest, Pipeline
+from judgefetch._egress.steps import Purpose
 from judgefetch._for_proxy import robots
-from judgefetch._for_proxy.callers import Callers
-from judgefetch._for_proxy.outcomes import AttemptOutcome, Begun, OpenAttempt
+from judgefetch._for_proxy.callers import CallFinder
+from judgefetch._for_proxy.live_policy import LivePolicy
+from judgefetch._for_proxy.open_attempts import OpenModel, OpenTunnel
+from judgefetch._for_proxy.outcomes import AttemptOutcome
+from judgefetch._for_proxy.requests import Asked, ProxyRequest
 from judgefetch._ledger.attempt import Attempt
 from judgefetch._ledger.facts import ProxyFacts
+from judgefetch._ledger.step_result import StepResult
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.live import LivePages, read_document
 from judgefetch_allowlist.reasons import FetchError
 from judgefetch_allowlist.rules.urls import Url
-
-PLAIN_TEXT = "text/plain; charset=utf-8"
-
-
-@dataclass(frozen=True, slots=True)
-class Asked:
-    """What a proxy's client asks for, with what the proxy found of it."""
-
-    url: str | None
-    method: str
-    policy: Policy
-    call: CallContext | None = None
-    client: ClientFindings = field(default_factory=ClientFindings)
-    facts: ProxyFacts = field(default_factory=ProxyFacts)
-    evidence: Mapping[str, str] = field(default_factory=dict)
 
 
 class Served(NamedTuple):
@@ -52,131 +45,177 @@ class Served(NamedTuple):
 
     outcome: AttemptOutcome
     body: bytes = b""
-    content_type: str = PLAIN_TEXT
+    content_type: str | None = None
+    """None for our own plain text."""
     status: int = 200
     is_robots: bool = False
     """It was the free robots.txt of a cited host."""
 
 
+class Connected(NamedTuple):
+    """A CONNECT that has been accepted."""
+
+    origin: Url
+    tunnel: OpenTunnel | None = None
+    is_plain: bool = False
+    """It leads to a model route with no TLS."""
+
+
 class Gateway:
-    def __init__(self, config: Config, policy: Policy) -> None:
-        self._config = config
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.policy = LivePolicy(config)
         self._ledger = Ledger(config.ledger)
-        self._pipeline = Pipeline(config, policy, self._ledger)
-        self.callers = Callers(config, self._ledger)
+        self._pipeline = Pipeline(config, self.policy.current, self._ledger)
+        self._calls = CallFinder(config, self._ledger)
 
     def page(self, asked: Asked, find: str) -> Served:
         """Fetch a page. With no call it is given as it came, and under one as fenced text."""
-        call = asked.call
-        if call is None or asked.client.request_fault:
-            return self._as_it_came(asked)
-        if asked.client.is_tool:
-            return self._fenced(asked, call, find)
-        if robots_url := robots.free_robots_url(asked.url or "", asked.policy, call):
-            return self._robots(asked, call, robots_url)
-        if self._config.proxy.fence:
-            return self._fenced(asked, call, find)
-        return self._as_it_came(asked)
+        request = self._identify(asked, Purpose.PAGE)
+        call = request.call
+        if call is None or asked.request_fault:
+            return self._as_it_came(request)
+        if asked.is_tool:
+            return self._fenced(request, call, find)
+        if robots_url := robots.free_robots_url(asked.url or "", request.policy, call):
+            return self._robots(request, call, robots_url)
+        if self.config.proxy.fence:
+            return self._fenced(request, call, find)
+        return self._as_it_came(request)
 
-    def open_tunnel(self, asked: Asked) -> OpenAttempt[socket.socket] | AttemptOutcome:
-        begun = _begin(asked)
-        dialled = self._pipeline.tunnel(self._request(asked, begun))
-        return _opened(begun, dialled, socket.socket.close)
+    def connect(self, asked: Asked, origin: Url) -> Connected | AttemptOutcome:
+        """Judge a CONNECT. Only a tunnel is dialled and recorded: any other refusal is raised."""
+        policy = self.policy.current
+        client = ClientFindings(is_tool=asked.is_tool)
+        if purpose_of_connect(origin, client, policy) is Purpose.TUNNEL:
+            return self._open_tunnel(asked, origin)
+        caller = self._calls.identify(asked, Purpose.CONNECT, policy)
+        admit_connect(origin, replace(client, token_fault=caller.fault), policy, caller.call)
+        return Connected(origin, is_plain=is_plain_route(origin, client, policy))
 
-    def open_model(self, asked: Asked) -> OpenAttempt[ModelServer] | AttemptOutcome:
-        begun = _begin(asked)
-        dialled = self._pipeline.model(self._request(asked, begun))
-        return _opened(begun, dialled, ModelServer.close)
+    def open_model(
+        self,
+        asked: Asked,
+        without_key: Callable[[str], str],
+        body: dict[str, Any] | None = None,
+        reserved_tokens: int = 0,
+    ) -> OpenModel | AttemptOutcome:
+        """Record a request to a model, and dial its route. A request with a fault has no `body`."""
+        facts = ProxyFacts(model=True)
+        evidence = {}
+        if body is not None:
+            facts["reserved_tokens"] = reserved_tokens
+            (recorded,) = without_credentials(body)
+            evidence["request"] = without_tokens(without_key(recorded))
+        request = self._identify(asked, Purpose.MODEL, facts, evidence)
+        dialled = self._pipeline.model(self._for_pipeline(request))
+        server = dialled.result.value
+        if isinstance(server, Exception):
+            return AttemptOutcome(request, dialled.attempt.finish(dialled.result))
+        return OpenModel(request, dialled, server, self._ledger, without_key)
 
-    def record_turn(self, attempt: OpenAttempt[Any], request: object, reply: object) -> int | None:
-        """Keep a model's turn, and give the tokens that the provider counted, if it says."""
-        record = model_record("", request, reply)
-        facts = {**record.facts, "attempt": attempt.id}
-        self._ledger.append(replace(record, call=attempt.call_id, facts=facts))
-        counts = [facts["usage"][name] for name in ("input_tokens", "output_tokens")]
-        if None in counts:
-            return None
-        return sum(max(0, count) for count in counts)
+    def token_fault(self, asked: Asked, *, is_for_model: bool) -> FetchError | None:
+        """Say why the client's token, or its lack of one, would be refused. It records nothing."""
+        purpose = Purpose.MODEL if is_for_model else Purpose.PAGE
+        return self._calls.identify(asked, purpose, self.policy.current).fault
 
-    def record(self, asked: Asked) -> OpenAttempt[None] | AttemptOutcome:
-        """Record an attempt that the pipeline does not judge. It opens no connection."""
-        begun = _begin(asked)
-        attempt = Attempt(self._ledger, begun.url)
-        return _opened(begun, DialledAttempt(attempt, attempt.begin(begun.facts)), lambda _: None)
+    def tunnel_fault(self, tunnel: OpenTunnel) -> FetchError | None:
+        """Say why an open tunnel's client could no longer open it, if that is so."""
+        asked = Asked(None, "CONNECT", tunnel.token)
+        return self._calls.identify(asked, Purpose.TUNNEL, self.policy.current).fault
+
+    def describe_call(self, token: str | None) -> bytes:
+        """Tell a token's holder of its call, in JSON. Raises `ToolRefused`."""
+        call = self._calls.describe(token, self.policy.current)
+        return json.dumps(call.model_dump()).encode()
 
     def refuse(self, asked: Asked, error: Exception) -> AttemptOutcome:
         """Record something that was turned away before it became a request."""
-        attempt = self.record(asked)
-        return attempt.end(error, {}) if isinstance(attempt, OpenAttempt) else attempt
+        request = ProxyRequest(asked, self.policy.current)
+        attempt = self.unjudged_attempt(request)
+        refusal: StepResult[None] = StepResult(error)
+        ended = attempt.finish(attempt.begin(request.facts).then(lambda _: refusal))
+        return AttemptOutcome(request, ended)
+
+    def unjudged_attempt(self, request: ProxyRequest) -> Attempt:
+        """Make an attempt that the pipeline does not see, and so cannot send."""
+        return Attempt(self._ledger, request.url)
 
     def close(self) -> None:
         self._pipeline.close()
         self._ledger.close()
 
-    def _as_it_came(self, asked: Asked) -> Served:
-        begun = _begin(asked)
-        request = self._request(asked, begun)
-        ended = self._pipeline.fetch(request, lambda admitted: admitted.download())
-        outcome = begun.outcome(ended)
+    def _identify(
+        self,
+        asked: Asked,
+        purpose: Purpose,
+        facts: ProxyFacts | None = None,
+        evidence: dict[str, str] | None = None,
+        connect: Url | None = None,
+    ) -> ProxyRequest:
+        policy = self.policy.current
+        caller = self._calls.identify(asked, purpose, policy)
+        client = ClientFindings(
+            token_fault=caller.fault,
+            connect=connect,
+            request_fault=asked.request_fault,
+            is_tool=asked.is_tool,
+        )
+        return ProxyRequest(asked, policy, caller.call, client, facts, evidence)
+
+    def _open_tunnel(self, asked: Asked, origin: Url) -> Connected | AttemptOutcome:
+        asked = replace(asked, url=str(origin))
+        request = self._identify(asked, Purpose.TUNNEL, ProxyFacts(tunnel=True), connect=origin)
+        dialled = self._pipeline.tunnel(self._for_pipeline(request))
+        sock = dialled.result.value
+        if isinstance(sock, Exception):
+            return AttemptOutcome(request, dialled.attempt.finish(dialled.result))
+        return Connected(origin, OpenTunnel(request, dialled, sock))
+
+    def _as_it_came(self, request: ProxyRequest) -> Served:
+        ended = self._pipeline.fetch(self._for_pipeline(request), lambda page: page.download())
+        outcome = AttemptOutcome(request, ended)
         page = ended.value
         if isinstance(page, FetchError):
             return Served(outcome)
-        return Served(outcome, page.body, page.content_type, outcome.facts["status"] or 200)
+        return Served(outcome, page.body, page.content_type, ended.facts["status"] or 200)
 
-    def _fenced(self, asked: Asked, context: CallContext, find: str) -> Served:
+    def _fenced(self, request: ProxyRequest, context: CallContext, find: str) -> Served:
         """Fetch as the call's own tool does."""
-        begun = _begin(asked)
-        pages = LivePages(context, asked.policy, self._pipeline, read_document, begun.facts)
-        call = Call(self._config, self._ledger, pages)
-        wanted = request_for(begun.url, without_tokens(find))
+        pages = LivePages(context, request.policy, self._pipeline, read_document, request.facts)
+        call = Call(self.config, self._ledger, pages)
+        wanted = request_for(request.url, without_tokens(find))
         ended = call.attempt(lambda: wanted, self._deadline())
+        outcome = AttemptOutcome(request, ended)
         if isinstance(ended.value, FetchError):
-            return Served(begun.outcome(ended))
-        return Served(begun.outcome(ended), ended.value.fenced.encode())
+            return Served(outcome)
+        return Served(outcome, ended.value.fenced.encode())
 
-    def _robots(self, asked: Asked, call: CallContext, url: Url) -> Served:
+    def _robots(self, request: ProxyRequest, call: CallContext, url: Url) -> Served:
         call = robots.for_robots(call, url)
-        asked = replace(asked, url=str(url), call=call, facts=ProxyFacts(robots=url.port))
-        begun = _begin(asked)
-        request = self._request(asked, begun)
-        read = partial(robots.read_once, call=call, ledger=self._ledger, deadline=request.deadline)
-        ended = self._pipeline.fetch(request, read)
+        asked = replace(request.asked, url=str(url))
+        facts = ProxyFacts(robots=url.port)
+        request = ProxyRequest(asked, request.policy, call, request.client, facts)
+        egress = self._for_pipeline(request)
+        read = partial(robots.read_once, call=call, ledger=self._ledger, deadline=egress.deadline)
+        ended = self._pipeline.fetch(egress, read)
+        outcome = AttemptOutcome(request, ended)
         if isinstance(ended.value, FetchError):
-            return Served(begun.outcome(ended), is_robots=True)
-        return Served(begun.outcome(ended), ended.value, is_robots=True)
+            return Served(outcome, is_robots=True)
+        return Served(outcome, ended.value, is_robots=True)
 
-    def _request(self, asked: Asked, begun: Begun) -> EgressRequest:
+    def _for_pipeline(self, request: ProxyRequest) -> EgressRequest:
         return EgressRequest(
-            begun.url,
-            asked.policy,
+            request.url,
+            request.policy,
             self._deadline(),
-            asked.call,
-            asked.client,
+            request.call,
+            request.client,
             # With no call, the tool has further steps for each hop, so it follows them itself.
-            follow_redirects=asked.call is not None or not asked.client.is_tool,
-            facts=begun.facts,
-            evidence=asked.evidence,
+            follow_redirects=request.call is not None or not request.client.is_tool,
+            facts=request.facts,
+            evidence=request.evidence,
         )
 
     def _deadline(self) -> Deadline:
-        return Deadline(self._config.limits.timeout_s)
-
-
-def _begin(asked: Asked) -> Begun:
-    facts = ProxyFacts(
-        via="proxy",
-        # Facts are kept for ever, so they hold no word of a client's choosing.
-        method=asked.method if asked.method in HTTPMethod.__members__ else None,
-        allowlist_hash=asked.policy.allowlist.digest,
-    )
-    url = asked.url and without_tokens(asked.url)  # Neither the ledger nor an origin gets one.
-    return Begun(url, asked.call.id if asked.call else None, facts | asked.facts)
-
-
-def _opened[T](
-    begun: Begun, dialled: DialledAttempt[T], close: Callable[[T], None]
-) -> OpenAttempt[T] | AttemptOutcome:
-    connection = dialled.result.value
-    if isinstance(connection, Exception):
-        return begun.outcome(dialled.attempt.finish(dialled.result))
-    return OpenAttempt(connection, begun, dialled, close)
+        return Deadline(self.config.limits.timeout_s)

@@ -8,6 +8,8 @@ from pathlib import Path
 from judgefetch._base.config import Config
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.tokens import harness_runtime
+from judgefetch._citations.journal import Journal
+from judgefetch._for_proxy.redaction import without_keys
 from judgefetch._for_proxy.sandboxed_records import SandboxedRecords
 from judgefetch._ledger import reading
 from judgefetch._ledger.copies import file_note, record_unread_row
@@ -18,11 +20,10 @@ from judgefetch_allowlist.reasons import FAILURES, ToolRefused
 
 class Harness:
     def __init__(self, config: Config, log_file: Path | None) -> None:
-        self.config = config
+        self._routes = config.proxy.models
         self._log_file = log_file
-        self.ledger = Ledger(config.ledger)
-        self._runtime = harness_runtime(config, self.ledger)
-        self.provenance = self._runtime.source.provenance
+        self._ledger = Ledger(config.ledger)
+        self._runtime = harness_runtime(config, self._ledger)
 
     def open_call(self, new: NewCall) -> GradingCall:
         call = GradingCall(self._runtime.open_call(new))
@@ -30,13 +31,18 @@ class Harness:
         return call
 
     def record_unread_row(self, case_id: str, subject: str | None) -> str:
-        return record_unread_row(self.ledger, case_id, subject)
+        return record_unread_row(self._ledger, case_id, subject)
+
+    def journal(self, answers: Path, command: tuple[object, ...], *, restart: bool) -> Journal:
+        """Open a run's journal. It resumes only under the same `command`, routes and policy."""
+        settings = (*command, self._routes, self._runtime.source.provenance)
+        return Journal(self._ledger, ("sandbox", answers.resolve()), settings, restart=restart)
 
     def records_of_a_run(
         self, call: GradingCall | None, is_writable: Callable[[Path], bool]
     ) -> SandboxedRecords:
         outer_call = call.id if call else None
-        return SandboxedRecords(self.ledger, is_writable, outer_call, self._note_log)
+        return SandboxedRecords(self._ledger, is_writable, outer_call, self._note_log)
 
     def note_file(self, path: Path | None, calls: list[str], *, appended: bool = False) -> None:
         """Tell the ledger which calls a file holds, so that an erasure names it.
@@ -45,12 +51,12 @@ class Harness:
         """
         note = path and file_note(path, calls, appended=appended)
         if note:
-            self.ledger.append(note)
+            self._ledger.append(note)
 
     def refusals_of(self, calls: Iterable[str]) -> list[dict[str, object]]:
         """Count, by host and reason, what the proxy or a `Fetcher` inside refused under calls."""
         counts = Counter[tuple[str | None, str]]()
-        with self.ledger.reading() as db:
+        with self._ledger.reading() as db:
             for call in calls:
                 for outcome in reading.select(db, "call = ? AND kind = 'outcome'", call):
                     is_copy = "sidecar_attempt" in outcome.facts
@@ -63,13 +69,13 @@ class Harness:
 
     def hint_of(self, attempt: str | None) -> str:
         """Say why an attempt was refused, and what would allow it."""
-        with suppress(ToolRefused), self.ledger.reading() as db:
+        with suppress(ToolRefused), self._ledger.reading() as db:
             if hint := reading.text(db, reading.find(db, attempt, "outcome"), "hint"):
-                return hint
+                return str(without_keys([hint])[0])
         return "the ledger has no more on it"
 
     def close(self) -> None:
-        self.ledger.close()
+        self._ledger.close()
 
     def _note_log(self, call: str) -> None:
         """The log has the URL of each page that a call downloads."""

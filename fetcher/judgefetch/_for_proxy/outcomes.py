@@ -1,29 +1,33 @@
-"""How a proxy's attempt ended, as a value: its log line and its reply are made from this."""
+"""How a proxy's attempt ended. Its log line and its reply are made from this."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
 from typing import Any
 
-from judgefetch._egress.pipeline import DialledAttempt, RedirectLeft
+from judgefetch._egress.pipeline import RedirectLeft
 from judgefetch._egress.proxy_status import ProxyStatus
+from judgefetch._for_proxy.redaction import without_keys
+from judgefetch._for_proxy.requests import ProxyRequest
 from judgefetch._ledger.attempt import EndedAttempt
-from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts, ProxyFacts
-from judgefetch._ledger.step_result import StepResult
-from judgefetch_allowlist.reasons import FetchError
+from judgefetch._ledger.reading import timestamp
+from judgefetch_allowlist.reasons import FetchError, outcome_of
 from judgefetch_allowlist.rules.urls import host_of
 
+_LOGGED_FACTS = ("address", "status", "bytes", "sent_bytes", "ms")
 
-@dataclass(frozen=True, slots=True)
+
 class AttemptOutcome:
-    id: str | None
-    """None if the ledger could not take the attempt."""
-    host: str | None
-    call_id: str | None
-    asked: ProxyFacts
-    facts: OutcomeFacts
-    error: FetchError | None
-    final_url: str | None
-    """The URL of the page, if there was one."""
+    def __init__(self, request: ProxyRequest, ended: EndedAttempt[Any]) -> None:
+        self.error = ended.value if isinstance(ended.value, FetchError) else None
+        self.call_id = request.call_id
+        self.facts = ended.facts
+        self._id = ended.id
+        self._request = request
+        self._final_url = None if self.error else ended.evidence.get("final_url")
+
+    @property
+    def is_relayed(self) -> bool:
+        """Whether it was for a tunnel or a model, and not for a page."""
+        return "tunnel" in self._request.facts or "model" in self._request.facts
 
     @property
     def location(self) -> str | None:
@@ -34,7 +38,7 @@ class AttemptOutcome:
     def proxy_status(self) -> ProxyStatus:
         return ProxyStatus(
             reason=self.error.reason if self.error else None,
-            attempt=self.id,
+            attempt=self._id,
             address=self.facts.get("address"),
             status=self.facts.get("status"),
             status_is_cause=self.error is not None and self.error.status is not None,
@@ -42,47 +46,30 @@ class AttemptOutcome:
             retried=self.facts.get("retried", False),
         )
 
-
-@dataclass(frozen=True, slots=True)
-class Begun:
-    """What is known of an attempt before it is recorded."""
-
-    url: str | None
-    call_id: str | None
-    facts: ProxyFacts
-
-    def outcome(self, ended: EndedAttempt[Any]) -> AttemptOutcome:
-        error = ended.value if isinstance(ended.value, FetchError) else None
-        return AttemptOutcome(
-            id=ended.id,
-            host=host_of(self.url) if self.url and ended.id else None,
-            call_id=self.call_id,
-            asked=self.facts,
-            facts=ended.facts,
-            error=error,
-            final_url=None if error else ended.evidence.get("final_url"),
-        )
-
-
-class OpenAttempt[T]:
-    """An attempt that is in the ledger and lasts until `end`, with its connection."""
-
-    def __init__(
-        self, connection: T, begun: Begun, dialled: DialledAttempt[T], close: Callable[[T], None]
-    ) -> None:
-        self.connection = connection
-        self.id = dialled.attempt.id
-        self.call_id = begun.call_id
-        self.address = dialled.result.facts.get("address")
-        self._begun = begun
-        self._dialled = dialled
-        self._close = close
-
-    def end(
-        self, error: Exception | None, facts: OutcomeFacts, evidence: OutcomeEvidence | None = None
-    ) -> AttemptOutcome:
-        """Close the connection and record the outcome, or else give `audit_failed`."""
-        self._close(self.connection)
-        attempt, opened = self._dialled
-        last: StepResult[None] = StepResult(error, facts, evidence or {})
-        return self._begun.outcome(attempt.finish(opened.then(lambda _: last)))
+    def log_line(self) -> dict[str, object]:
+        """Give what may be logged: no key, no query, and of a URL that gave no page its host."""
+        request = self._request
+        reason = self.error.reason if self.error else None
+        host = host_of(request.url) if request.url and self._id else None
+        url = self._final_url and self._final_url.partition("?")[0]
+        host, url = without_keys([host, url], request.asked.headers)
+        line: dict[str, object] = {
+            "time": timestamp(time.time()),
+            "id": self._id,
+            "method": request.facts["method"],
+            "host": host,
+            "url": url,
+            "outcome": outcome_of(reason),
+            "reason": reason,
+            "tunnel": "tunnel" in request.facts,
+            "model": "model" in request.facts,
+            "call_id": self.call_id,
+            **{name: self.facts.get(name) for name in _LOGGED_FACTS},
+            "flags": self.facts.get("flags", ()),
+        }
+        if "observed" in request.facts:
+            line["observed"] = True
+            line["would_refuse"] = request.facts["would_refuse"]
+        if self.location is not None:
+            line["left_to_tool"] = True
+        return line

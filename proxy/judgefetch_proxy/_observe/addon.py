@@ -15,7 +15,7 @@ from mitmproxy.proxy.layer import NextLayer
 from mitmproxy.proxy.layers import ClientTLSLayer
 from mitmproxy.tls import TlsData
 
-from judgefetch._for_proxy import ObservingDialler, ProxyStatus, in_thread, warn, without_tokens
+from judgefetch._for_proxy import Observer, ProxyStatus, in_thread, warn
 from judgefetch_allowlist.reasons import FetchError, FetchFailed, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import parse_url
 from judgefetch_proxy._authority import Authority
@@ -23,8 +23,8 @@ from judgefetch_proxy._messages import ClientRequest, ProxyReply
 from judgefetch_proxy._observe.layers import http_layer
 from judgefetch_proxy._observe.recording import Recorder
 from judgefetch_proxy._observe.session import Link, ObservedSession
+from judgefetch_proxy._responder import Responder
 from judgefetch_proxy._rules import parse_authority, require_plain_read, tls_name
-from judgefetch_proxy._service import Service
 
 type _Hook[T] = Callable[[EgressLogger, T, ObservedSession], Awaitable[None]]
 
@@ -52,12 +52,13 @@ def _guarded[T: (HTTPFlow, NextLayer, TlsData)](
 
 
 class EgressLogger:
-    def __init__(self, service: Service, authority: Authority) -> None:
+    def __init__(self, responder: Responder, authority: Authority) -> None:
         self.sessions: dict[Client, ObservedSession] = {}
-        self._own_page = service.monitor.page
+        self._own_page = responder.monitor.page
         self._authority = authority
-        self._dialler = ObservingDialler(service.config, service.policy.current)
-        self._recorder = Recorder(service)
+        self._observer = Observer(responder.gateway)
+        self._dialler = self._observer.dialler
+        self._recorder = Recorder(self._observer, responder)
 
     @_guarded
     async def http_connect(self, flow: HTTPFlow, session: ObservedSession) -> None:
@@ -73,14 +74,16 @@ class EgressLogger:
         if session.origin:
             received = following.data_client()  # type: ignore[no-untyped-call]
             try:
-                if (name := tls_name(received, session.origin)) is None:
+                name = tls_name(received, session.origin)
+                if name is None:
                     return  # mitmproxy asks again when more has arrived.
                 session.handshake_fault = None if name == session.origin else Reason.HOST_MISMATCH
             except ToolRefused as refusal:
                 session.handshake_fault = refusal.reason
             session.is_tls = session.handshake_fault != Reason.PROTOCOL_NOT_ALLOWED
         if session.is_tls:
-            following.layer = tls = ClientTLSLayer(context)
+            tls = ClientTLSLayer(context)
+            following.layer = tls
             tls.child_layer = http_layer(context, session, self._own_page)
         else:
             following.layer = http_layer(context, session, self._own_page)
@@ -108,8 +111,9 @@ class EgressLogger:
         if session.token is not None:
             head = replace(head, token=session.token)
         begin = partial(self._recorder.begin, url, head, session.origin, session.handshake_fault)
-        observation = session.observation = await in_thread(begin)
-        _require_no_token(head, request.headers)
+        observation = await in_thread(begin)
+        session.observation = observation
+        self._observer.require_no_token([head.target, *request.headers.get_all("referer")])
         _keep_to_http(head, request.headers)
 
         origin = session.origin or parse_url(url)._replace(port=request.port, path="/", query="")
@@ -178,13 +182,6 @@ class EgressLogger:
 def cut_short() -> FetchFailed:
     # mitmproxy's own message may quote a header.
     return FetchFailed(Reason.HTTP_ERROR, "the client or the server left, or broke HTTP's rules")
-
-
-def _require_no_token(head: ClientRequest, headers: Headers) -> None:
-    """A URL is forwarded as it was written, and whoever saw a token in it could spend the call."""
-    for url in (head.target, *headers.get_all("referer")):
-        if without_tokens(url) != url:
-            raise ToolRefused(Reason.CONTEXT_LEAK, "the URL holds a call's token")
 
 
 def _keep_to_http(head: ClientRequest, headers: Headers) -> None:

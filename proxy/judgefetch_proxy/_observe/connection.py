@@ -18,8 +18,8 @@ from judgefetch_proxy._authority import Authority
 from judgefetch_proxy._connection import ClientConnection
 from judgefetch_proxy._observe.addon import EgressLogger, cut_short
 from judgefetch_proxy._observe.session import ObservedSession
+from judgefetch_proxy._responder import Responder
 from judgefetch_proxy._server import serve_with
-from judgefetch_proxy._service import Service
 
 _NOTICE = (
     "WARNING: NOT ENFORCING. With --observe, any HTTP request to a public address is forwarded, "
@@ -28,10 +28,10 @@ _NOTICE = (
 _MAX_REPLY_HEAD_BYTES = 1 << 20
 
 
-def observe(service: Service, authority: Authority) -> None:
+def observe(responder: Responder, authority: Authority) -> None:
     """As `serve`, for the logger."""
-    logger = EgressLogger(service, authority)
-    serve_with(service, authority, partial(_ObservedConnection, logger), _NOTICE)
+    logger = EgressLogger(responder, authority)
+    serve_with(responder, authority, partial(_ObservedConnection, logger), _NOTICE)
 
 
 @cache
@@ -50,10 +50,10 @@ class _ObservedConnection(ClientConnection):
         logger: EgressLogger,
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
-        service: Service,
+        responder: Responder,
         authority: Authority,
     ) -> None:
-        super().__init__(reader, writer, service, authority)
+        super().__init__(reader, writer, responder, authority)
         self._logger = logger
         self._master = _master(logger)
         self._session = ObservedSession(self.cut)
@@ -63,7 +63,8 @@ class _ObservedConnection(ClientConnection):
         self.layer = NextLayer(Context(self.client, self._master.options))
 
     async def serve(self) -> None:
-        session = self._logger.sessions[self.client] = self._session
+        session = self._session
+        self._logger.sessions[self.client] = session
         try:
             await super().serve()
         finally:
@@ -80,7 +81,7 @@ class _ObservedConnection(ClientConnection):
     @property
     def is_overdue(self) -> bool:
         """A model may be silent for minutes, so a request under way has a tunnel's patience."""
-        settings = self.service.config.proxy
+        settings = self.responder.settings
         limit_s = settings.tunnel_idle_s if self._session.observation else settings.idle_s
         return not self._hooks_running and time.monotonic() > self._moved_at + limit_s
 
@@ -109,7 +110,8 @@ class _ObservedConnection(ClientConnection):
         await self.handle_connection(server)
 
     async def server_event(self, event: events.Event) -> None:
-        if isinstance(event, events.DataReceived) and (observation := self._session.observation):
+        observation = self._session.observation
+        if observation and isinstance(event, events.DataReceived):
             self._moved_at = time.monotonic()
             if event.connection is not self.client and not observation.is_answered:
                 self._reply_head_bytes += len(event.data)

@@ -27,7 +27,6 @@ from judgefetch_proxy._messages import (
 )
 from judgefetch_proxy._observe.session import ObservedSession
 
-type Steps = CommandGenerator[None]
 type OwnPage = Callable[[ClientRequest], ProxyReply | None]
 
 
@@ -57,7 +56,7 @@ class _StrictHttp1(Http1Server):
         self._reader = RequestReader()
         self._held = bytearray()
 
-    def read_headers(self, event: events.ConnectionEvent) -> Steps:
+    def read_headers(self, event: events.ConnectionEvent) -> CommandGenerator[None]:
         """Holds the bytes back from mitmproxy until they are a whole head that both of us read."""
         session = self._session
         session.head = None
@@ -84,14 +83,14 @@ class _StrictHttp1(Http1Server):
             return (yield from self._discard(event))
         yield from super().read_headers(event)
 
-    def send(self, event: HttpEvent) -> Steps:
+    def send(self, event: HttpEvent) -> CommandGenerator[None]:
         reply = self._session.last_reply
         if not isinstance(event, ResponseProtocolError):
             yield from super().send(event)
         elif self.state != self._discard:
             yield from self._send_last(None if self.response else reply)
 
-    def _handle_event(self, event: events.Event) -> Steps:
+    def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
         yield from super()._handle_event(event)
         if len(self.buf) > 2 * MAX_HEAD_BYTES:  # An endless chunk line, or requests sent ahead.
             self._session.cut()
@@ -108,7 +107,7 @@ class _StrictHttp1(Http1Server):
         if http.validate_request(self._mode, request, validate_inbound_headers=True):
             raise not_http()
 
-    def _send_last(self, reply: ProxyReply | None) -> Steps:
+    def _send_last(self, reply: ProxyReply | None) -> CommandGenerator[None]:
         """Closing at once would reset a client that is still uploading, before it read why."""
         self.state = self._discard
         self._take_buffer()
@@ -120,7 +119,7 @@ class _StrictHttp1(Http1Server):
         if self._session.origin is None:  # Inside a CONNECT, mitmproxy has no half-close.
             yield commands.CloseTcpConnection(self.conn, half_close=True)
 
-    def _discard(self, event: events.Event) -> Steps:
+    def _discard(self, event: events.Event) -> CommandGenerator[None]:
         self._take_buffer()
         if isinstance(event, events.ConnectionClosed):
             yield commands.CloseConnection(self.conn)

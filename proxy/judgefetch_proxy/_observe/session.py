@@ -7,10 +7,10 @@ from uuid import uuid4
 
 from mitmproxy.connection import Server
 
+from judgefetch._for_proxy import Observation
 from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.rules.urls import Url, host_of, parse_url
 from judgefetch_proxy._messages import ClientRequest, ProxyReply
-from judgefetch_proxy._observe.recording import Observation
 
 
 @dataclass

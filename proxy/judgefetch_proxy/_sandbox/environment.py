@@ -5,14 +5,8 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from judgefetch._for_proxy import ModelRoute
-from judgefetch._for_proxy.sandbox import (
-    CALL_TOKEN_VARIABLE,
-    CALL_USER,
-    RECORDER_VARIABLE,
-    Location,
-    is_credential,
-)
+from judgefetch._for_proxy import ModelRoute, proxy_status
+from judgefetch._for_proxy.sandbox import CALL_TOKEN_VARIABLE, RECORDER_VARIABLE
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_proxy._environment import client_variables
 from judgefetch_proxy._models.keys import SHORTEST_SECRET, read_key
@@ -41,8 +35,9 @@ def standard_variables(mounts: Mounts) -> dict[str, str]:
 
 
 def call_variables(token: str, instructions: str) -> dict[str, str]:
+    proxy_url = f"http://{proxy_status.CALL_USER}:{token}@127.0.0.1:{PROXY_PORT}"
     return {
-        **client_variables(f"http://{CALL_USER}:{token}@127.0.0.1:{PROXY_PORT}", CA_BUNDLE),
+        **client_variables(proxy_url, CA_BUNDLE),
         CALL_TOKEN_VARIABLE: token,
         "JUDGEFETCH_INSTRUCTIONS": instructions.strip(),
     }
@@ -60,17 +55,17 @@ def model_variables(routes: Sequence[ModelRoute]) -> dict[str, str]:
 
 
 def require_no_key(variables: Mapping[str, str], routes: Sequence[ModelRoute]) -> None:
-    keys = [key for route in routes if len(key := read_key(route) or "") >= SHORTEST_SECRET]
+    given = [read_key(route) or "" for route in routes]
+    keys = [key for key in given if len(key) >= SHORTEST_SECRET]
     for name, value in variables.items():
         if any(key in value for key in keys):
             fix = "leave it out, since the proxy adds the key"
             raise InputError(f"--env {name}: it holds the key of one of proxy.models; {fix}")
 
 
-def require_no_password(variables: Mapping[str, str], ledger: Location) -> None:
-    passwords = set() if isinstance(ledger, Path) else ledger.passwords()
+def require_no_password(variables: Mapping[str, str], passwords: Iterable[str]) -> None:
     # A short one could be part of any value, so it is looked for only as a URL has it.
-    signs = [each if len(each) >= SHORTEST_SECRET else f":{each}@" for each in passwords]
+    signs = [word if len(word) >= SHORTEST_SECRET else f":{word}@" for word in passwords]
     for name, value in variables.items():
         if any(sign in value for sign in signs):
             raise InputError(f"--env {name}: it holds the ledger's password; leave it out")
@@ -86,8 +81,6 @@ def named_variables(options: Iterable[str]) -> dict[str, str]:
         if not equals and name not in os.environ:
             raise InputError(f"--env {name}: it is not set; export it, or write {name}=VALUE")
         variables[name] = value if equals else os.environ[name]
-        if is_credential(name, variables[name]):
-            raise InputError(f"--env {name}: a command gets no way into the ledger; leave it out")
     return variables
 
 

@@ -11,8 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from judgefetch._for_proxy import Config
-from judgefetch._for_proxy.sandbox import as_toml, key_file_variables, whole
+from judgefetch._for_proxy.sandbox import SandboxConfig
 from judgefetch_allowlist.reasons import InputError
 
 _READY = re.compile(r"judgefetch: proxy listening on http://127\.0\.0\.1:(\d+)")
@@ -39,25 +38,27 @@ class OwnProxy(NamedTuple):
 
 @contextmanager
 def own_proxy(
-    config: Config, folder: Path, imports: list[Path], watch: Callable[[Iterable[str]], None]
+    loaded: SandboxConfig, folder: Path, imports: list[Path], watch: Callable[[Iterable[str]], None]
 ) -> Iterator[OwnProxy]:
-    """`folder` is private to this run. `watch` reads the proxy's JSON lines, on a thread."""
-    ca_dir, ca_out = folder / "ca", folder / "proxy.pem"
+    """Run the proxy in `folder`, which is private. `watch` reads its JSON lines, on a thread."""
+    config = loaded.config
+    ca_dir = folder / "ca"
+    ca_out = folder / "proxy.pem"
     command: list[str | Path] = [Path(sys.executable).resolve(), "-I", "-S", "-c", _BOOT]
-    command += [
-        os.pathsep.join(map(str, imports)),
-        "proxy",
-        "--config",
-        _copy_config(config, folder),
-    ]
+    command.append(os.pathsep.join(map(str, imports)))
+    command += ["proxy", "--config", loaded.copy_for_proxy(folder)]
     command += ["--listen", "127.0.0.1:0", "--ca-dir", ca_dir, "--ca-out", ca_out]
     keys = {route.key_env for route in config.proxy.models}
     ours = ("JUDGEFETCH_", "PYTHON")
-    inherited = {k: v for k, v in os.environ.items() if k in keys or not k.startswith(ours)}
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name in keys or not name.startswith(ours)
+    }
     process = subprocess.Popen(
         command,
         cwd=folder,
-        env=inherited | key_file_variables(),
+        env=inherited | loaded.variables_for_proxy(),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -80,22 +81,6 @@ def own_proxy(
             process.kill()
             process.wait()
         watcher.join(_EXIT_S)
-
-
-def _copy_config(config: Config, folder: Path) -> Path:
-    """Copies the config and its files, since the proxy reloads an allowlist that is edited."""
-    settings = config.model_dump(mode="json", exclude_none=True)
-    settings["ledger"] = whole(config.ledger)
-    settings["network"]["sidecar"] = None
-    # The proxy is stopped after the command has ended, so it need not wait for open tunnels.
-    settings["proxy"]["drain_s"] = 0.1
-    if isinstance(config.allowlist, Path):
-        settings["allowlist"] = str(shutil.copyfile(config.allowlist, folder / "allowlist.txt"))
-    if ca_file := config.network.ca_file:
-        settings["network"]["ca_file"] = str(shutil.copyfile(ca_file, folder / "trusted.pem"))
-    path = folder / "proxy.toml"
-    path.write_text(as_toml(settings), encoding="utf-8")
-    return path
 
 
 def _port_when_ready(stderr: IO[str]) -> int:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import IO
 
 from judgefetch._for_proxy.sandbox import Harness
-from judgefetch_proxy._redaction import without_keys
 
 _MAX_COUNTED = 1000
 _MAX_SHOWN = 10
@@ -35,8 +34,9 @@ class Refusals:
         yield f"the proxy refused {self._total:,} of the command's requests:"
         shown = self._counts.most_common(_MAX_SHOWN)
         for (host, reason), count in shown:
-            (hint,) = without_keys([harness.hint_of(self._first[host, reason])])
-            yield f"  {count:,} {reason}{f' for {host}' if host else ''}: {hint}"
+            hint = harness.hint_of(self._first[host, reason])
+            where = f" for {host}" if host else ""
+            yield f"  {count:,} {reason}{where}: {hint}"
         if others := self._total - sum(count for _, count in shown):
             yield f"  and {others:,} more; `judgefetch log` lists them all"
 

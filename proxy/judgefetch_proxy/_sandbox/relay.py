@@ -6,8 +6,7 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 
-from judgefetch._for_proxy import ModelRoute
-from judgefetch._for_proxy.sandbox import CALL_USER, named_address
+from judgefetch._for_proxy import ModelRoute, proxy_status
 from judgefetch_proxy._sandbox.environment import PROXY_PORT
 
 # Each takes two descriptors, and the usual limit is 1,024. Further clients wait to be accepted.
@@ -21,11 +20,12 @@ type Entrances = dict[str, bytes]
 
 def entrances(routes: Sequence[ModelRoute], token: str | None) -> Entrances:
     """The proxy's port, and each local model's, since many clients use no proxy for loopback."""
-    secret = base64.b64encode(f"{CALL_USER}:{token}".encode()).decode()
+    secret = base64.b64encode(f"{proxy_status.CALL_USER}:{token}".encode()).decode()
     login = f"Proxy-Authorization: Basic {secret}\r\n" if token else ""
     found = {f"127.0.0.1:{PROXY_PORT}": b""}
-    for origin in (route.origin for route in routes):
-        address = named_address(origin)
+    for route in routes:
+        origin = route.origin
+        address = route.address
         is_local = address is not None and address.is_loopback and address.version == 4
         if is_local and origin.port >= _FIRST_UNPRIVILEGED_PORT:
             connect = f"CONNECT {origin.authority} HTTP/1.1\r\n{login}\r\n"
@@ -35,7 +35,8 @@ def entrances(routes: Sequence[ModelRoute], token: str | None) -> Entrances:
 
 async def relay(listeners: Sequence[socket.socket], ports: Entrances, proxy_port: int) -> None:
     """Runs until cancelled."""
-    loop, slots = asyncio.get_running_loop(), asyncio.Semaphore(_MAX_CONNECTIONS)
+    loop = asyncio.get_running_loop()
+    slots = asyncio.Semaphore(_MAX_CONNECTIONS)
 
     async def accept(listener: socket.socket, connect: bytes) -> None:
         listener.setblocking(False)
@@ -65,9 +66,13 @@ async def _relay_one(client: socket.socket, port: int, connect: bytes) -> None:
 
 async def _connect_for(client: socket.socket, proxy: socket.socket, connect: bytes) -> None:
     """The client sent no CONNECT, so it sees the reply only if that is a refusal."""
-    loop, reply = asyncio.get_running_loop(), b""
+    loop = asyncio.get_running_loop()
+    reply = b""
     await loop.sock_sendall(proxy, connect)
-    while b"\r\n\r\n" not in reply and (chunk := await loop.sock_recv(proxy, _CHUNK)):
+    while b"\r\n\r\n" not in reply:
+        chunk = await loop.sock_recv(proxy, _CHUNK)
+        if not chunk:
+            break
         reply += chunk
     if not reply.startswith(b"HTTP/1.1 200 "):
         await loop.sock_sendall(client, reply)

@@ -12,24 +12,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 from judgefetch import GradingCall
-from judgefetch._for_proxy import Exit, in_thread, require_apart, warn
-from judgefetch._for_proxy.sandbox import (
-    Answer,
-    AnswerFile,
-    BadRow,
-    Journal,
-    NewCall,
-    WebPage,
-    claims_of,
-    digest,
-    own_files,
-    writing_to,
-)
+from judgefetch._for_proxy import Exit, in_thread, warn
+from judgefetch._for_proxy.sandbox import Journal, NewCall, Row, RowFile, writing_to
 from judgefetch_allowlist.reasons import ToolRefused
-from judgefetch_allowlist.rules.citations import find_urls
 from judgefetch_proxy._sandbox.bubblewrap import CannotIsolate
 from judgefetch_proxy._sandbox.run import Sandbox, SandboxOptions, open_sandbox
 from judgefetch_proxy._sandbox.streams import Streams, drained
@@ -60,19 +48,17 @@ class RowOptions:
 
 
 def run_rows(options: SandboxOptions, rows: RowOptions) -> Exit:
-    config = options.config(under_call=True)
-    answers = AnswerFile(rows.answers, rows.named_fields)
-    config_file = str(options.config_file) if options.config_file else None
-    inputs = [rows.answers, *own_files(config_file, config), *_scripts(options)]
-    require_apart({"-o": rows.output, "--log": options.log_file}, inputs)
+    loaded = options.load_config(under_call=True)
+    answers = RowFile(rows.answers, rows.named_fields, rows.subject, rows.protect, rows.max_fetches)
+    outputs = {"-o": rows.output, "--log": options.log_file}
+    loaded.require_apart(outputs, [rows.answers, *_scripts(options)])
     if rows.output:
         rows.output.parent.mkdir(parents=True, exist_ok=True)
         rows.output.touch()  # Only a file that exists can be hidden.
     private = [path for path in (rows.answers, rows.output) if path and path.is_file()]
     private += _histories(rows.answers, options)
-    with open_sandbox(options, config, private) as sandbox, ExitStack() as stack:
-        job = "sandbox", rows.answers.resolve()
-        journal = Journal(sandbox.harness.ledger, job, _settings(sandbox), restart=rows.restart)
+    with open_sandbox(options, loaded, private) as sandbox, ExitStack() as stack:
+        journal = sandbox.harness.journal(rows.answers, _judge(options), restart=rows.restart)
         if journal.resumed:
             warn("resuming: only rows that did not exit 0 are run again; --restart begins afresh")
         if journal.has_lost_rows():
@@ -85,7 +71,7 @@ def run_rows(options: SandboxOptions, rows: RowOptions) -> Exit:
         batch = _Batch(sandbox, rows, journal, output)
         is_finished = False
         try:
-            asyncio.run(batch.run(answers.with_rows()))
+            asyncio.run(batch.run(answers))
             is_finished = not batch.endings["failed"]
         except IsolationLost as lost:
             warn(str(lost))
@@ -119,12 +105,10 @@ def _scripts(options: SandboxOptions) -> list[Path]:
     return scripts
 
 
-def _settings(sandbox: Sandbox) -> object:
-    """A run resumes only if these are the same, so that one file holds one judge's results."""
-    options = sandbox.options
+def _judge(options: SandboxOptions) -> tuple[object, ...]:
+    """Describe the command, so that a resumed run does not mix two judges' results in one file."""
     scripts = [hashlib.sha256(path.read_bytes()).hexdigest() for path in _scripts(options)]
-    routes = sandbox.harness.config.proxy.models
-    return options.command, scripts, options.variables, routes, sandbox.harness.provenance
+    return options.command, scripts, options.variables
 
 
 class _Output:
@@ -149,13 +133,6 @@ class _Output:
         return self._kept.decode(errors="replace")
 
 
-class _Row(NamedTuple):
-    content: bytes
-    new_call: NewCall
-    id: str | int
-    key: str
-
-
 class _Batch:
     def __init__(
         self, sandbox: Sandbox, options: RowOptions, journal: Journal, output: TextIO
@@ -168,13 +145,13 @@ class _Batch:
         self._calls_noted: list[str] = []
         self.endings = Counter[str]()
 
-    async def run(self, rows: Iterable[tuple[object, Answer | BadRow]]) -> None:
+    async def run(self, rows: Iterable[Row]) -> None:
         waiting = deque[asyncio.Task[RowResult]]()
         if this_task := asyncio.current_task():
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, this_task.cancel)
         try:
-            for number, (content, answer) in enumerate(rows):
-                waiting.append(asyncio.create_task(self._result_of(number, content, answer)))
+            for row in rows:
+                waiting.append(asyncio.create_task(self._result_of(row)))
                 if len(waiting) >= self._options.jobs * _ROWS_AHEAD_PER_JOB:
                     self._write(await waiting.popleft())
             while waiting:
@@ -196,64 +173,39 @@ class _Batch:
         with suppress(ToolRefused):  # They stand, if the ledger has failed.
             self._sandbox.harness.note_file(self._options.output, self._calls_noted)
 
-    async def _result_of(self, number: int, content: object, answer: Answer | BadRow) -> RowResult:
+    async def _result_of(self, row: Row) -> RowResult:
         harness = self._sandbox.harness
-        if isinstance(answer, BadRow):
-            result = _result(answer.id, error=answer.error)
-            subject = self._subject_of(answer)
-            call = await in_thread(partial(harness.record_unread_row, str(answer.id), subject))
+        if row.new_call is None:
+            result = _result(row.id, error=row.error)
+            call = await in_thread(partial(harness.record_unread_row, str(row.id), row.subject))
         else:
-            result = await self._kept_or_run(number, content, answer)
+            async with self._slots:
+                result = self._journal.findings(row.key()) or await self._run(row, row.new_call)
             call = result["call_id"]
         self._calls_noted.append(call)
         await in_thread(partial(harness.note_file, self._options.output, [call], appended=True))
         return result
 
-    async def _kept_or_run(self, number: int, content: object, answer: Answer) -> RowResult:
-        async with self._slots:
-            new_call = self._new_call(answer)
-            encoded = json.dumps(content, default=str).encode()
-            row = _Row(encoded, new_call, answer.id, digest(number, content, new_call))
-            kept: RowResult | None = self._journal.findings(row.key)
-            return kept or await self._run(row)
-
-    def _new_call(self, answer: Answer) -> NewCall:
-        refs = [ref for claim in claims_of(answer) for ref in claim.sources]
-        cited = [ref.url for ref in refs if isinstance(ref, WebPage)]
-        return NewCall(
-            answer=answer.text,
-            citations=tuple(dict.fromkeys([*cited, *find_urls(answer.text)])),
-            protect=(*answer.protected, *self._options.protect),
-            case_id=str(answer.id),
-            subject=self._subject_of(answer),
-            max_fetches=self._options.max_fetches,
-        )
-
-    def _subject_of(self, row: Answer | BadRow) -> str | None:
-        # A field that only happens to be called `subject` must not hide rows from an erasure.
-        if "subject" in self._options.named_fields:
-            return row.subject or self._options.subject
-        return self._options.subject or row.subject
-
-    async def _run(self, row: _Row) -> RowResult:
-        """The ledger is used from threads, so that a slow commit stalls no other row's traffic."""
-        call = await in_thread(partial(self._sandbox.harness.open_call, row.new_call))
+    async def _run(self, row: Row, new_call: NewCall) -> RowResult:
+        """Run a row under a new call. Commits are made on threads, so they stall no other row."""
+        call = await in_thread(partial(self._sandbox.harness.open_call, new_call))
         try:
             result = await self._run_under(call, row)
         finally:
             await in_thread(call.close)
         if result["exit"] == 0:
-            await in_thread(partial(self._journal.keep_findings, row.key, call.id, result))
+            await in_thread(partial(self._journal.keep_findings, row.key(), call.id, result))
         return result
 
-    async def _run_under(self, call: GradingCall, row: _Row) -> RowResult:
+    async def _run_under(self, call: GradingCall, row: Row) -> RowResult:
         stdout = _Output(_MAX_STDOUT_BYTES, keeps_end=False)
         stderr = _Output(_MAX_STDERR_BYTES, keeps_end=True)
         with ExitStack() as stack:
             streams = Streams(DEVNULL, drained(stack, stdout.take), drained(stack, stderr.take))
             launch = await in_thread(partial(self._sandbox.launch, streams, call))
             variables = {**launch.variables, _ROW_VARIABLE: str(_ROW_FILE)}
-            launch = replace(launch, variables=variables, files={_ROW_FILE: row.content})
+            content = json.dumps(row.content, default=str).encode()
+            launch = replace(launch, variables=variables, files={_ROW_FILE: content})
             try:
                 status, error = await self._sandbox.supervisor.run(launch)
             except CannotIsolate:

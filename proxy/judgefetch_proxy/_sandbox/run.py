@@ -9,22 +9,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from judgefetch import GradingCall
-from judgefetch._for_proxy import (
-    Config,
-    Exit,
-    ledger_files,
-    load_config,
-    load_policy,
-    tls_context,
-    warn,
-)
-from judgefetch._for_proxy.sandbox import Harness, NewCall, as_toml, keeping_files, web_settings
+from judgefetch._for_proxy import Exit, ModelRoute, warn
+from judgefetch._for_proxy.sandbox import Harness, NewCall, SandboxConfig
 from judgefetch_allowlist.reasons import InputError, ToolRefused
 from judgefetch_proxy._environment import ca_bundle
-from judgefetch_proxy._proxy_command import default_ca_dir
 from judgefetch_proxy._sandbox.bubblewrap import find_bubblewrap
 from judgefetch_proxy._sandbox.environment import (
     CA_BUNDLE,
@@ -55,8 +45,7 @@ class SandboxOptions:
     """What the command line says of every run of the command."""
 
     command: Sequence[str]
-    config_file: Path | None
-    """None if --web stands in for a config."""
+    named_config: str | None
     web: bool
     paths: RequestedPaths
     variables: Mapping[str, str]
@@ -64,12 +53,8 @@ class SandboxOptions:
     timeout_s: float
     log_file: Path | None
 
-    def config(self, *, under_call: bool) -> Config:
-        settings = web_settings() if self.web else {}
-        if not under_call and load_config(self.config_file, settings).proxy.require_call:
-            raise InputError(f"{self.config_file}: proxy.require_call is on, so give --answer FILE")
-        # This run's proxy has no other client, so what the ledger has seen does not bear on it.
-        return load_config(self.config_file, {**settings, "require_call": under_call})
+    def load_config(self, *, under_call: bool) -> SandboxConfig:
+        return SandboxConfig.load(self.named_config, web=self.web, under_call=under_call)
 
 
 @dataclass(frozen=True)
@@ -79,6 +64,7 @@ class Sandbox:
     options: SandboxOptions
     supervisor: Supervisor
     harness: Harness
+    routes: Sequence[ModelRoute]
     variables: Mapping[str, str] = field(repr=False)
 
     def launch(self, streams: Streams, call: GradingCall | None) -> Launch:
@@ -92,7 +78,7 @@ class Sandbox:
             self.options.command,
             {**variables, **self.options.variables},
             streams,
-            entrances(self.harness.config.proxy.models, token),
+            entrances(self.routes, token),
             self.harness.records_of_a_run(call, self._is_writable),
             timeout_s=self.options.timeout_s,
         )
@@ -103,8 +89,8 @@ class Sandbox:
 
 def run_once(options: SandboxOptions, new_call: NewCall | None) -> int:
     """Run the command on the caller's own streams and signals, and return its status."""
-    config = options.config(under_call=new_call is not None)
-    with open_sandbox(options, config) as sandbox, ExitStack() as stack:
+    loaded = options.load_config(under_call=new_call is not None)
+    with open_sandbox(options, loaded) as sandbox, ExitStack() as stack:
         call = stack.enter_context(sandbox.harness.open_call(new_call)) if new_call else None
         launch = replace(sandbox.launch(callers_streams(stack), call), takes_signals=True)
         try:
@@ -119,43 +105,41 @@ def run_once(options: SandboxOptions, new_call: NewCall | None) -> int:
 
 @contextmanager
 def open_sandbox(
-    options: SandboxOptions, config: Config, private: Sequence[Path] = ()
+    options: SandboxOptions, loaded: SandboxConfig, private: Sequence[Path] = ()
 ) -> Iterator[Sandbox]:
     """Start the proxy and plan the mounts. No option can share the `private` files."""
+    config = loaded.config
+    loaded.require_no_ledger_variable(options.variables)
     bwrap = find_bubblewrap()
     check_requested_paths(options.paths)
     require_no_key(options.variables, config.proxy.models)
-    require_no_password(options.variables, config.ledger)
-    # These two name the user's own file if it is broken. The proxy would name its copy.
-    load_policy(config)
-    tls_context(config.network.ca_file)
-    named = (options.config_file, config.allowlist, config.network.ca_file)
-    policy_files = [path for path in named if isinstance(path, Path)]
-    ca_dir = default_ca_dir(config, options.config_file or Path.cwd() / "judgefetch.toml")
-    secrets = [*ledger_files(config.ledger), ca_dir, *private]
+    require_no_password(options.variables, loaded.ledger_passwords)
+    loaded.require_valid_files()
+    secrets = [*loaded.ledger_files, loaded.ca_dir, *private]
     if options.log_file:
         secrets.append(options.log_file)
     paths = replace(options.paths, hidden=[*options.paths.hidden, *output_files()])
-    view = build_view(paths, policy_files, secrets)
+    view = build_view(paths, loaded.policy_files, secrets)
     imports = _narrow_imports(view.mounts)
     _allow_many_descriptors()
     refusals = Refusals()
     with ExitStack() as stack:
-        stack.enter_context(_existing_secrets(config, ca_dir, view.mounts))
+        stack.enter_context(_existing_secrets(loaded, view.mounts))
         harness = stack.enter_context(closing(Harness(config, options.log_file)))
         log = stack.enter_context((options.log_file or Path(os.devnull)).open("ab", buffering=0))
         if options.log_file and not options.log_file.stat().st_size:
             harness.note_file(options.log_file, [])
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judgefetch-")))
         watch = partial(refusals.watch, log=log)
-        proxy = stack.enter_context(own_proxy(config, folder, imports, watch))
-        _add_generated_files(view.mounts, folder, config, options.config_file, proxy.certificate)
+        proxy = stack.enter_context(own_proxy(loaded, folder, imports, watch))
+        _add_generated_files(view.mounts, folder, loaded, proxy.certificate)
         protected = ProtectedFiles(view.mounts.guarded, stack)
         warn(_start_up_line(options, view))
         yield Sandbox(
             options,
             Supervisor(bwrap, view.mounts, protected, proxy, options.limits),
             harness,
+            config.proxy.models,
             standard_variables(view.mounts) | model_variables(config.proxy.models),
         )
     with closing(harness):  # The proxy has ended, so every refusal has been counted.
@@ -214,32 +198,26 @@ def _allow_many_descriptors() -> None:
 
 
 @contextmanager
-def _existing_secrets(config: Config, ca_dir: Path, mounts: Mounts) -> Iterator[None]:
-    """Only a path that exists can be mounted over, and a missing one may be created later."""
-    with keeping_files(config.ledger):
+def _existing_secrets(loaded: SandboxConfig, mounts: Mounts) -> Iterator[None]:
+    """Create the secret paths that are missing, since only one that exists can be mounted over."""
+    ca_dir = loaded.ca_dir
+    with loaded.keeping_ledger_files():
         if mounts.is_shared(ca_dir.parent.resolve()):  # Elsewhere, it may be a read-only folder.
             ca_dir.mkdir(0o700, exist_ok=True)
         yield
 
 
 def _add_generated_files(
-    mounts: Mounts, folder: Path, config: Config, config_file: Path | None, certificate: bytes
+    mounts: Mounts, folder: Path, loaded: SandboxConfig, certificate: bytes
 ) -> None:
-    # These may hold passwords, which only the proxy needs.
-    outward: Any = {"ledger": True, "network": {"upstream_proxy", "unsafe_upstream_resolves"}}
-    # A default stays unwritten, since `judgefetch mcp` has one of its own.
-    written = config.model_dump(mode="json", exclude=outward, exclude_unset=True)
-    settings = as_toml(written).encode()
+    settings = loaded.for_command()
     contents = {
         CONFIG: settings,
-        CA_BUNDLE: ca_bundle(certificate, config),
+        CA_BUNDLE: ca_bundle(certificate, loaded.config.network.ca_file),
         Path("/etc/hosts"): b"127.0.0.1 localhost\n::1 localhost\n",
     }
-    if config_file:
-        # The file may name a ledger that a variable overrides.
-        names_server = b"postgres" in config_file.read_bytes().lower()
-        if names_server or "@" in (config.network.upstream_proxy or ""):
-            contents[config_file.resolve()] = settings
+    if loaded.file and loaded.may_hold_password():
+        contents[loaded.file.resolve()] = settings
     for number, (path, content) in enumerate(contents.items()):
         source = folder / f"shown-{number}"
         source.write_bytes(content)

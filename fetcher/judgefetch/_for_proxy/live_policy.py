@@ -2,20 +2,23 @@
 
 from pathlib import Path
 
-from judgefetch._for_proxy import Config, load_policy, warn
+from judgefetch._base.config import Config
+from judgefetch._base.output import warn
+from judgefetch._egress.policy import load_policy
 from judgefetch_allowlist.reasons import InputError
-from judgefetch_proxy._monitor import Monitor
 
 
 class LivePolicy:
-    def __init__(self, config: Config, monitor: Monitor) -> None:
+    def __init__(self, config: Config) -> None:
         self._config = config
-        self._monitor = monitor
-        self._loaded = self._seen = self._stamp()
+        self._seen = self._stamp()
+        self._loaded = self._seen
         self.current = load_policy(config)
+        self.is_stale = False
+        """The file has changed, and is broken."""
 
     def refresh(self) -> None:
-        """Called at intervals. A broken file leaves the old policy in force."""
+        """Load the file again if it has changed. A broken one leaves the old policy in force."""
         before = self._seen
         self._seen = self._stamp()
         # A file that is still being written may end in half a name, which is another host's.
@@ -25,16 +28,16 @@ class LivePolicy:
         try:
             policy = load_policy(self._config)
         except InputError as error:
-            self._monitor.allowlist_stale.set(1)
+            self.is_stale = True
             warn(f"the old allowlist stays in force: {error}")
             return
         if self._stamp() == self._loaded:
             self.current = policy
-            self._monitor.allowlist_stale.set(0)
+            self.is_stale = False
             warn(f"allowlist reloaded; hosts: {len(policy.allowlist.hosts):,}")
 
     def _stamp(self) -> tuple[int, ...] | None:
-        """It follows links, since Kubernetes updates a mounted file by swapping one."""
+        """Tell one version of the file from another, through the link that Kubernetes swaps."""
         path = self._config.allowlist
         try:
             stat = path.stat() if isinstance(path, Path) else None

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from judgefetch._for_proxy import without_credentials, without_tokens
+from judgefetch._call.credentials import without_credentials
+from judgefetch._call.token_records import without_tokens
 
 _MAX_ECHOED = 100
 """Removing them takes time that grows with the square of their number."""
