@@ -104,8 +104,10 @@ def test_the_command_cannot_touch_another_call_or_forge_a_token(lab):
         assert re.match(expected, reply)
     assert cli("show", "earlier") == before
     mine = [(each["kind"], each["facts"]) for each in cli("show", "call_mine")]
-    assert mine == [("call", {"sandboxed": True}), ("outcome", {"sandboxed": True})]
+    forged = {"sidecar_attempt": refused["id"], "sandboxed": True}
+    assert mine == [("call", {"sandboxed": True}), ("outcome", forged)]
     assert main(["ledger", "check"]) == main(["report", "-o", "report.html"]) == 0
+    assert "evil.example.test" in Path("report.html").read_text(), "a refusal was hidden"
 
 
 def send(*messages, flags=()):

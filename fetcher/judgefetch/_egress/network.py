@@ -128,9 +128,7 @@ class Network:
         self, sidecar: Sidecar, target: Target, deadline: Deadline, note: ToolNote
     ) -> Exchange:
         """Ask the sidecar, which has the retry and the circuit breaker."""
-        # Under a call, the sidecar needs the URL as it was cited, and strips the query itself.
-        url = target.url if sidecar.has_call else target.sent
-        headers = sidecar.headers(note)
+        url, headers = sidecar.request_for(target, note)
         if idle := self._hosts.take(url.authority):
             # With no reply at all, the sidecar closed the idle connection as we took it.
             with suppress(Dropped):

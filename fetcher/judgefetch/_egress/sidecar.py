@@ -17,6 +17,7 @@ from judgefetch._egress.proxy_status import (
     ProxyStatus,
     call_token,
 )
+from judgefetch._egress.steps import Target
 from judgefetch._egress.tls import start_tls, tls_context
 from judgefetch_allowlist.reasons import FetchFailed, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url
@@ -37,14 +38,18 @@ class Sidecar:
     def __init__(self, url: str, settings: NetworkSettings) -> None:
         self._url = url
         self._tls = tls_context(settings.ca_file)
-        self.has_call = call_token(url) is not None
+        self._has_call = call_token(url) is not None
         """The sidecar then judges each request under that call, and replies with fenced text."""
 
-    def headers(self, note: ToolNote) -> Headers:
+    def request_for(self, target: Target, note: ToolNote) -> tuple[Url, Headers]:
+        """Give the URL to ask the sidecar for, and the headers that go with it."""
         headers = [(TOOL_HEADER, note.attempt)]
-        if note.find is not None and self.has_call:
+        if not self._has_call:
+            return target.sent, headers
+        if note.find is not None:
             headers.append((FIND_HEADER, quote(note.find, errors="surrogatepass")))
-        return headers
+        # It needs the URL as it was cited, and strips the query itself.
+        return target.url, headers
 
     def describe_call(self, deadline: Deadline) -> bytes:
         sock, reply = ask_proxy(self._url, "GET", CALL_PAGE, [("Host", "sidecar")], deadline)
@@ -69,7 +74,8 @@ def status_of(reply: Response) -> ProxyStatus:
     values = reply.header(HEADER)
     if values == [FULL]:
         raise FetchFailed(Reason.CONNECT_FAILED, "the sidecar is full; raise proxy.max_connections")
-    if (status := ProxyStatus.parse(values)) is None:
+    status = ProxyStatus.parse(values)
+    if status is None:
         raise _not_the_sidecar()
     return status
 

@@ -13,9 +13,14 @@ from judgefetch._for_proxy.redaction import without_keys
 from judgefetch._for_proxy.sandboxed_records import SandboxedRecords
 from judgefetch._ledger import reading
 from judgefetch._ledger.copies import file_note, record_unread_row
+from judgefetch._ledger.doubled import copy_named_by
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import NewCall
 from judgefetch_allowlist.reasons import FAILURES, ToolRefused
+
+_COUNTED_OUTCOMES = (
+    f"call = ? AND kind = 'outcome' AND coalesce({copy_named_by('records')}, '') != id"
+)
 
 
 class Harness:
@@ -58,9 +63,8 @@ class Harness:
         counts = Counter[tuple[str | None, str]]()
         with self._ledger.reading() as db:
             for call in calls:
-                for outcome in reading.select(db, "call = ? AND kind = 'outcome'", call):
-                    is_copy = "sidecar_attempt" in outcome.facts
-                    if outcome.reason and outcome.reason not in FAILURES and not is_copy:
+                for outcome in reading.select(db, _COUNTED_OUTCOMES, call):
+                    if outcome.reason and outcome.reason not in FAILURES:
                         counts[outcome.host, outcome.reason] += 1
         return [
             {"host": host, "reason": reason, "count": count}

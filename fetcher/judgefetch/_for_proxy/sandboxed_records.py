@@ -15,7 +15,6 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, Valida
 from judgefetch._ledger import reading
 from judgefetch._ledger.calls import NO_HARNESS_CALL
 from judgefetch._ledger.copies import file_note
-from judgefetch._ledger.database import Database
 from judgefetch._ledger.forwarding import ACCEPTED
 from judgefetch._ledger.records import Record, insert, is_erased, new_id
 from judgefetch._ledger.writer import Ledger
@@ -153,18 +152,7 @@ class SandboxedRecords:
                 raise _NotTaken("its id is taken")
             if any(each.kind == record.kind for each in earlier):
                 return  # It was sent again, after a transaction inside had failed.
-            insert(db, _hiding_no_refusal(db, record))
+            insert(db, record)
         if opens_call:
             self.calls.add(record.id)
             self._on_call(record.id)
-
-
-def _hiding_no_refusal(db: Database, record: Record) -> Record:
-    """Alerts count a fetch once, by the tool's record, if that names the proxy's attempt."""
-    named = reading.find(db, record.facts.get("sidecar_attempt"), "outcome")
-    if named is None or named.reason in (None, Reason.REDIRECT_REFUSED, record.reason):
-        return record
-    facts = {name: fact for name, fact in record.facts.items() if name != "sidecar_attempt"}
-    return Record(
-        record.kind, record.id, record.call, record.host, record.reason, facts, record.evidence
-    )

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from judgefetch._ledger.database import Database
+from judgefetch._ledger.doubled import find_copies, is_copy
 from judgefetch._ledger.sql import IS_CALL_OR_ATTEMPT, fact, floor, is_true
-from judgefetch._ledger.window import TimeWindow, find_copies, is_copy
+from judgefetch._ledger.window import TimeWindow
 
 _SAME_CASE_S = 600
 """Calls with one case id in the same ten minutes are one case; later, it is being run again."""

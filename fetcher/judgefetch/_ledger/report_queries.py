@@ -4,9 +4,10 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from judgefetch._ledger.database import Database
+from judgefetch._ledger.doubled import find_copies, is_copy
 from judgefetch._ledger.reading import UNFINISHED, Stored, select
 from judgefetch._ledger.sql import IS_CALL_OR_ATTEMPT, fact, floor, is_true, number, of_call
-from judgefetch._ledger.window import TimeWindow, find_copies, is_copy
+from judgefetch._ledger.window import TimeWindow
 
 _WITHIN = "at >= :since AND at < :until"
 
