@@ -59,7 +59,7 @@ class Authority:
             raise InputError(f"{path}: {error.strerror}; give {flag} a writable file") from None
 
     def accept(self, origin: Url) -> SSL.Connection:
-        """The server's side of a handshake, as `origin`."""
+        """Make the server's side of a handshake, as `origin`."""
         # The date is in the cache's key, so a certificate is replaced long before it expires.
         connection = SSL.Connection(self._cached_context(origin, date.today()))
         connection.set_accept_state()
@@ -115,7 +115,7 @@ def _load(path: Path) -> tuple[_Key, x509.Certificate]:
 
 @contextmanager
 def _temporary_file(path: Path, content: bytes) -> Iterator[Path]:
-    """A temporary file beside `path`, with mode 0600 and `content` flushed to disk."""
+    """Write a temporary file beside `path`, with mode 0600, and flush it to disk."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(descriptor, "wb") as file:

@@ -137,12 +137,12 @@ class ClientConnection(LiveConnectionHandler):
             await self._work(partial(self.responder.refuse, error, str(self.tls_as), "CONNECT"))
 
     async def drain_writers(self) -> None:
-        """mitmproxy calls this between reads. Waiting here stops input piling up during a hook."""
+        """Wait between reads until the hooks have ended, so that input does not pile up."""
         await super().drain_writers()  # type: ignore[no-untyped-call]
         await self._settled.wait()
 
     async def open_connection(self, command: commands.OpenConnection) -> None:
-        """mitmproxy never looks up or dials. All that it can be given is the tunnel's socket."""
+        """Give mitmproxy the tunnel's socket. It never looks up or dials."""
         assert self.tunnel is not None and self._relay is None
         server = command.connection
         sock = self.tunnel.duplicate_socket()  # Already connected, so asyncio only wraps it.

@@ -38,17 +38,19 @@ def ca_bundle(certificate: bytes, ca_file: Path | None) -> bytes:
 
 
 def local_url(host: str, port: int) -> str:
-    """Where a client on this machine finds a proxy that listens there."""
+    """Give the URL at which a client on this machine finds a proxy that listens there."""
     if port == 0:
         raise InputError("--print-env cannot know which port 0 will pick; give --listen the port")
     address = ip_address(host)
+    if address.is_unspecified:
+        host = "::1" if address.version == 6 else "127.0.0.1"
     if address.version == 6:
-        return f"http://[{'::1' if address.is_unspecified else host}]:{port}"
-    return f"http://{'127.0.0.1' if address.is_unspecified else host}:{port}"
+        return f"http://[{host}]:{port}"
+    return f"http://{host}:{port}"
 
 
 def shell_lines(proxy_url: str, bundle: Path, *, observing: bool) -> Iterator[str]:
-    """For a POSIX shell to `eval`. Each ends in `;`, so they also survive being joined."""
+    """Yield lines for a POSIX shell to `eval`. Each ends in `;`, so they can be joined."""
     for name, value in client_variables(proxy_url, bundle).items():
         if observing and name == _SIDECAR:  # The tool refuses a sidecar that does not enforce.
             yield f"unset {name};"

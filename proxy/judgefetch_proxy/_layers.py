@@ -10,7 +10,7 @@ These layers have no way to forward a request: `Responder` answers it, or nothin
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
@@ -110,6 +110,13 @@ class _ClientLayer(Layer):
         yield commands.CloseTcpConnection(self.context.client, half_close=True)
 
 
+class _Upload(NamedTuple):
+    """A request to a model, and the length of the body that it waits for."""
+
+    turn: RoutedTurn
+    length: int
+
+
 class Requests(_ClientLayer):
     """HTTP/1 requests, to the proxy itself or inside a CONNECT to `origin`."""
 
@@ -124,15 +131,17 @@ class Requests(_ClientLayer):
         self._origin = origin
         self._refusal = refusal
         self._reader = RequestReader()
-        self._upload: tuple[RoutedTurn, int] | None = None
-        """A request to a model, and the length of the body that it waits for."""
+        self._upload: _Upload | None = None
 
     def _received(self, data: bytes) -> CommandGenerator[None]:
         if self._refusal:
             return (yield from self._send_and_close(self._refusal.encode(last=True)))
         self._reader.buffer += data
         try:
-            while self._is_open and not self._upload and (request := self._reader.take()):
+            while self._is_open and not self._upload:
+                request = self._reader.take()
+                if request is None:
+                    break
                 if self._session.token is not None:
                     request = replace(request, token=self._session.token)
                 if request.method == "CONNECT" and self._origin is None:
@@ -141,7 +150,7 @@ class Requests(_ClientLayer):
                     yield from self._await_body(turn, request)
                 else:
                     yield from self._answer(request)
-            if self._upload and len(self._reader.buffer) >= self._upload[1]:
+            if self._upload and len(self._reader.buffer) >= self._upload.length:
                 yield from self._ask_model(*self._upload)
         except Exception as error:  # A bug is recorded as `internal_error`.
             yield from self._refuse(error)
@@ -152,9 +161,10 @@ class Requests(_ClientLayer):
 
     def _answer(self, request: ClientRequest) -> CommandGenerator[None]:
         monitor_page = None if self._origin else self._responder.monitor.page(request)
-        reply = monitor_page or (
-            yield from _on_thread(lambda: self._responder.fetch(request, self._origin))
-        )
+        if monitor_page:
+            reply = monitor_page
+        else:
+            reply = yield from _on_thread(lambda: self._responder.fetch(request, self._origin))
         last = bool(monitor_page) or request.is_last or self._session.is_draining
         data = reply.encode(last=last, head_only=request.method == "HEAD")
         if last:
@@ -164,12 +174,12 @@ class Requests(_ClientLayer):
 
     def _await_body(self, turn: RoutedTurn, request: ClientRequest) -> CommandGenerator[None]:
         length = yield from _on_thread(turn.body_to_read)
-        self._upload = turn, length
+        self._upload = _Upload(turn, length)
         if length and request.headers.get("expect", "").lower() == "100-continue":
             yield commands.SendData(self.context.client, CONTINUE)
 
     def _ask_model(self, turn: RoutedTurn, length: int) -> CommandGenerator[None]:
-        """The reply is read to its end even if the client goes, so that it is always recorded."""
+        """Relay a model's reply, to its end even if the client goes, so that it is recorded."""
         pieces = turn.reply(bytes(self._reader.buffer[:length]))
         self._reader.buffer.clear()
         self._upload = None
@@ -247,7 +257,7 @@ class Handshake(_ClientLayer):
 
 
 class TunnelHandshake(Handshake):
-    """The host is connected, but gets no byte until the handshake is seen to name it."""
+    """Follows a tunnel's CONNECT. The host gets no byte until the handshake is seen to name it."""
 
     def _accept(self) -> CommandGenerator[None]:
         assert self._session.tunnel is not None

@@ -65,7 +65,7 @@ class RequestReader:
         self._searched = 0
 
     def take(self) -> ClientRequest | None:
-        """The next request, once its head is whole. Raises as soon as it cannot be HTTP/1."""
+        """Take the next request once its head is whole. Raise as soon as it cannot be HTTP/1."""
         buffer = self.buffer
         if not self._searched:  # HTTP allows blank lines before a request, but h11 does not.
             del buffer[: len(buffer) - len(buffer.lstrip(b"\r\n"))]
@@ -122,7 +122,7 @@ def _parse(head: bytes) -> ClientRequest:
 
 
 def _token(credentials: str | None) -> str | None:
-    """Another user's password is ignored, but a mangled token must not pass for no token."""
+    """Read a call's token. A mangled one counts, but another user's password does not."""
     if credentials is None:
         return None
     scheme, _, encoded = credentials.partition(" ")
@@ -192,12 +192,12 @@ def _http_status(error: FetchError) -> int:
     return HTTPStatus.FORBIDDEN.value
 
 
-def streamed_head(status: int, said: ProxyStatus, headers: Iterable[tuple[str, str]]) -> bytes:
+def streamed_head(status: int, account: ProxyStatus, headers: Iterable[tuple[str, str]]) -> bytes:
     framing = [("Transfer-Encoding", "chunked"), ("Connection", "close")]
-    fields = [f"{name}: {value}" for name, value in [(_STATUS_HEADER, said), *headers, *framing]]
-    return "\r\n".join(
-        [f"HTTP/1.1 {status} {_PHRASES.get(status, 'OK')}", *fields, "", ""]
-    ).encode()
+    head = f"HTTP/1.1 {status} {_PHRASES.get(status, 'OK')}\r\n"
+    for name, value in [(_STATUS_HEADER, account), *headers, *framing]:
+        head += f"{name}: {value}\r\n"
+    return f"{head}\r\n".encode()
 
 
 def chunk(data: bytes) -> bytes:

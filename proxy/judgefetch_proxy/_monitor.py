@@ -22,15 +22,19 @@ class Monitor:
         self._registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=self._registry)
         # No metric is labelled by host: on the open web there is no end to them.
-        ours: dict[str, Any] = {"namespace": "judgefetch_proxy", "registry": self._registry}
+        common: dict[str, Any] = {"namespace": "judgefetch_proxy", "registry": self._registry}
         counter = prometheus.Counter
         gauge = prometheus.Gauge
-        self._requests = counter("requests", "Requests and tunnels", ["outcome", "reason"], **ours)
-        self._bytes = counter("bytes", "Bytes of pages, models and tunnels", ["direction"], **ours)
-        self._seconds = prometheus.Histogram("request_seconds", "Time for a request", **ours)
-        self.connections = gauge("connections", "Open client connections", **ours)
-        self.turned_away = counter("turned_away", "Connections over a limit", **ours)
-        stale = gauge("allowlist_stale", "1 while the file is broken", **ours)
+        self._requests = counter(
+            "requests", "Requests and tunnels", ["outcome", "reason"], **common
+        )
+        self._bytes = counter(
+            "bytes", "Bytes of pages, models and tunnels", ["direction"], **common
+        )
+        self._seconds = prometheus.Histogram("request_seconds", "Time for a request", **common)
+        self.connections = gauge("connections", "Open client connections", **common)
+        self.turned_away = counter("turned_away", "Connections over a limit", **common)
+        stale = gauge("allowlist_stale", "1 while the file is broken", **common)
         stale.set_function(is_allowlist_stale)
 
     def report(self, outcome: AttemptOutcome) -> None:

@@ -32,7 +32,8 @@ class Overflow:
 
     async def _first_bytes(self, reader: asyncio.StreamReader) -> bytes:
         if len(self._waiting) >= _MAX_WAITING:  # A flood gives way to whoever came after it.
-            del self._waiting[oldest := next(iter(self._waiting))]
+            oldest = next(iter(self._waiting))
+            del self._waiting[oldest]
             if not oldest.expired():
                 oldest.reschedule(0)
         with suppress(OSError):

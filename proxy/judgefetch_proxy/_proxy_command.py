@@ -51,30 +51,30 @@ def run(args: argparse.Namespace) -> Exit:
         from judgefetch_proxy._responder import Responder
         from judgefetch_proxy._server import serve
 
-    def authority(folder: Path) -> Authority:
-        made = Authority(folder)
+    def load_ca(folder: Path) -> Authority:
+        authority = Authority(folder)
         if args.ca_out:
-            made.publish(made.certificate, args.ca_out, "--ca-out")
-        return made
+            authority.publish(authority.certificate, args.ca_out, "--ca-out")
+        return authority
 
     load_config = partial(LoadedConfig.for_proxy, args.config, args.listen)
     if args.ca_only:
-        path = authority(args.ca_dir or load_config().ca_dir).path
+        path = load_ca(args.ca_dir or load_config().ca_dir).path
         warn(f"the CA's key and certificate are in {path}; keep that file from clients")
         return Exit.DONE
     loaded = load_config()
     folder = args.ca_dir or loaded.ca_dir
     if args.print_env is not None:
-        _print_env(args, loaded, local_url(*loaded.config.proxy.endpoint), authority(folder))
+        _print_env(args, loaded, local_url(*loaded.config.proxy.endpoint), load_ca(folder))
         return Exit.DONE
     with closing(Gateway(loaded.config)) as gateway:
         responder = Responder(gateway)
         if args.observe:
             from judgefetch_proxy._observe.connection import observe
 
-            observe(responder, authority(folder))
+            observe(responder, load_ca(folder))
         else:
-            serve(responder, authority(folder))
+            serve(responder, load_ca(folder))
     return Exit.DONE
 
 

@@ -10,19 +10,20 @@ from judgefetch_allowlist.rules.urls import Url, parse_url
 from judgefetch_proxy._messages import ClientRequest
 
 _TLS_HANDSHAKE = b"\x16"
+_SERVER_NAME = 0
 _MAX_HELLO_BYTES = 16_384
 _NOT_IN_AUTHORITY = re.compile(r"[/\\?#\s]")
 
 
 def parse_authority(text: str, scheme: str = "https") -> Url:
-    """A CONNECT's target, a TLS name or a Host header, in the form that a URL's host has."""
+    """Parse a CONNECT's target, a TLS name or a Host header into the form of a URL's host."""
     if _NOT_IN_AUTHORITY.search(text):
         raise ToolRefused(Reason.INVALID_URL, "write it as HOST:PORT")
     return parse_url(f"{scheme}://{text}")
 
 
 def url_of(request: ClientRequest, origin: Url | None) -> str:
-    """`origin` is that of the CONNECT that the request came through, if any."""
+    """Give the URL that a request names. `origin` is that of its CONNECT, if it had one."""
     if origin and request.target.startswith("/"):
         return f"https://{origin.authority}{request.target}"
     return request.target
@@ -37,7 +38,7 @@ def require_plain_read(request: ClientRequest) -> None:
 
 
 def require_one_host(request: ClientRequest, url: str, origin: Url | None) -> None:
-    """The URL, the CONNECT and every Host header must name the same host."""
+    """Require that the URL, the CONNECT and every Host header name the same host."""
     asked = parse_url(url)._replace(path="/", query="")
     scheme = "http" if url[:5].lower() == "http:" else "https"
     named = [_named(host, scheme) for host in request.headers.get_all("host")]
@@ -61,7 +62,7 @@ def fault_of(check: Callable[[], object]) -> ToolRefused | None:
 
 
 def tls_name(received: bytes, origin: Url) -> Url | None:
-    """The host that a TLS handshake asks for, or None until its first message is whole."""
+    """Give the host that a TLS handshake asks for, or None until its first message is whole."""
     try:
         if not received.startswith(_TLS_HANDSHAKE):
             raise ValueError
@@ -75,9 +76,11 @@ def tls_name(received: bytes, origin: Url) -> Url | None:
     if hello.sni is None and origin.address:  # TLS has no way to name an address.
         return origin
     # With two server_name extensions, the server might use the one that we did not check.
-    if sum(kind == 0 for kind, _ in hello.extensions) == 1 and (name := _named(hello.sni or "")):
-        return name._replace(port=origin.port)
-    raise wrong_tls_name(origin)
+    times_named = sum(kind == _SERVER_NAME for kind, _ in hello.extensions)
+    name = _named(hello.sni or "")
+    if times_named != 1 or name is None:
+        raise wrong_tls_name(origin)
+    return name._replace(port=origin.port)
 
 
 def not_tls() -> ToolRefused:

@@ -39,11 +39,11 @@ def serve(responder: Responder, authority: Authority) -> None:
 def serve_with(
     responder: Responder, authority: Authority, connect: Connect, notice: str = ""
 ) -> None:
-    """Returns after SIGTERM or SIGINT, once what was under way has ended and is recorded."""
+    """Serve until SIGTERM or SIGINT, and then until what was under way is recorded."""
     _allow_descriptors(4 * responder.settings.max_connections + 256)
     # A thread for each request under way, so that a slow host holds up no other.
     allow_threads(responder.settings.max_connections + _OWN_THREADS)
-    with _listen(responder.settings.listen, *responder.settings.endpoint) as listener:
+    with _listen(responder.settings.endpoint) as listener:
         gc.freeze()  # So that our collections need not walk everything that was imported.
         asyncio.run(_Server(responder, authority, connect).run(listener, notice))
 
@@ -70,8 +70,7 @@ class _Server:
             loop.add_signal_handler(number, self._signalled)
         server = await asyncio.start_server(self._accept, sock=listener, backlog=_BACKLOG)
         address, port = listener.getsockname()[:2]
-        host = f"[{address}]" if ":" in address else address
-        warn(f"proxy listening on http://{host}:{port}")
+        warn(f"proxy listening on http://{_as_text(address, port)}")
         if notice:
             warn(notice)
         tunnel_checks = asyncio.create_task(self._check_tunnels())
@@ -127,8 +126,8 @@ class _Server:
             return error_for(Reason.INTERNAL_ERROR, "there was no thread to check the token on")
 
     def _make_room(self, client: str) -> bool:
-        """Programs on one machine share an address, so a socket that has said nothing gives way."""
-        own = self._by_client.get(client, {})
+        """Say whether a client has room, closing a silent socket of its own if that makes some."""
+        own = self._by_client.get(client, {})  # Programs on one machine share an address.
         is_full = len(self._connections) >= self._settings.max_connections
         if not is_full and len(own) < self._max_per_client:
             return True
@@ -139,13 +138,13 @@ class _Server:
         return False
 
     def _free_closed(self) -> None:
-        """mitmproxy's layers form cycles that hold TLS buffers, whose size Python cannot see."""
+        """Collect mitmproxy's layers, whose cycles hold TLS buffers that Python cannot see."""
         if self._closed >= _CLOSED_PER_COLLECTION:
             self._closed = 0
             gc.collect()
 
     async def _drain(self) -> None:
-        """A second signal ends the wait."""
+        """Close each connection once it is idle. A second signal ends the wait."""
         give_up = time.monotonic() + self._settings.drain_s
         while self._connections:
             is_late = time.monotonic() > give_up or self._signals > 1
@@ -159,17 +158,23 @@ class _Server:
         self._signals += 1
 
 
-def _listen(as_written: str, address: str, port: int) -> socket.socket:
+def _listen(endpoint: tuple[str, int]) -> socket.socket:
+    address, port = endpoint
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
         return socket.create_server((address, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         why = os.strerror(error.errno or 0)
-        raise InputError(f"cannot listen on {as_written}: {why}; give another --listen") from None
+        where = _as_text(address, port)
+        raise InputError(f"cannot listen on {where}: {why}; give another --listen") from None
+
+
+def _as_text(address: str, port: int) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
 def _allow_descriptors(wanted: int) -> None:
-    """The usual soft limit, 1,024 or less, would be met before `max_connections`."""
+    """Raise the soft limit, since the usual 1,024 would be met before `max_connections`."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
     if 0 <= soft < wanted:

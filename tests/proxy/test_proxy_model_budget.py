@@ -29,12 +29,6 @@ def lab():
         yield lab
 
 
-@pytest.fixture(scope="module")
-def proxy(lab, tmp_path_factory):
-    with Proxy(lab, tmp_path_factory.mktemp("p"), ["docs.test"], **SETTINGS) as proxy:
-        yield proxy
-
-
 @pytest.fixture
 def client(lab, proxy):
     lab.requests.clear()

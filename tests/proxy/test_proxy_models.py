@@ -326,7 +326,8 @@ def test_beyond_loopback_a_model_needs_a_token(lab, tmp_path):
     # The proxy is told that it listens on every address, but its socket stays on loopback.
     boot = (
         "import sys; from judgefetch._cli import main; from judgefetch_proxy import _server as s; "
-        "listen = s._listen; s._listen = lambda _: listen('127.0.0.1:0'); sys.exit(main())"
+        "listen = s._listen; s._listen = lambda _: listen(('127.0.0.1', 0)); "
+        "sys.exit(main())"
     )
     exposed = {"command": [sys.executable, "-c", boot], "options": ["--listen", "0.0.0.0:0"]}
     with Proxy(lab, tmp_path, ["docs.test"], models=ROUTES, env=KEYS, **exposed) as proxy:

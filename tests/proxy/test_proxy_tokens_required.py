@@ -34,12 +34,6 @@ def lab():
         yield lab
 
 
-@pytest.fixture(scope="module")
-def proxy(lab, tmp_path_factory):
-    with Proxy(lab, tmp_path_factory.mktemp("p"), ["docs.test"], **SETTINGS) as proxy:
-        yield proxy
-
-
 @pytest.fixture
 def call(lab, proxy):
     """An open call, on a ledger that has issued a token."""

@@ -29,7 +29,7 @@ _SHORTEST_KEY = 16
 
 
 def without_credentials(*bodies: Any) -> list[str]:
-    """Each body as JSON. A key that one gives by name is also removed wherever it is echoed."""
+    """Give each body as JSON, with no credentials. A named key is removed wherever it is echoed."""
     found: set[str] = set()
     cleaned = [_cleaned(body, found) for body in bodies]
     keys = sorted(found, key=len, reverse=True)
@@ -37,18 +37,21 @@ def without_credentials(*bodies: Any) -> list[str]:
 
 
 def without_key(text: str, key: str) -> str:
-    """For a provider's own words, which may repeat the key that it was sent."""
-    return _PROVIDER_KEY.sub(_REDACTED, _without([key] * (len(key) >= _SHORTEST_KEY), text))
+    """Remove keys from a provider's own words, which may repeat the one that it was sent."""
+    if len(key) >= _SHORTEST_KEY:
+        text = text.replace(key, _REDACTED)
+    return _PROVIDER_KEY.sub(_REDACTED, text)
 
 
 def _without(keys: list[str], value: Any) -> Any:
-    """String by string: in JSON's text, a match could begin inside an escape."""
+    """Remove the keys string by string: in JSON's text, a match could begin inside an escape."""
     if isinstance(value, list):
         return [_without(keys, item) for item in value]
     if isinstance(value, dict):
         return {_without(keys, name): _without(keys, item) for name, item in value.items()}
-    for key in keys if isinstance(value, str) else ():
-        value = value.replace(key, _REDACTED)
+    if isinstance(value, str):
+        for key in keys:
+            value = value.replace(key, _REDACTED)
     return value
 
 
@@ -83,8 +86,8 @@ def _withheld(name: str, value: Any, found: set[str]) -> str:
 
 
 def _pairs(value: Any) -> dict[str, Any]:
-    """Headers come as a mapping or as pairs. A tool's schema for a `headers` field is neither."""
-    if isinstance(value, list) and all(isinstance(p, list) and len(p) == 2 for p in value):
+    """Read headers from a mapping or from pairs. A tool's schema for `headers` is neither."""
+    if isinstance(value, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in value):
         return {str(name): text for name, text in value}
     is_schema = isinstance(value, dict) and value.get("type") in ("object", "array", "string")
     return value if isinstance(value, dict) and not is_schema else {}

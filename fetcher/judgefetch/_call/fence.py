@@ -28,20 +28,25 @@ def fence(
     url: str | None = None,
     more: Mapping[str, str] | None = None,
 ) -> str:
-    """The nonce is what a page cannot forge. Defusing spares the model even a near miss."""
-    attributes = {**({} if url is None else {"url": url}), "id": nonce, **(more or {})}
+    """Put text between tags that mark it as untrusted.
+
+    The nonce is what a page cannot forge. Defusing spares the model even a near miss.
+    """
+    attributes = {} if url is None else {"url": url}
+    attributes["id"] = nonce
+    attributes.update(more or {})
     opening = " ".join(f'{name}="{html.escape(value)}"' for name, value in attributes.items())
     return f'<{tag} {opening}>\n{defuse(text, tag)}\n</{tag} id="{nonce}">'
 
 
 def unfence(fenced: str, nonce: str) -> Document | None:
-    """What `fence` was given for a page, with its text still defused. None for anything else."""
+    """Give back the page that `fence` was given, still defused, or None for anything else."""
     opening, _, rest = fenced.partition("\n")
     text, _, closing = rest.rpartition("\n")
-    found = _OPENING.fullmatch(opening)
-    if not (found and found["id"] == nonce and closing == f'</fetched id="{nonce}">'):
+    match = _OPENING.fullmatch(opening)
+    if not (match and match["id"] == nonce and closing == f'</fetched id="{nonce}">'):
         return None
-    return Document(html.unescape(found["url"]), text, tuple((found["flags"] or "").split()))
+    return Document(html.unescape(match["url"]), text, tuple((match["flags"] or "").split()))
 
 
 def defuse(text: str, tag: str) -> str:

@@ -67,7 +67,7 @@ class Fetcher:
         _dial: Dial | None = None,
         **overrides: Any,
     ) -> Self:
-        """From `path`, or else `$JUDGEFETCH_CONFIG`, or else `./judgefetch.toml`."""
+        """Load the config at `path`, or else `$JUDGEFETCH_CONFIG`, or else `./judgefetch.toml`."""
         config = _config(config_path(path), overrides, replay)
         fetcher = cls.__new__(cls)
         cls._start(fetcher, config, load_policy(config), approve, replay, _dial)
@@ -115,13 +115,13 @@ class Fetcher:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        """The policy travels whole: a worker may not have the allowlist's file, or a stale one."""
+        """Pickle the whole policy: a worker may lack the allowlist's file, or have a stale one."""
         return self._made_from | {"ledger_variable": _hash_of_ledger_variable()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        config, own = state["config"], os.environ.get("JUDGEFETCH_LEDGER")
-        # Set for this worker, not just inherited.
-        if own and state["ledger_variable"] != _hash_of_ledger_variable():
+        config = state["config"]
+        is_inherited = state["ledger_variable"] == _hash_of_ledger_variable()
+        if os.environ.get("JUDGEFETCH_LEDGER") and not is_inherited:
             ledger = load_config(None, {"allowlist": ()}).ledger
             config = config.model_copy(update={"ledger": ledger})
         self._start(config, state["policy"], state["approve"], state["cassette"], state["dial"])

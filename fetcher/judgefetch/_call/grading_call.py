@@ -20,7 +20,8 @@ class GradingCall:
     def __init__(self, call: Call) -> None:
         self._call = call
         self._later: asyncio.Handle | None = None
-        if not call.is_recorded and (loop := running_loop()):
+        loop = running_loop()
+        if loop and not call.is_recorded:
             # The leak check and the ledger's lock can take long enough to stall other tasks.
             self._later = loop.call_soon(start, self._call.try_opening)
         else:
@@ -38,7 +39,7 @@ class GradingCall:
 
     @property
     def instructions(self) -> str:
-        """For the end of the judge's system prompt. It names this call's fence."""
+        """Text for the end of the judge's system prompt. It names this call's fence."""
         context = self._call.context
         return tool.instructions(context.nonce, context.budget.max_fetches)
 
@@ -48,13 +49,13 @@ class GradingCall:
         return self._call.exhausted
 
     def tool_schema(self, *, enum: bool = False) -> dict[str, Any]:
-        """`name`, `description` and `input_schema`. `enum` lists the fetchable citations in it."""
+        """Give `name`, `description` and `input_schema`. `enum` lists the fetchable citations."""
         admissions = self._call.pages.admissions().values() if enum else ()
         urls = dict.fromkeys(str(url) for url in admissions if isinstance(url, Url))
         return tool.tool_schema(list(urls))
 
     def fetch(self, url: str, *, find: str | None = None) -> Page:
-        """The page, or with `find` its passages. Raises `ToolRefused` or `FetchFailed`."""
+        """Give the page, or with `find` its passages. Raises `ToolRefused` or `FetchFailed`."""
         return self._call.fetch(lambda: tool.request_for(url, find), self._deadline())
 
     def run_tool(self, arguments: object) -> ToolResult:
@@ -72,7 +73,7 @@ class GradingCall:
         return await in_thread(lambda: self._run_tool(arguments, deadline))
 
     def issue_token(self, *, expires_in: float | None = None) -> str:
-        """A secret that lets a proxy or MCP server on the same ledger fetch for this call alone.
+        """Make a secret with which a proxy or MCP server on this ledger fetches for this call.
 
         A proxy's client sends it as `http://call:TOKEN@HOST:PORT`. It is good until the call ends,
         but for an hour at most, unless `expires_in` gives another number of seconds.
@@ -92,7 +93,7 @@ class GradingCall:
         return record.id
 
     def summary(self) -> list[CitationOutcome]:
-        """For each citation: `fetched`, `refused`, `failed` or `not_tried`, with the reason."""
+        """Say of each citation whether it is `fetched`, `refused`, `failed` or `not_tried`."""
         return summarise(self._call)
 
     def close(self) -> None:

@@ -44,7 +44,7 @@ class JoinedSource(PageSource):
 
     @cached_property
     def held(self) -> HeldCall:
-        """As it was when the first call was opened here."""
+        """The sidecar's call, as it was when the first call was opened here."""
         try:
             return self.ask()
         except FetchError as error:
@@ -87,7 +87,7 @@ class _JoinedPages(LivePages):
         self, request: ToolRequest, deadline: Deadline, present: Callable[[Reading], StepResult[T]]
     ) -> EndedAttempt[T]:
         def present_as_chosen(read: Reading) -> StepResult[T]:
-            """The sidecar has already chosen the passages."""
+            """Present the passages that the sidecar has already chosen."""
             return present(read._replace(passages=read.document.text))
 
         is_whole = request.find is None

@@ -10,7 +10,7 @@ _MAX_SHOWN = 200
 
 
 def citations_note(grading_call: GradingCall) -> str:
-    """For the end of a message. Empty if the answer's text holds every citation."""
+    """List, for the end of a message, the citations that the answer's text does not hold."""
     call = call_of(grading_call)
     call.record_opening()
     # From the ledger, since an MCP server has the answer nowhere else.

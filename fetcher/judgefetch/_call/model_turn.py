@@ -46,7 +46,7 @@ def as_recorded(request: object) -> Any:
 
 
 def _plain(value: object) -> Any:
-    """As JSON has it. An unknown object gives only its type, since its repr may hold a key."""
+    """Convert to JSON's types. An unknown object gives only its type: its repr may hold a key."""
     match value:
         case None | str() | int() | float():
             return value
@@ -64,8 +64,10 @@ def _plain(value: object) -> Any:
         case type():
             return value.model_json_schema() if issubclass(value, BaseModel) else value.__name__
     if dataclasses.is_dataclass(value):
-        return _plain({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
-    if callable(to_dict := getattr(value, "to_dict", None)):  # Anthropic's function tools.
+        names = [field.name for field in dataclasses.fields(value)]
+        return _plain({name: getattr(value, name) for name in names})
+    to_dict = getattr(value, "to_dict", None)  # Anthropic's function tools have this.
+    if callable(to_dict):
         return _plain(to_dict())
     return f"<{type(value).__name__}>"
 
@@ -77,16 +79,17 @@ def _at(value: Any, *path: str) -> Any:
 
 
 def _items(body: Any, key: str) -> list[Any]:
-    return found if isinstance(found := _at(body, key), list) else []
+    items = _at(body, key)
+    return items if isinstance(items, list) else []
 
 
 def _identifier(value: object) -> str | None:
-    """Facts are never erased, so they take names and ids, and no prose."""
+    """Keep a name or an id, and drop prose, since facts are never erased."""
     return value if isinstance(value, str) and _IDENTIFIER.fullmatch(value) else None
 
 
 def _tool_versions(sent: Any) -> list[str]:
-    """A provider's own tools carry their version in their type: `web_search_20250305`."""
+    """List the provider's own tools, whose types hold a version: `web_search_20250305`."""
     types = (_identifier(_at(tool, "type")) for tool in _items(sent, "tools"))
     return [name for name in dict.fromkeys(types) if name and name not in ("function", "custom")]
 
@@ -105,8 +108,11 @@ def usage_of(response: object) -> dict[str, int | None]:
     usage = _at(response, "usage")
 
     def count(*paths: str) -> int | None:
-        found = (_at(usage, *path.split(".")) for path in paths)
-        return next((number for number in found if type(number) is int), None)
+        for path in paths:
+            number = _at(usage, *path.split("."))
+            if type(number) is int:
+                return number
+        return None
 
     given = count("input_tokens", "prompt_tokens")
     # Anthropic and Inspect count cached input beside `input_tokens`, and the others inside it.

@@ -39,7 +39,7 @@ def hosted(tools: Iterable[Mapping[str, Any]]) -> list[str]:
 
 
 def refuse_ways_out(ways: list[str]) -> None:
-    """The provider runs these on its own network, where none of our steps apply."""
+    """Raise for tools that the provider runs on its own network, where none of our steps apply."""
     if ways:
         raise ValueError(f"{ways[0]} would give the judge an unguarded way out; remove it")
 
@@ -52,7 +52,10 @@ def boxed(arguments: object) -> dict[str, Any]:
 def run_named(
     call: GradingCall, name: object, arguments: object, tool_call_id: str | None = None
 ) -> ToolResult:
-    """A call to another tool is recorded as malformed. It spends budget, so it cannot go on."""
+    """Answer a model's call to a tool of any name.
+
+    A call to another tool is recorded as malformed. It spends budget, so it cannot go on.
+    """
     if name != NAME:
         arguments = {"unknown_tool": name, "arguments": arguments}
     elif isinstance(arguments, dict) and arguments.keys() == {_UNPARSED}:

@@ -36,10 +36,12 @@ def _outcome(url: str, admission: Url | Reason, reasons: list[Reason | None]) ->
     if isinstance(admission, Reason) and admission not in _OUR_FAULTS:
         return CitationOutcome(url, "refused", admission)
     # A spent budget says nothing about the citation.
-    found = [reason for reason in reasons if reason != Reason.BUDGET_EXHAUSTED]
-    if found:
+    faults = [reason for reason in reasons if reason != Reason.BUDGET_EXHAUSTED]
+    if faults:
         # The URL itself is allowed. A redirect, a type or a size is then a limit of ours.
-        return CitationOutcome(url, "refused" if found[-1] in _BY_ADDRESS else "failed", found[-1])
+        return CitationOutcome(
+            url, "refused" if faults[-1] in _BY_ADDRESS else "failed", faults[-1]
+        )
     if isinstance(admission, Reason):
         return CitationOutcome(url, "failed", admission)
     return CitationOutcome(url, "not_tried", reasons[0] if reasons else None)

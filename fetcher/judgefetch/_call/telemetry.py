@@ -91,7 +91,7 @@ class CallSpan:
             span.end()
 
     def model_turn(self, facts: Mapping[str, Any]) -> None:
-        """An event, since a span would be counted twice where the SDK is instrumented too."""
+        """Add an event. A span would be counted twice where the SDK is instrumented too."""
         with _failing_open():
             attributes = {
                 "gen_ai.request.model": facts["model_sent"],

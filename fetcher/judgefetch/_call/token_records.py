@@ -98,7 +98,7 @@ def end(token: str, ledger: Ledger) -> str:
 
 
 def _records(db: Database, token: str) -> tuple[Stored | None, Stored | None]:
-    """The token's record and its call's, if the secret is right."""
+    """Find the token's record and its call's, if the secret is right."""
     parts = _TOKEN.fullmatch(token.strip())
     if parts is None:
         return None, None

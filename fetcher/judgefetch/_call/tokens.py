@@ -49,7 +49,7 @@ class ResumedCalls:
         return GradingCall(Call(runtime.config, runtime.ledger, self._pages(context)))
 
     def _join(self) -> GradingCall:
-        """That token's record is in the sidecar's ledger, which a sandbox hides."""
+        """Open a call within the sidecar's, whose token is in a ledger that a sandbox hides."""
         source = self._runtime.source
         assert isinstance(source, JoinedSource)
         held = source.held

@@ -76,7 +76,8 @@ def read_arguments(arguments: object) -> ToolRequest:
     if not isinstance(given, Mapping):
         return _malformed(arguments)
     url = given.get("url", given.get("URL", given.get("Url")))
-    if not (isinstance(url, str) and (url := _unwrap(url))):
+    url = _unwrap(url) if isinstance(url, str) else ""
+    if not url:
         return _malformed(arguments)
     return request_for(url, given.get("find"))
 

@@ -9,7 +9,7 @@ type Approve = Callable[[str], bool | str | None]
 
 
 def ask(approve: Approve, url: str) -> str | None:
-    """None for a plain yes, or the edited URL. Whatever is not clearly one of those is a no."""
+    """Ask for approval, and give the edited URL, or None for a plain yes. All else is a no."""
     try:
         answer = approve(url)
     except Exception as error:

@@ -35,10 +35,13 @@ class CallContext:
         return self.budget.call
 
     def cites(self, url: Url, allowlist: Allowlist) -> bool:
-        """`url` may be in the allowlist's spelling, from which a citation differs by `www.`."""
+        """Whether the answer cites this URL, which the allowlist may spell with another `www.`."""
         hosts = (url.host, url.host.removeprefix("www."), f"www.{url.host}")
-        spellings = (url._replace(host=host) for host in hosts)
-        return any(s in self._cited and url in (s, allowlist.listed_spelling(s)) for s in spellings)
+        for host in hosts:
+            spelling = url._replace(host=host)
+            if spelling in self._cited and url in (spelling, allowlist.listed_spelling(spelling)):
+                return True
+        return False
 
     def leaks(self, sent: Url) -> bool:
         """Whether requesting this URL would send out protected text."""

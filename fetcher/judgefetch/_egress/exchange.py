@@ -159,7 +159,7 @@ def _first(headers: Headers, wanted: str) -> str:
 
 
 def _escaped(header: str) -> str:
-    """A browser sends back the very bytes that it was given, whatever their encoding."""
+    """Percent-encode a header's very bytes, whatever their encoding, as a browser does."""
     return quote(header.encode("latin-1"), safe=_ASCII)
 
 

@@ -50,7 +50,7 @@ def _chunks(reply: Response) -> Iterator[bytes]:
 
 @contextmanager
 def _unquoted() -> Iterator[None]:
-    """h11's errors quote the line that it could not read, which may echo the key."""
+    """Reword h11's errors, which quote a line that may echo the key."""
     try:
         yield
     except Dropped:

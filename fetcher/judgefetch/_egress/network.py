@@ -72,7 +72,7 @@ class Network:
 
     @property
     def _hosts(self) -> Hosts:
-        """A forked child must share neither the parent's TLS streams nor its locks."""
+        """This process's connections. A forked child shares no TLS stream or lock of its parent."""
         pid = os.getpid()
         if pid not in self._hosts_by_process:
             hosts = self._hosts_by_process.setdefault(pid, Hosts(self._config.limits))
@@ -163,7 +163,7 @@ class Network:
         connection: Connection,
         url: Url,
         deadline: Deadline,
-        more: Headers = (),
+        extra_headers: Headers = (),
         accept: str = _ACCEPT,
     ) -> Iterator[Response]:
         headers = [
@@ -171,7 +171,7 @@ class Network:
             ("User-Agent", self._config.network.user_agent),
             ("Accept", accept),
             ("Accept-Encoding", "gzip"),
-            *more,
+            *extra_headers,
         ]
         try:
             _require_wanted()

@@ -239,7 +239,7 @@ def _judge(request: EgressRequest, purpose: Purpose, attempt: Attempt) -> StepRe
 
 
 def _approved(target: Target, purpose: Purpose, request: EgressRequest, attempt: Attempt) -> Target:
-    """Where approval is on, a person says yes, or edits the URL, which then meets every step."""
+    """Ask a person, where approval is on. A URL that they edit meets every step again."""
     if request.call is None or request.call.approve is None:
         return target
     with request.deadline.paused():
@@ -251,7 +251,7 @@ def _approved(target: Target, purpose: Purpose, request: EgressRequest, attempt:
 
 
 def _reloads_itself(target: Target, exchange: Exchange) -> bool:
-    """A page whose refresh names its own URL is a page, and not a redirect."""
+    """Whether a page's refresh names its own URL, which makes it a page and no redirect."""
     if not exchange.body or exchange.location is None:
         return False
     return resolve_reference(target.sent, exchange.location).partition("#")[0] == str(target.sent)
@@ -263,7 +263,7 @@ def _loop(status: int) -> ToolRefused:
 
 
 def _with_flags(error: FetchError, flags: tuple[str, ...]) -> FetchError:
-    """A 404 for a URL that lost its query says nothing about the URL that was cited."""
+    """Flag an HTTP error for a URL that lost its query: it says nothing of the cited URL."""
     if error.reason == Reason.HTTP_ERROR and "query_stripped" in flags:
         error.flags = ("query_stripped",)
         error.hint += "; it was asked for without its query"

@@ -29,7 +29,7 @@ class Policy:
             require_allowed(host, address, self.deny, self.addresses.get(host))
 
     def identity(self, text: str) -> Url | str:
-        """A value that is equal for every spelling of one URL, whether or not it is allowed."""
+        """Give a value that is equal for every spelling of one URL, allowed or not."""
         try:
             return self.allowlist.listed_spelling(parse_url(text))
         except ToolRefused:

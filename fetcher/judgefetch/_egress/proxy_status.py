@@ -72,22 +72,24 @@ class ProxyStatus:
 
     @classmethod
     def parse(cls, values: Sequence[str]) -> "ProxyStatus | None":
-        """None unless the reply has exactly one such header, and it is the sidecar's."""
-        name, *parts = values[0].split(";") if len(values) == 1 else [""]
+        """Read the header, or give None unless there is exactly one and it is the sidecar's."""
+        if len(values) != 1:
+            return None
+        name, *parts = values[0].split(";")
         matches = [_PARAMETER.fullmatch(part) for part in parts]
         if name != _NAME or not all(matches):
             return None
-        found = {match[1]: match[2] or "" for match in matches if match}
+        fields = {match[1]: match[2] or "" for match in matches if match}
         try:
             return cls(
-                reason=Reason(found.get("details", "")) if "error" in found else None,
-                attempt=found.get("attempt"),
-                address=found.get("next-hop"),
-                status=int(found["received-status"]) if "received-status" in found else None,
-                status_is_cause="status-is-cause" in found,
-                flags=tuple(found.get("flags", "").split()),
-                retried="retried" in found,
-                inspected="inspected" in found,
+                reason=Reason(fields.get("details", "")) if "error" in fields else None,
+                attempt=fields.get("attempt"),
+                address=fields.get("next-hop"),
+                status=int(fields["received-status"]) if "received-status" in fields else None,
+                status_is_cause="status-is-cause" in fields,
+                flags=tuple(fields.get("flags", "").split()),
+                retried="retried" in fields,
+                inspected="inspected" in fields,
             )
         except ValueError:
             return None
@@ -106,6 +108,6 @@ class ProxyStatus:
 
 
 def call_token(proxy_url: str | None) -> str | None:
-    """The token in `http://call:TOKEN@HOST:PORT`."""
+    """Take the token out of `http://call:TOKEN@HOST:PORT`."""
     parts = urlsplit(proxy_url or "")
     return unquote(parts.password or "") if parts.username == CALL_USER else None

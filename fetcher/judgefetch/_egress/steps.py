@@ -52,7 +52,7 @@ class Target(NamedTuple):
 def admit(
     text: str, policy: Policy, call: CallContext | None = None, purpose: Purpose = Purpose.PAGE
 ) -> Target:
-    """Raises `ToolRefused` at the first step that fails."""
+    """Judge a URL, and raise `ToolRefused` at the first step that fails."""
     if purpose is Purpose.MODEL:
         return _admit_model(text, policy)
     is_tunnel = purpose is Purpose.TUNNEL
@@ -139,7 +139,7 @@ def _require_short(sent: Url) -> None:
 
 
 def _admit_model(text: str, policy: Policy) -> Target:
-    """The scheme, host and port are a route's. The proxy has checked the path and the body."""
+    """Require a route's scheme, host and port. The proxy has checked the path and the body."""
     url = server_url(text)
     plain = is_plain(text)
     origin = url._replace(path="/", query="")
@@ -164,7 +164,7 @@ def _allow_cited_covers(url: Url, policy: Policy, call: CallContext | None) -> b
 def admit_redirect(
     location: str, number: int, limit: int, policy: Policy, call: CallContext | None, status: int
 ) -> Target:
-    """The steps for the `number`th redirect of one fetch, which came with this HTTP status."""
+    """Judge the `number`th redirect of one fetch, which came with this HTTP status."""
     leads = f"it redirects to {host_of(location) or 'a URL with no valid host'}"
     _require_redirects_left(leads, number, limit, status)
     try:
@@ -183,7 +183,7 @@ def _require_redirects_left(leads: str, number: int, limit: int, status: int) ->
 def admission(
     text: str, policy: Policy, call: CallContext | None = None, purpose: Purpose = Purpose.PAGE
 ) -> Url | Reason:
-    """What `admit` would say: the URL in the allowlist's spelling, or the reason for refusal."""
+    """Say what `admit` would: the URL in the allowlist's spelling, or the reason for refusal."""
     try:
         return admit(text, policy, call, purpose).url
     except ToolRefused as refusal:

@@ -152,7 +152,7 @@ def _urls_of(db: Database, attempt: reading.Stored) -> Iterator[str]:
 
 
 def _is_sent_as(asked: str, sent: str) -> bool:
-    """The tool's steps may drop a URL's query, and add or drop its `www.`."""
+    """Whether the tool's steps, which may drop a query and change `www.`, would send this."""
     try:
         wanted = parse_url(asked)
         got = parse_url(sent)

@@ -82,5 +82,5 @@ class Harness:
         self._ledger.close()
 
     def _note_log(self, call: str) -> None:
-        """The log has the URL of each page that a call downloads."""
+        """Note that the log holds this call: it has the URL of each page that is downloaded."""
         self.note_file(self._log_file, [call], appended=True)

@@ -73,7 +73,7 @@ class OpenModel(_OpenAttempt[ModelServer]):
         return self._connection.post(headers, sent, Deadline(timeout_s))
 
     def interrupt(self) -> None:
-        """From another thread: a read that is waiting ends at once."""
+        """End at once a read that is waiting on another thread."""
         self._connection.interrupt()
 
     def proxy_status(self, status: int) -> ProxyStatus:

@@ -32,7 +32,7 @@ _UNESCAPED = "".join(set(string.punctuation) - set("<>"))
 
 
 def free_robots_url(url: str, policy: Policy, call: CallContext) -> Url | None:
-    """The URL to fetch, if this is the robots.txt of a citation that the call could fetch."""
+    """Give the URL to fetch, if this is the robots.txt of a citation that the call may fetch."""
     asked = policy.identity(url)
     if not isinstance(asked, Url) or asked.request_target != _PATH:
         return None
@@ -43,8 +43,9 @@ def free_robots_url(url: str, policy: Policy, call: CallContext) -> Url | None:
 
 def _robots_of_a_citation(asked: Url, policy: Policy, call: CallContext) -> Url | None:
     for citation in call.citations:
-        is_on_host = _robots_of(policy.identity(citation)) == asked
-        if is_on_host and (robots := _robots_of(admission(citation, policy, call))):
+        if _robots_of(policy.identity(citation)) != asked:
+            continue
+        if robots := _robots_of(admission(citation, policy, call)):
             return robots
     return None
 
@@ -87,7 +88,7 @@ def _robots_of(url: Url | str) -> Url | None:
 
 
 def _rules_of(body: bytes, max_bytes: int) -> bytes:
-    """It has no fence, and some tools quote it to their model. So its prose is left out."""
+    """Keep only the rules. The file has no fence, and some tools quote it to their model."""
     lines = []
     for line in body.removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True):
         if rule := _RULE.match(_BLANKS.sub(b" ", line).lstrip()):

@@ -71,11 +71,11 @@ class _FileNote(BaseModel):
 
 
 class _NotTaken(Exception):
-    """Its words go to the command, so they hold nothing from the ledger."""
+    """A refusal of a record. Its words go to the command, so they hold nothing from the ledger."""
 
 
 class SandboxedRecords:
-    """For one run of the command. `outer_call` is the call whose token the command holds."""
+    """Takes the records of one run. `outer_call` is the call whose token the command holds."""
 
     def __init__(
         self,
@@ -114,7 +114,7 @@ class SandboxedRecords:
         return ACCEPTED
 
     def _note_file(self, written: _FileNote) -> None:
-        """An erasure names a results file, so note each one that outlasts the sandbox."""
+        """Note a results file that outlasts the sandbox, so that an erasure names it."""
         if not self._is_writable(written.path.resolve()):
             return
         calls = {self._renamed.get(call, call) for call in written.calls} & self.calls
@@ -148,9 +148,9 @@ class SandboxedRecords:
             if opens_call and self._outer_call and is_erased(db, self._outer_call, None):
                 raise _NotTaken("the sandbox's call is over")
             earlier = list(reading.select(db, "id = ?", record.id))
-            if any(each.call not in self.calls or each.call != record.call for each in earlier):
+            if any(other.call not in self.calls or other.call != record.call for other in earlier):
                 raise _NotTaken("its id is taken")
-            if any(each.kind == record.kind for each in earlier):
+            if any(other.kind == record.kind for other in earlier):
                 return  # It was sent again, after a transaction inside had failed.
             insert(db, record)
         if opens_call:

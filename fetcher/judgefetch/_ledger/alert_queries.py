@@ -82,7 +82,7 @@ class AlertCase(NamedTuple):
 
 
 def history_start(db: Database, before: float, max_s: float, max_records: int) -> float:
-    """When the last `max_records` live calls and attempts began, but at most `max_s` earlier."""
+    """Say when the last `max_records` live calls and attempts began, at most `max_s` earlier."""
     oldest = db.execute(
         f"SELECT at FROM records WHERE {IS_CALL_OR_ATTEMPT} AND at >= ? AND at < ?"
         f" AND NOT {is_true('replayed')} ORDER BY at DESC LIMIT 1 OFFSET {max_records - 1:d}",
@@ -105,11 +105,11 @@ class RefusalCounts:
         db.execute(_REFUSALS, self._bounds)
 
     def per_case(self) -> Iterator[AlertCase]:
-        """Every case, with or without a refusal, in the order in which they began."""
+        """Yield every case, with or without a refusal, in the order in which they began."""
         return map(AlertCase._make, self._db.stream(_CASES, self._bounds))
 
     def count(self, signal: str, during: TimeWindow) -> int:
-        """A URL counts once in each case."""
+        """Count a signal's URLs, each once in a case."""
         distinct = f"SELECT DISTINCT coalesce(case_id, unit), target {_WITH_SIGNAL}"
         query = f"SELECT count(*) FROM ({distinct}) AS urls"
         return int(self._db.execute(query, (signal, *during)).fetchone()[0])

@@ -121,7 +121,7 @@ class Period:
         )[0]
 
     def attempts_over_time(self, step_s: int) -> list[tuple[int, str | None, int]]:
-        """Each row has a time (in steps since the epoch), a reason and a count."""
+        """Count attempts by time, in steps since the epoch, and by reason."""
         query = f"SELECT {floor('at')} / :step, reason, count(*) FROM {_LIVE} GROUP BY 1, 2"
         return self._rows(query, step=step_s)
 
@@ -130,7 +130,7 @@ class Period:
         return Counter(dict(self._rows(query)))
 
     def refusals_by_host(self, limit: int) -> list[HostCount]:
-        """The commonest pairs of host and reason, among refusals and failures."""
+        """List the commonest pairs of host and reason, among refusals and failures."""
         query = f"""
             SELECT *, count(*) OVER () FROM (
                 SELECT CASE WHEN host LIKE '#%' THEN '#' ELSE host END AS host, reason,
@@ -148,12 +148,12 @@ class Period:
         return [HostCount(*row) for row in self._rows(query, limit=limit)]
 
     def live_latencies_ms(self) -> list[float]:
-        """How long each page that was fetched live took, the quickest first."""
+        """List how long each page that was fetched live took, the quickest first."""
         query = f"SELECT ms FROM {_LIVE} WHERE reason IS NULL AND NOT tunnel AND ms >= 0"
         return sorted(ms for (ms,) in self._db.stream(query))
 
     def page_bytes(self) -> tuple[float, float]:
-        """The text given to models: counted once, and counted for each later turn of its call."""
+        """Add up the text given to models: once, and again for each later turn of its call."""
         once, every_turn = self._rows(
             "SELECT sum(given_bytes),"
             " sum(given_bytes * CASE later_turns WHEN 0 THEN 1 ELSE later_turns END)"
@@ -162,7 +162,7 @@ class Period:
         return once or 0.0, every_turn or 0.0
 
     def model_usage(self) -> tuple[int, int, int]:
-        """Model turns, and their input and output tokens as the provider reported them."""
+        """Count model turns, and their input and output tokens as the provider reported them."""
         turns, input_tokens, output_tokens = self._rows(
             f"SELECT count(*), sum({number('usage.input_tokens')}),"
             f" sum({number('usage.output_tokens')})"
@@ -171,7 +171,7 @@ class Period:
         return turns, int(input_tokens or 0), int(output_tokens or 0)
 
     def checks(self) -> list[tuple[str | None, str, str, int]]:
-        """Each row has a cause, an action, a mode and a count. The commonest is first."""
+        """Count the checks by cause, action and mode, the commonest first."""
         return self._rows(
             f"SELECT {fact('cause')}, {fact('action')}, {fact('mode')}, count(*)"
             f" FROM records WHERE kind = 'check' AND {_WITHIN} GROUP BY 1, 2, 3 ORDER BY 4 DESC"
@@ -185,7 +185,7 @@ class Period:
         return [ReportedCall(*row) for row in self._rows(_CALLS_TO_SHOW, limit=limit)]
 
     def last_events(self, call: str | None, limit: int) -> list[Stored]:
-        """The latest records of a call, or of the proxy if `call` is None, newest first."""
+        """List the latest records of a call, or with None of the proxy, newest first."""
         kinds = "'citation', 'attempt', 'redirect', 'model', 'check'"
         whose, values = of_call(call)
         where = f"{whose} AND kind IN ({kinds}) AND at >= ? AND at < ? AND NOT {is_copy('records')}"

@@ -8,7 +8,7 @@ from judgefetch._ledger.database import Database
 
 
 class TimeWindow(NamedTuple):
-    """It is compared with `at`, never with `seq`: a merged ledger is not in time order."""
+    """A stretch of `at`, and never of `seq`: a merged ledger is not in time order."""
 
     since: float = 0.0
     until: float = math.inf
@@ -16,5 +16,5 @@ class TimeWindow(NamedTuple):
 
 
 def analysis_snapshot(db: Database) -> AbstractContextManager[None]:
-    """A snapshot for queries that take case ids out of `facts`."""
+    """Take a snapshot for queries that read case ids out of `facts`."""
     return db.snapshot(lenient=True)

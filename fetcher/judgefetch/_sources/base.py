@@ -60,18 +60,18 @@ class CallPages(ABC):
 
     @abstractmethod
     def admissions(self) -> Mapping[str, Url | Reason]:
-        """What the steps before the lookup say of each citation."""
+        """Give what the steps before the lookup say of each citation."""
 
     @abstractmethod
     def identity(self, url: str) -> Url | str:
-        """A value that is equal for every spelling of one URL."""
+        """Give a value that is equal for every spelling of one URL."""
 
     def is_spent_elsewhere(self) -> bool:
         """Whether a budget that this ledger does not count has run out."""
         return False
 
     def model_turns(self) -> list[ModelTurn]:
-        """In a replay, the model's turns in the recorded call, in order."""
+        """List the model's turns in the recorded call, if this is a replay."""
         return []
 
 
@@ -86,7 +86,7 @@ class PageSource(ABC):
 
     @abstractmethod
     def sharing(self) -> "PageSource":
-        """A source whose calls download each URL only once between them."""
+        """Give a source whose calls download each URL only once between them."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -26,7 +26,8 @@ from judgefetch_allowlist.rules.urls import Url, host_of
 
 class ReplaySource(PageSource):
     def __init__(self, cassette: Cassette, ledger: Ledger) -> None:
-        self._cassette, self._ledger = cassette, ledger
+        self._cassette = cassette
+        self._ledger = ledger
         self.cassette_hash = cassette.hash
         self.provenance = {
             "version": VERSION,
@@ -55,14 +56,14 @@ class ReplaySource(PageSource):
 
 
 def _as_recorded(context: CallContext, new: NewCall, recording: Recording) -> CallContext:
-    then, only = recording.facts, new.replay_only
-    return replace(
-        context,
-        budget=Budget(context.id, then.max_fetches if new.max_fetches is None else new.max_fetches),
-        nonce=then.nonce,
-        citations=tuple(url for url in recording.citations if only is None or url in only),
-        max_text_bytes=then.max_text_bytes if only is None else context.max_text_bytes,
-    )
+    recorded = recording.facts
+    max_fetches = recorded.max_fetches if new.max_fetches is None else new.max_fetches
+    context = replace(context, budget=Budget(context.id, max_fetches), nonce=recorded.nonce)
+    if new.replay_only is None:
+        citations = tuple(recording.citations)
+        return replace(context, citations=citations, max_text_bytes=recorded.max_text_bytes)
+    citations = tuple(url for url in recording.citations if url in new.replay_only)
+    return replace(context, citations=citations)
 
 
 class _ReplayedPages(CallPages):
@@ -70,7 +71,8 @@ class _ReplayedPages(CallPages):
 
     def __init__(self, context: CallContext, recording: Recording | None, ledger: Ledger) -> None:
         self.context = context
-        self._recording, self._ledger = recording, ledger
+        self._recording = recording
+        self._ledger = ledger
         self._spellings = _spellings(recording)
         self._times_asked: dict[ToolRequest, Iterator[int]] = defaultdict(itertools.count)
         self._over_budget: dict[ToolRequest, Iterator[bool]] = {}
@@ -78,7 +80,8 @@ class _ReplayedPages(CallPages):
             self.opening_facts = {"replay_of": recording.id}
             self.recorded_subject = recording.subject
             if recording.facts.max_fetches == context.budget.max_fetches:
-                self._over_budget = {r: iter(times) for r, times in recording.over_budget.items()}
+                for request, times in recording.over_budget.items():
+                    self._over_budget[request] = iter(times)
 
     def read[T](
         self, request: ToolRequest, deadline: Deadline, present: Callable[[Reading], StepResult[T]]
@@ -125,27 +128,31 @@ class _ReplayedPages(CallPages):
     def _recorded(
         self, recording: Recording, url: str, find: str | None, accept: str | None
     ) -> Fetch:
-        """A request that was made twice gets the first outcome, then the second from there on."""
-        identity, wanted = self.identity, self.identity(url)
+        """Find the recorded fetch. A request made twice gets the first outcome, then the second."""
+        wanted = self.identity(url)
         fetches = [fetch for fetch in recording.fetches if fetch.accept == accept]
         same_url = [fetch for fetch in fetches if fetch.asked == url]
         if same := [fetch for fetch in same_url if fetch.find == find]:
-            return same[
-                min(next(self._times_asked[ToolRequest(url, find, accept=accept)]), len(same) - 1)
-            ]
-        same_page = [f for f in fetches if f.admitted and identity(f.asked) == wanted]
+            times_asked = next(self._times_asked[ToolRequest(url, find, accept=accept)])
+            return same[min(times_asked, len(same) - 1)]
+        admitted = [fetch for fetch in fetches if fetch.admitted]
+        same_page = [fetch for fetch in admitted if self.identity(fetch.asked) == wanted]
         if near := same_url or same_page:
             return next((fetch for fetch in near if fetch.has_text), near[-1])
         for citation, admission in self.admissions().items():
-            if isinstance(admission, Reason) and identity(citation) == wanted:
+            if isinstance(admission, Reason) and self.identity(citation) == wanted:
                 raise error_for(admission, "so the recorded call judged this citation")
         raise ToolRefused(Reason.NOT_RECORDED, "the recorded call did not fetch this URL")
 
 
 def _spellings(recording: Recording | None) -> Policy:
-    """A policy that only knows which hosts the recorded allowlist spelt with `www.`."""
+    """Make a policy that knows only which hosts the recorded allowlist spelt with `www.`."""
     allowlist = Allowlist()
     if recording:
-        allowlist.hosts |= {a.host for a in recording.admissions.values() if isinstance(a, Url)}
-        allowlist.hosts |= set(filter(None, (host_of(f.admitted or "") for f in recording.fetches)))
+        for admission in recording.admissions.values():
+            if isinstance(admission, Url):
+                allowlist.hosts.add(admission.host)
+        for fetch in recording.fetches:
+            if host := host_of(fetch.admitted or ""):
+                allowlist.hosts.add(host)
     return Policy(allowlist)

@@ -139,7 +139,7 @@ def _require_known_query(route: ModelRoute, query: str) -> None:
 
 
 def _api_headers(route: ModelRoute, request: ClientRequest) -> list[tuple[str, str]]:
-    """Every other header is dropped: credentials, and those that choose an account or project."""
+    """Give the API's own headers. Credentials, accounts and all the others are dropped."""
     if "openai-beta" in request.headers:
         raise _refused("no OpenAI-Beta header is passed")
     if route.api != "anthropic":
@@ -182,8 +182,10 @@ def _parsed(body: bytes) -> Any:
         raise Unfit("is not JSON in UTF-8, with each key once") from None
     level = [value]
     for _ in range(MAX_DEPTH):
-        inner = (each.values() if isinstance(each, dict) else each for each in _containers(level))
-        level = [item for items in inner for item in items]
+        deeper: list[Any] = []
+        for container in _containers(level):
+            deeper += container.values() if isinstance(container, dict) else container
+        level = deeper
     if _containers(level):
         raise Unfit(f"is nested more than {MAX_DEPTH} deep")
     return value
@@ -194,13 +196,15 @@ def _containers(values: list[Any]) -> list[Any]:
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(unique := dict(pairs)) < len(pairs):
+    unique = dict(pairs)
+    if len(unique) < len(pairs):
         raise ValueError
     return unique
 
 
 def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+    number = float(text)
+    if not math.isfinite(number):
         raise ValueError
     return number
 

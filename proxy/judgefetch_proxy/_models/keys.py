@@ -40,12 +40,12 @@ class Key:
         return [("Authorization", f"Bearer {self._key}")]
 
     def removed_from(self, lines: bytes) -> bytes:
-        """Give it whole lines. A key holds no line break, so none can straddle two of them."""
+        """Remove the key from whole lines. It holds no line break, so it cannot straddle two."""
         return self._echo.sub(b"[redacted]", lines) if self._echo else lines
 
 
 def _spellings(character: str) -> str:
-    """As it stands, and as JSON or a URL may escape it."""
+    """Give a pattern for the character as it stands, and as JSON or a URL may escape it."""
     code = f"(?i:{ord(character):02x})"
     escaped = r"\\?" if character in '/"\\' else ""
     return rf"(?:{escaped}{re.escape(character)}|\\u00{code}|%{code})"

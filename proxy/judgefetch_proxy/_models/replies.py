@@ -12,7 +12,8 @@ from judgefetch_proxy._models.keys import Key
 
 MAX_REPLY_BYTES = 128_000_000
 
-_JSON, _EVENTS = "application/json", "text/event-stream"
+_JSON = "application/json"
+_EVENTS = "text/event-stream"
 _PASSED_HEADERS = ("request-id", "x-request-id", "retry-after", "retry-after-ms", "x-should-retry")
 _HEADER_VALUE = re.compile(r"[ -~]{1,200}")
 _ABOUT_THE_KEY = (401, 403, 407)
@@ -42,17 +43,18 @@ class RelayedReply:
         self.headers = [("Content-Type", self._type), *self._passed.items()]
 
     def pieces(self) -> Iterator[bytes]:
-        """Each line as soon as it is whole, and so each event of a stream."""
-        for lines in [self._stand_in()] if self._is_withheld else self._whole_lines():
+        """Yield each line as soon as it is whole, and so each event of a stream."""
+        received = [self._stand_in()] if self._is_withheld else self._whole_lines()
+        for lines in received:
             lines = self._key.removed_from(lines)
             self._kept += lines
             if self._hides_usage and self._type == _EVENTS:
-                lines = b"".join(each for each in lines.splitlines(True) if not _is_usage(each))
+                lines = b"".join(line for line in lines.splitlines(True) if not _is_usage(line))
             if lines:
                 yield lines
 
     def as_recorded(self) -> dict[str, Any]:
-        """The body. For a stream, its events, beside the id, model and usage that they give."""
+        """Give the body or, for a stream, its events with the id, model and usage in them."""
         if self._type == _EVENTS:
             recorded = _folded(list(filter(None, map(_event, self._kept.splitlines()))))
         else:
@@ -85,7 +87,8 @@ class RelayedReply:
 
 def _object(text: bytes | bytearray) -> dict[str, Any] | None:
     with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(text.decode(errors="replace")), dict):
+        value = json.loads(text.decode(errors="replace"))
+        if isinstance(value, dict):
             return value
     return None
 
@@ -106,6 +109,8 @@ def _folded(events: list[dict[str, Any]]) -> dict[str, Any]:
         about = event.get("message") or event.get("response") or event
         if isinstance(about, dict):
             folded |= {name: about[name] for name in ("id", "model") if about.get(name)}
-            if isinstance(usage := about.get("usage"), dict):
-                folded["usage"] |= {name: n for name, n in usage.items() if n is not None}
+            usage = about.get("usage")
+            if isinstance(usage, dict):
+                counts = {name: count for name, count in usage.items() if count is not None}
+                folded["usage"] |= counts
     return folded | {"events": events}

@@ -15,7 +15,10 @@ from judgefetch_proxy._rules import require_one_host, url_of
 
 
 class RoutedTurn:
-    """Its methods block, and but for `interrupt` they run on one thread at a time."""
+    """Carries a client's request to its model route, and the reply back.
+
+    Its methods block, and but for `interrupt` they run on one thread at a time.
+    """
 
     def __init__(
         self,

@@ -62,14 +62,14 @@ class EgressLogger:
 
     @_guarded
     async def http_connect(self, flow: HTTPFlow, session: ObservedSession) -> None:
-        """Nothing is looked up or dialled until a request has come through it."""
+        """Note where a CONNECT leads. Nothing is looked up until a request comes through it."""
         assert session.head is not None
         session.origin = parse_authority(session.head.target)
         session.token = session.head.token
 
     @_guarded
     async def next_layer(self, following: NextLayer, session: ObservedSession) -> None:
-        """HTTP, in TLS or not. mitmproxy's own choice would relay other protocols."""
+        """Choose HTTP, in TLS or not. mitmproxy's own choice would relay other protocols."""
         context = following.context
         if session.origin:
             received = following.data_client()  # type: ignore[no-untyped-call]
@@ -90,7 +90,7 @@ class EgressLogger:
 
     @_guarded
     async def tls_start_client(self, data: TlsData, session: ObservedSession) -> None:
-        """The certificate is for the host that we will verify, whatever name the client sent."""
+        """Show a certificate for the host that we will verify, whatever name the client sent."""
         assert session.origin is not None
         data.ssl_conn = self._authority.accept(session.origin)
 
@@ -194,7 +194,7 @@ def _keep_to_http(head: ClientRequest, headers: Headers) -> None:
 
 
 def _without_empty(count: Callable[[bytes], bytes]) -> Callable[[bytes], list[bytes]]:
-    """In a chunked body, an empty piece would be written as its end."""
+    """Count each chunk, and drop an empty one, which would be written as the end of the body."""
     return lambda chunk: [count(chunk)] if chunk else []
 
 

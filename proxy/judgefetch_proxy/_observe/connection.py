@@ -29,14 +29,14 @@ _MAX_REPLY_HEAD_BYTES = 1 << 20
 
 
 def observe(responder: Responder, authority: Authority) -> None:
-    """As `serve`, for the logger."""
+    """Run the egress logger, as `serve` runs the enforcing proxy."""
     logger = EgressLogger(responder, authority)
     serve_with(responder, authority, partial(_ObservedConnection, logger), _NOTICE)
 
 
 @cache
 def _master(logger: EgressLogger) -> Master:
-    """It needs the running loop, so it is made for the first client."""
+    """Make mitmproxy's master. It needs the running loop, so this waits for the first client."""
     master = Master(Options(rawtcp=False, websocket=False))
     Proxyserver().load(Loader(master))  # type: ignore[no-untyped-call]  # Only for its options.
     master.options.update(connection_strategy="lazy")  # type: ignore[no-untyped-call]
@@ -80,7 +80,7 @@ class _ObservedConnection(ClientConnection):
 
     @property
     def is_overdue(self) -> bool:
-        """A model may be silent for minutes, so a request under way has a tunnel's patience."""
+        """Whether it has been idle too long. A model may be silent for as long as a tunnel."""
         settings = self.responder.settings
         limit_s = settings.tunnel_idle_s if self._session.observation else settings.idle_s
         return not self._hooks_running and time.monotonic() > self._moved_at + limit_s
@@ -95,7 +95,7 @@ class _ObservedConnection(ClientConnection):
             self._reply_head_bytes = 0
 
     async def open_connection(self, command: commands.OpenConnection) -> None:
-        """All that mitmproxy can be given is the link that the addon opened for this request."""
+        """Give mitmproxy the link that the addon opened for this request, and nothing else."""
         await asyncio.sleep(0)  # Tasks start eagerly, before mitmproxy has filed this one.
         link = self._session.link
         server = command.connection

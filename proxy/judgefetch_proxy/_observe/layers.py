@@ -65,11 +65,13 @@ class _StrictHttp1(Http1Server):
                 data = self._take_buffer()
                 self._held += data
                 self._reader.buffer += data
-                if (head := self._reader.take()) is None:
+                head = self._reader.take()
+                if head is None:
                     del self._held[: len(self._held) - len(self._reader.buffer)]  # Blank lines.
                     return
                 session.head = head
-                if session.origin is None and (page := self._own_page(head)):
+                page = None if session.origin else self._own_page(head)
+                if page:
                     return (yield from self._send_last(page))
                 self._require_readable(head)
                 self.buf += self._held.lstrip(b"\r\n")
@@ -108,7 +110,7 @@ class _StrictHttp1(Http1Server):
             raise not_http()
 
     def _send_last(self, reply: ProxyReply | None) -> CommandGenerator[None]:
-        """Closing at once would reset a client that is still uploading, before it read why."""
+        """Send a last reply, and go on reading, so that a client that is uploading gets it."""
         self.state = self._discard
         self._take_buffer()
         if reply is None:

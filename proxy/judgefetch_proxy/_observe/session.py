@@ -53,7 +53,7 @@ class ObservedSession:
     """Sent in the place of mitmproxy's own error page."""
 
     def url_of(self, head: ClientRequest) -> str:
-        """Where a request really goes: after a CONNECT, to that host, whatever else it names."""
+        """Say where a request really goes: after a CONNECT, to that host, whatever it names."""
         if self.origin is None:
             return head.target
         path = head.target if head.target[0] == "/" else parse_url(head.target).request_target
@@ -62,7 +62,7 @@ class ObservedSession:
         return f"http://{self.origin.host}:{self.origin.port}{path}"
 
     def bare_url(self) -> str | None:
-        """For the record of a request that could not be read, whose URL may hold a password."""
+        """Give only the host of an unreadable request, whose URL may hold a password."""
         if self.origin or self.head is None:
             return self.origin and str(self.origin)
         target = self.head.target

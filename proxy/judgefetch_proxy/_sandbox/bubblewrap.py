@@ -33,7 +33,7 @@ class CannotIsolate(InputError):
 
 
 def find_bubblewrap() -> str:
-    """The path of bwrap, once a trial run has shown that it works. Raises `CannotIsolate`."""
+    """Give the path of bwrap, once a trial run has shown that it works. Raises `CannotIsolate`."""
     if sys.platform != "linux":
         raise CannotIsolate("bubblewrap needs Linux; use the Compose file in container/")
     bwrap = shutil.which("bwrap")

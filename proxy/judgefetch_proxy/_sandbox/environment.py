@@ -44,7 +44,7 @@ def call_variables(token: str, instructions: str) -> dict[str, str]:
 
 
 def model_variables(routes: Sequence[ModelRoute]) -> dict[str, str]:
-    """Each SDK is pointed at the first route for its API, with a key so that it starts."""
+    """Point each SDK at the first route for its API, with a key so that it starts."""
     variables = {}
     for route in reversed(routes):
         base = route.root if route.api == "openai" else route.root.removesuffix("/v1")
@@ -72,7 +72,7 @@ def require_no_password(variables: Mapping[str, str], passwords: Iterable[str]) 
 
 
 def named_variables(options: Iterable[str]) -> dict[str, str]:
-    """Each option is `NAME`, for the caller's value, or `NAME=VALUE`."""
+    """Read the --env options. Each is `NAME`, for the caller's value, or `NAME=VALUE`."""
     variables = {}
     for option in options:
         name, equals, value = option.partition("=")
@@ -85,7 +85,7 @@ def named_variables(options: Iterable[str]) -> dict[str, str]:
 
 
 def _search_path(mounts: Mounts) -> str:
-    """PATH: the caller's folders that are shared, then this Python's, then the system's."""
+    """Build PATH from the caller's shared folders, then this Python's, then the system's."""
     own = [
         folder
         for folder in os.get_exec_path()

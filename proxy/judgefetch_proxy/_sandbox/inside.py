@@ -19,7 +19,8 @@ def main(channel_number: str, ports: str, max_processes: str, *command: str) -> 
     _yield_to_the_host(int(max_processes))
     with socket.socket(fileno=int(channel_number)) as channel, ExitStack() as stack:
         listeners = []
-        for address, port in (each.split(":") for each in ports.split(",")):
+        for endpoint in ports.split(","):
+            address, port = endpoint.split(":")
             listener = socket.create_server((address, int(port)), backlog=socket.SOMAXCONN)
             listeners.append(stack.enter_context(listener).fileno())
         socket.send_fds(channel, [b"ready"], listeners)

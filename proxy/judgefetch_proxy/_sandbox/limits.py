@@ -64,8 +64,8 @@ class Usage:
     def _memory(self, processes: Iterable[Counter[bytes]], names: tuple[bytes, ...]) -> int:
         total = sum(processes, Counter[bytes]())
         private, shared, swapped = (total[name] * 1024 for name in names)
-        folders = [os.fstatvfs(folder) for folder in self._scratch]
-        in_files = sum((each.f_blocks - each.f_bfree) * each.f_frsize for each in folders)
+        disks = [os.fstatvfs(folder) for folder in self._scratch]
+        in_files = sum((disk.f_blocks - disk.f_bfree) * disk.f_frsize for disk in disks)
         return private + swapped + max(shared, in_files)  # A mapped file is in both.
 
     def _status(self, pid: str) -> Counter[bytes]:

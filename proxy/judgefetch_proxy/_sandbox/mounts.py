@@ -110,9 +110,10 @@ class Mounts:
 
 
 def links_on_the_way(path: Path) -> list[Path]:
-    """Every symlink that opening `path` follows, each with its parent folders resolved."""
+    """List every symlink that opening `path` follows, each with its parent folders resolved."""
     links: list[Path] = []
-    here, rest = Path("/"), list(path.absolute().parts)
+    here = Path("/")
+    rest = list(path.absolute().parts)
     while rest:
         name = rest.pop(0)
         step = here.parent if name == ".." else here / name

@@ -49,11 +49,11 @@ def own_proxy(
     command += ["proxy", "--config", loaded.copy_for_proxy(folder)]
     command += ["--listen", "127.0.0.1:0", "--ca-dir", ca_dir, "--ca-out", ca_out]
     keys = {route.key_env for route in config.proxy.models}
-    ours = ("JUDGEFETCH_", "PYTHON")
+    dropped = ("JUDGEFETCH_", "PYTHON")
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if name in keys or not name.startswith(ours)
+        if name in keys or not name.startswith(dropped)
     }
     process = subprocess.Popen(
         command,

@@ -19,22 +19,22 @@ type Entrances = dict[str, bytes]
 
 
 def entrances(routes: Sequence[ModelRoute], token: str | None) -> Entrances:
-    """The proxy's port, and each local model's, since many clients use no proxy for loopback."""
+    """List the proxy's port and each local model's: many clients use no proxy for loopback."""
     secret = base64.b64encode(f"{proxy_status.CALL_USER}:{token}".encode()).decode()
     login = f"Proxy-Authorization: Basic {secret}\r\n" if token else ""
-    found = {f"127.0.0.1:{PROXY_PORT}": b""}
+    ports = {f"127.0.0.1:{PROXY_PORT}": b""}
     for route in routes:
         origin = route.origin
         address = route.address
         is_local = address is not None and address.is_loopback and address.version == 4
         if is_local and origin.port >= _FIRST_UNPRIVILEGED_PORT:
             connect = f"CONNECT {origin.authority} HTTP/1.1\r\n{login}\r\n"
-            found.setdefault(f"{address}:{origin.port}", connect.encode())
-    return found
+            ports.setdefault(f"{address}:{origin.port}", connect.encode())
+    return ports
 
 
 async def relay(listeners: Sequence[socket.socket], ports: Entrances, proxy_port: int) -> None:
-    """Runs until cancelled."""
+    """Accept and relay connections, until cancelled."""
     loop = asyncio.get_running_loop()
     slots = asyncio.Semaphore(_MAX_CONNECTIONS)
 
@@ -65,7 +65,7 @@ async def _relay_one(client: socket.socket, port: int, connect: bytes) -> None:
 
 
 async def _connect_for(client: socket.socket, proxy: socket.socket, connect: bytes) -> None:
-    """The client sent no CONNECT, so it sees the reply only if that is a refusal."""
+    """Send a CONNECT for the client, which sees the reply only if that is a refusal."""
     loop = asyncio.get_running_loop()
     reply = b""
     await loop.sock_sendall(proxy, connect)

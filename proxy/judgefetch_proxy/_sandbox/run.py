@@ -166,7 +166,7 @@ def _start_up_line(options: SandboxOptions, view: View) -> str:
 
 
 def _listed(paths: Sequence[Path]) -> str:
-    """The shallowest come first, since those are the ones that a command is likely to miss."""
+    """Name the paths, the shallowest first, since a command is likeliest to miss those."""
     names = []
     for path in sorted(paths, key=lambda path: len(path.parts))[:_MAX_NAMED]:
         is_here = path.is_relative_to(Path.cwd())
@@ -189,7 +189,7 @@ def _narrow_imports(mounts: Mounts) -> list[Path]:
 
 
 def _allow_many_descriptors() -> None:
-    """Each hidden file holds one, and each connection two."""
+    """Raise the limit on descriptors. Each hidden file holds one, and each connection two."""
     import resource  # Not on Windows, which must get as far as being told to use Linux.
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

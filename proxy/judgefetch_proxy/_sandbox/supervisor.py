@@ -53,7 +53,7 @@ class Ending(NamedTuple):
 
 
 class IsolationLost(Exception):
-    """No command may go on running."""
+    """The sandbox no longer holds, so no command may go on running."""
 
 
 class ProtectedFiles:
@@ -81,7 +81,7 @@ class ProtectedFiles:
 
 @dataclass(frozen=True)
 class Supervisor:
-    """It may run several commands at once, each in a sandbox of its own."""
+    """Runs commands, several at once if asked, each in a sandbox of its own."""
 
     bwrap: str
     mounts: Mounts
@@ -90,7 +90,10 @@ class Supervisor:
     limits: SandboxLimits
 
     async def run(self, launch: Launch) -> Ending:
-        """Raises `IsolationLost`, and `CannotIsolate` if the sandbox does not start."""
+        """Run one command to its end.
+
+        Raises `IsolationLost`, and `CannotIsolate` if the sandbox does not start.
+        """
         self._require_isolation()
         channel, child_end = socket.socketpair()
         with channel:
@@ -118,7 +121,7 @@ class Supervisor:
             for name, value in launch.variables.items():
                 options += ["--setenv", name, value]
             # Options go through a pipe, or `ps` would show the values of --env to every user.
-            arguments = piped(stack, [b"".join(os.fsencode(each) + b"\0" for each in options)])
+            arguments = piped(stack, [b"".join(os.fsencode(word) + b"\0" for word in options)])
             seccomp = piped(stack, [seccomp_filter(unseen_memory=False)])
             return await asyncio.create_subprocess_exec(
                 *(self.bwrap, "--args", str(arguments), "--seccomp", str(seccomp), "--"),
@@ -205,8 +208,9 @@ def _receive_listeners(channel: socket.socket, count: int) -> tuple[int, list[so
     if not message:
         raise CannotIsolate("the sandbox did not start, for the reason above")
     parts = {kind: data for _, kind, data in attached}
-    listeners = [socket.socket(fileno=n) for n in descriptors.unpack(parts[socket.SCM_RIGHTS])]
-    return _CREDENTIALS.unpack(parts[socket.SCM_CREDENTIALS])[0], listeners
+    numbers = descriptors.unpack(parts[socket.SCM_RIGHTS])
+    pid = _CREDENTIALS.unpack(parts[socket.SCM_CREDENTIALS])[0]
+    return pid, [socket.socket(fileno=number) for number in numbers]
 
 
 def _forward_signals(pid: int) -> None:

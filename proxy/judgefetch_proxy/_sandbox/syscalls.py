@@ -24,9 +24,21 @@ _MACHINES = {
 }
 _IO_URING_SETUP = 425  # A ring makes sockets without calling socket().
 _X32_BIT = 0x40000000
-_LOAD, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06
-_NUMBER, _ARCH, _FIRST_ARGUMENT = 0, 4, 16
-_ALLOW, _FAIL = 0x7FFF0000, 0x00050000
+
+# BPF's instructions.
+_LOAD = 0x20
+_IF_EQUAL = 0x15
+_IF_AT_LEAST = 0x35
+_RETURN = 0x06
+
+# Offsets in `struct seccomp_data`.
+_NUMBER = 0
+_ARCH = 4
+_FIRST_ARGUMENT = 16
+
+# What a filter returns.
+_ALLOW = 0x7FFF0000
+_FAIL = 0x00050000
 
 
 def seccomp_filter(*, unix_sockets: bool = True, unseen_memory: bool = True) -> bytes:

@@ -60,7 +60,7 @@ def check_requested_paths(requested: RequestedPaths) -> None:
 
 
 def build_view(requested: RequestedPaths, policy: list[Path], secrets: list[Path]) -> View:
-    """The command may read the `policy` files, but not change them. `secrets` are hidden."""
+    """Plan the mounts. The `policy` files can be read but not changed, and `secrets` are hidden."""
     mounts = Mounts()
     for path in requested.writable:
         mounts.add(path, Access.WRITE)
@@ -94,7 +94,7 @@ def _system() -> list[Path]:
 
 
 def _python() -> list[Path]:
-    """The running Python and its import path, so that a `Fetcher` works inside."""
+    """List the running Python and its import path, so that a `Fetcher` works inside."""
     parts = [prefix / name for prefix in _prefixes() for name in _PYTHON_PARTS]
     paths = [*parts, Path(sys.executable), *(Path(entry).absolute() for entry in sys.path)]
     home = Path.home().resolve()
@@ -108,7 +108,7 @@ def _editable_installs() -> list[Path]:
 
 
 def _run_outside_later(requested: RequestedPaths) -> list[Path]:
-    """A virtual environment, git's hooks and CI's jobs are code that runs next, unsandboxed."""
+    """List code that runs next, unsandboxed: a virtual environment, git's hooks and CI's jobs."""
     inside = [folder / name for folder in requested.writable for name in _RUN_OUTSIDE_LATER]
     return [*_prefixes(), *inside]
 
@@ -138,7 +138,10 @@ class _Hazard(NamedTuple):
 
 
 def _hazards(root: Path, named: Collection[Path]) -> Iterator[_Hazard]:
-    """A folder of credentials is hidden whole, unless the user named it or something in it."""
+    """Yield what must be hidden under `root`.
+
+    A folder of credentials is hidden whole, unless the user named it or something in it.
+    """
     opened = [path for path in named if is_credential_folder(str(path.parent), path.name)]
     folders = [str(root)]
     while folders:
@@ -176,7 +179,7 @@ def _is_credential(folder: str, entry: os.DirEntry[str]) -> bool:
 def _all_but(named: Collection[Path], path: Path) -> Iterator[Path]:
     """Yield the fewest paths that cover all of `path` except the named ones."""
     real = path.resolve()
-    if not any(each.is_relative_to(real) for each in named):
+    if not any(kept.is_relative_to(real) for kept in named):
         yield path
     elif real not in named:
         for child in path.iterdir():
