@@ -11,7 +11,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from judgefetch import Fetcher
+from judgefetch import Fetcher, GradingCall
 from judgefetch._call.fetcher import runtime_of
 from judgefetch._call.tokens import ResumedCalls
 from judgefetch._ledger import reading, sweeping
@@ -71,7 +71,8 @@ def test_a_token_and_its_budget_work_in_another_fetcher(lab):
     lab.page(PAGE, "A page.")
     harness, server = (lab.fetcher(ledger=here(), max_fetches=2, timeout_s=60) for _ in range(2))
     with harness.grading_call(answer=PAGE) as call:
-        calls = [ResumedCalls(runtime_of(server)).resume(call.issue_token()), call, call]
+        resumed = ResumedCalls(runtime_of(server)).resume(call.issue_token())
+        calls = [GradingCall(resumed), call, call]
         reasons = [each.run_tool({"url": PAGE}).reason for each in calls]
     assert reasons == [None, None, "budget_exhausted"]
     assert {entry["machine"] for entry in cli("log") + cli("show", call.id)} == {platform.node()}

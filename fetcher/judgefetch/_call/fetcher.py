@@ -148,14 +148,18 @@ class Fetcher:
 
 
 def runtime_of(fetcher: Fetcher) -> Runtime:
-    """The inside of a `Fetcher`, for our own packages. It is kept out of the public class."""
+    """Unwrap a fetcher that a user passed to a public function. Our commands open a `Runtime`."""
     return fetcher._runtime  # noqa: SLF001
 
 
-def runtime_from_config(path: StrPath | None) -> Runtime:
-    """Make what `Fetcher.from_config` would hold, for a command that needs no `Fetcher`."""
-    config = _config(config_path(path), {}, None)
-    return _new_runtime(config, load_policy(config))
+def open_runtime(
+    config_file: Path | None, settings: dict[str, Any], replay: StrPath | None = None
+) -> Runtime:
+    """Make what a `Fetcher` would hold, for a command that needs no `Fetcher`."""
+    config = _config(config_file, settings, replay)
+    policy = load_policy(config)
+    cassette = None if replay is None else Cassette(replay)
+    return _new_runtime(config, policy, cassette=cassette)
 
 
 def _new_runtime(

@@ -1,7 +1,7 @@
 """Telling a model of the citations that came beside an answer's text, which it cannot see there."""
 
+from judgefetch._call.call import Call
 from judgefetch._call.fence import defuse, fence
-from judgefetch._call.grading_call import GradingCall, call_of
 from judgefetch._ledger import reading
 from judgefetch_allowlist.rules.citations import find_urls
 from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH
@@ -9,15 +9,15 @@ from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH
 _MAX_SHOWN = 200
 
 
-def citations_note(grading_call: GradingCall) -> str:
+def citations_note(call: Call) -> str:
     """List, for the end of a message, the citations that the answer's text does not hold."""
-    call = call_of(grading_call)
     call.record_opening()
     # From the ledger, since an MCP server has the answer nowhere else.
     with call.ledger.reading() as db:
         answer = reading.text(db, reading.find(db, call.id, "call"), "answer")
-    in_text = set(grading_call.citations if answer is None else find_urls(answer))
-    urls = [url[:MAX_URL_LENGTH] for url in grading_call.citations if url not in in_text]
+    citations = call.context.citations
+    in_text = set(citations if answer is None else find_urls(answer))
+    urls = [url[:MAX_URL_LENGTH] for url in citations if url not in in_text]
     if not urls:
         return ""
     # A lone surrogate crashes both SDKs.

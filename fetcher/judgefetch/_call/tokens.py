@@ -6,7 +6,6 @@ from functools import cache, lru_cache
 
 from judgefetch._base.config import Config
 from judgefetch._call.call import Call
-from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.joined import JoinedSource
 from judgefetch._call.runtime import Runtime
 from judgefetch._call.token_records import context_of
@@ -36,7 +35,7 @@ class ResumedCalls:
         self._pages = lru_cache(_MAX_RESUMED)(lambda call: runtime.source.open(call, NewCall("")))
         self._sidecars_call = cache(self._join)
 
-    def resume(self, token: str) -> GradingCall:
+    def resume(self, token: str) -> Call:
         runtime = self._runtime
         sidecars = call_token(runtime.config.network.sidecar)
         if sidecars and token.isascii() and hmac.compare_digest(token.encode(), sidecars.encode()):
@@ -46,12 +45,14 @@ class ResumedCalls:
         if limit < context.max_text_bytes:  # Each attempt says so, for a replay.
             facts = {"max_text_bytes": limit}
             context = replace(context, max_text_bytes=limit, attempt_facts=facts)
-        return GradingCall(Call(runtime.config, runtime.ledger, self._pages(context)))
+        return Call(runtime.config, runtime.ledger, self._pages(context))
 
-    def _join(self) -> GradingCall:
+    def _join(self) -> Call:
         """Open a call within the sidecar's, whose token is in a ledger that a sandbox hides."""
         source = self._runtime.source
         assert isinstance(source, JoinedSource)
         held = source.held
         new = NewCall("", held.citations, max_fetches=held.max_fetches)
-        return GradingCall(self._runtime.open_call(new))
+        call = self._runtime.open_call(new)
+        call.try_opening()
+        return call

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from judgefetch._base.config_loading import config_path
 from judgefetch._base.cores import on_one_core
 from judgefetch._base.output import Exit, warn
-from judgefetch._call.fetcher import Fetcher, runtime_of
+from judgefetch._call.fetcher import open_runtime
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations.checkers.base import Checker
 from judgefetch._citations.input.answers import FIELDS, AnswerFile
@@ -32,7 +32,6 @@ from judgefetch._cli.options import (
     add_json,
     add_replay,
     ledger_setting,
-    open_fetcher,
     positive,
 )
 from judgefetch._ledger.copies import note_files, record_unread_row
@@ -111,7 +110,7 @@ def check(
     answers = AnswerFile(args.answers, named)
     _tag_fields(args).require_usable(answers.with_rows())
     with ExitStack() as stack:
-        runtime = runtime_of(stack.enter_context(_open_fetcher(args, answers)))
+        runtime = stack.enter_context(closing(_open_runtime(args, answers)))
         driver.require_something_allowed(runtime, _rows(answers, args))
         reports = stack.enter_context(closing(Reports(args, command, runtime.config)))
         checker = load_checker()
@@ -163,14 +162,17 @@ def _at_full_speed() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _open_fetcher(args: argparse.Namespace, answers: AnswerFile) -> Fetcher:
+def _open_runtime(args: argparse.Namespace, answers: AnswerFile) -> Runtime:
     path = config_path(args.config)
-    if args.replay or args.config or path != Path("judgefetch.toml") or path.exists():
-        return open_fetcher(args, **(web_settings() if args.web else {}))
+    settings = ledger_setting(args)
     if args.web:
-        return Fetcher(**web_settings(), **ledger_setting(args))
+        settings |= web_settings()
+    if args.config or path != Path("judgefetch.toml") or path.exists():
+        return open_runtime(path, settings, args.replay)
+    if args.replay or args.web:
+        return open_runtime(None, settings, args.replay)
     if not driver.cite_a_page(_rows(answers, args)):
-        return Fetcher(allowlist=(), **ledger_setting(args))
+        return open_runtime(None, {"allowlist": (), **settings})
     raise InputError(
         f"there is no {path}; pass --web to read the cited URLs on any public host, or run "
         "`judgefetch init` and `judgefetch allowlist build --citations ANSWERS -o allowlist.txt`"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 
+from judgefetch._base.config_loading import config_path
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.ledger_location import Location, location_of
 from judgefetch._base.output import Exit, say, say_json, warn
@@ -111,13 +112,14 @@ def _export(args: argparse.Namespace) -> Exit:
 def _drift(args: argparse.Namespace) -> Exit:
     """Fetch a cassette's pages live, under the config's policy, and show which have changed."""
     from judgefetch._analysis.drift import drift
-    from judgefetch._call.fetcher import Fetcher, runtime_of
+    from judgefetch._call.fetcher import open_runtime
     from judgefetch._cassette.reader import Cassette
 
     cassette = Cassette(args.cassette)
     counts = Counter[str]()
-    with Fetcher.from_config(args.config, ledger=options.ledger_location(args)) as fetcher:
-        for page in drift(cassette, runtime_of(fetcher)):
+    settings = {"ledger": options.ledger_location(args)}
+    with closing(open_runtime(config_path(args.config), settings)) as runtime:
+        for page in drift(cassette, runtime):
             counts[page.status] += 1
             if args.json:
                 say_json(page._asdict())

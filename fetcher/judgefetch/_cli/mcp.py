@@ -11,11 +11,13 @@ from contextlib import closing
 from functools import partial
 from ipaddress import ip_address
 
-from judgefetch import GradingCall, InputError, ToolRefused
+from judgefetch import InputError, ToolRefused
 from judgefetch._base.config import split_endpoint
+from judgefetch._base.config_loading import config_path
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.output import Exit, warn
-from judgefetch._call.fetcher import runtime_from_config
+from judgefetch._call.call import Call
+from judgefetch._call.fetcher import open_runtime
 from judgefetch._call.tokens import CALL_TOKEN_VARIABLE, ResumedCalls
 from judgefetch._cli.options import add_config
 from judgefetch._egress.proxy_status import call_token
@@ -49,9 +51,9 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _serve(args: argparse.Namespace) -> None:
-    with closing(for_usual_clients(runtime_from_config(args.config))) as runtime:
+    with closing(for_usual_clients(open_runtime(config_path(args.config), {}))) as runtime:
         schema_of: SchemaOf = harness_schema
-        resume: Callable[[str], GradingCall] = ResumedCalls(runtime).resume
+        resume: Callable[[str], Call] = ResumedCalls(runtime).resume
         if args.no_harness:
             schema_of = partial(no_harness_schema, runtime.config.limits.max_fetches)
             resume = partial(no_harness_call, runtime)
@@ -63,7 +65,7 @@ def _serve(args: argparse.Namespace) -> None:
 
 
 def _serve_stdio(
-    resume: Callable[[str], GradingCall],
+    resume: Callable[[str], Call],
     schema_of: SchemaOf,
     args: argparse.Namespace,
     sidecars_token: str | None,
@@ -87,7 +89,7 @@ def _serve_stdio(
 
 
 def _serve_http(
-    resume: Callable[[str], GradingCall], schema_of: SchemaOf, args: argparse.Namespace
+    resume: Callable[[str], Call], schema_of: SchemaOf, args: argparse.Namespace
 ) -> None:
     if args.token:
         raise InputError("over HTTP each client sends its own token as a bearer; drop --token")

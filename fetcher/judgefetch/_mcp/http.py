@@ -10,7 +10,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from judgefetch._base.threads import in_thread
-from judgefetch._call.grading_call import GradingCall
+from judgefetch._call.call import Call
 from judgefetch._mcp.schemas import SchemaOf
 from judgefetch._mcp.server import Context, build_server
 from judgefetch_allowlist.reasons import FetchError, InputError
@@ -20,7 +20,7 @@ _MAX_CONNECTIONS = 1_000
 
 
 def serve_http(
-    resume: Callable[[str], GradingCall],
+    resume: Callable[[str], Call],
     schema_of: SchemaOf,
     listener: socket.socket,
     hosts: Sequence[str],
@@ -30,7 +30,7 @@ def serve_http(
         allowed_hosts=[f"{host}{port}" for host in hosts for port in ("", ":*")],
         allowed_origins=[f"http://{host}:{listener.getsockname()[1]}" for host in hosts],
     )
-    app = build_server(_call_of, schema_of).streamable_http_app(
+    app = build_server(_authenticated_call, schema_of).streamable_http_app(
         stateless_http=True,
         json_response=True,  # The SDK's client drops an event over 1 MiB, and a page can be.
         max_request_body_size=_MAX_REQUEST_BYTES,
@@ -47,12 +47,12 @@ def serve_http(
     uvicorn.Server(config).run([listener])
 
 
-def _call_of(context: Context) -> GradingCall:
-    call: GradingCall = context.request.scope["judgefetch.call"]  # type: ignore[union-attr]
+def _authenticated_call(context: Context) -> Call:
+    call: Call = context.request.scope["judgefetch.call"]  # type: ignore[union-attr]
     return call
 
 
-def _authenticated(app: ASGIApp, resume: Callable[[str], GradingCall]) -> ASGIApp:
+def _authenticated(app: ASGIApp, resume: Callable[[str], Call]) -> ASGIApp:
     """No body is read until the token has passed."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:

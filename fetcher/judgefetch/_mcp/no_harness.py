@@ -3,7 +3,6 @@
 import secrets
 
 from judgefetch._call.call import Call
-from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.runtime import Runtime
 from judgefetch._egress.context import CallContext
 from judgefetch._ledger.budget import Budget
@@ -12,7 +11,7 @@ from judgefetch._sources.base import NewCall
 from judgefetch_allowlist.reasons import InputError
 
 
-def no_harness_call(runtime: Runtime, token: str) -> GradingCall:
+def no_harness_call(runtime: Runtime, token: str) -> Call:
     """Made for each request, with a new nonce: here a model could send an old one out in a URL."""
     if token:  # Its harness would believe that its citations and protected text still hold.
         raise InputError("--no-harness would ignore this token's citations; drop one of the two")
@@ -38,4 +37,6 @@ def no_harness_call(runtime: Runtime, token: str) -> GradingCall:
         **provenance,
     }
     pages = runtime.source.open(context, NewCall(""))
-    return GradingCall(Call(runtime.config, runtime.ledger, pages, facts))
+    call = Call(runtime.config, runtime.ledger, pages, facts)
+    call.try_opening()
+    return call

@@ -3,22 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
+from judgefetch._call.call import Call
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.listed_citations import citations_note
 
-type SchemaOf = Callable[[GradingCall], dict[str, Any]]
+type SchemaOf = Callable[[Call], dict[str, Any]]
 
 
-def harness_schema(call: GradingCall) -> dict[str, Any]:
+def harness_schema(call: Call) -> dict[str, Any]:
     """Put the instructions in the description, in case the harness forgets them."""
-    schema = call.tool_schema()
-    schema["description"] += call.instructions + citations_note(call)
+    tool = GradingCall(call)
+    schema = tool.tool_schema()
+    schema["description"] += tool.instructions + citations_note(call)
     return schema
 
 
-def no_harness_schema(max_fetches: int, call: GradingCall) -> dict[str, Any]:
+def no_harness_schema(max_fetches: int, call: Call) -> dict[str, Any]:
     """The usual wording speaks of an answer and its citations, and here there are none."""
-    schema = call.tool_schema()
+    schema = GradingCall(call).tool_schema()
     schema["input_schema"]["properties"]["url"]["description"] = "The page's URL."
     schema["description"] = (
         "Read the text of a web page on an allowed site. "

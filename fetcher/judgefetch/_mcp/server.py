@@ -10,6 +10,7 @@ from mcp.server.context import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
 
 from judgefetch._base.threads import in_thread
+from judgefetch._call.call import Call
 from judgefetch._call.grading_call import GradingCall
 from judgefetch._call.shapes import boxed, run_named
 from judgefetch._mcp.schemas import SchemaOf
@@ -19,10 +20,10 @@ from judgefetch_allowlist.reasons import FetchError, InputError
 type Context = ServerRequestContext[Any, Any]
 
 
-def build_server(call_for: Callable[[Context], GradingCall], schema_of: SchemaOf) -> Server[Any]:
+def build_server(call_for: Callable[[Context], Call], schema_of: SchemaOf) -> Server[Any]:
     """`call_for` gives the call that a request belongs to. Nothing a model says can choose it."""
 
-    async def with_call[T](context: Context, work: Callable[[GradingCall], T]) -> T:
+    async def with_call[T](context: Context, work: Callable[[Call], T]) -> T:
         try:
             return await in_thread(lambda: work(call_for(context)))
         except (InputError, FetchError) as error:
@@ -41,7 +42,7 @@ def build_server(call_for: Callable[[Context], GradingCall], schema_of: SchemaOf
     return server
 
 
-async def serve_stdio(resume: Callable[[], GradingCall], schema_of: SchemaOf) -> None:
+async def serve_stdio(resume: Callable[[], Call], schema_of: SchemaOf) -> None:
     server = build_server(lambda _: resume(), schema_of)
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
@@ -53,8 +54,8 @@ def _tools(schema: dict[str, Any]) -> list[types.Tool]:
     return [types.Tool.model_validate(schema | {"annotations": hints})]
 
 
-def _answer(call: GradingCall, asked: types.CallToolRequestParams) -> types.CallToolResult:
-    result = run_named(call, asked.name, asked.arguments)
+def _answer(call: Call, asked: types.CallToolRequestParams) -> types.CallToolResult:
+    result = run_named(GradingCall(call), asked.name, asked.arguments)
     return types.CallToolResult(
         content=[types.TextContent(text=result.content)],
         is_error=result.is_error,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from judgefetch._base.model_stop import Stop
-from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.grading_call import GradingCall, call_of  # noqa: TID251
 from judgefetch._call.listed_citations import citations_note
 from judgefetch._models.failures import STOP_HINTS
 
@@ -34,8 +34,8 @@ class TurnLimit:
     """
 
     def __init__(self, call: GradingCall) -> None:
-        self._call = call
-        self._rounds_left = call_of(call).context.budget.max_fetches
+        self._call = call_of(call)
+        self._rounds_left = self._call.context.budget.max_fetches
         self._tool_called = False
         self._last = False
         self._last_turn_at: int | None = None
@@ -46,7 +46,7 @@ class TurnLimit:
 
     def begin(self) -> bool:
         """Before each request to the model. True if it may not fetch."""
-        if call_of(self._call).ended:
+        if self._call.ended:
             # An agent kept for the next answer would otherwise grade it without reading a page.
             raise ValueError(f"{self._call.id} has ended; open a grading call for each answer")
         if self._tool_called:

@@ -6,7 +6,7 @@ import sys
 from judgefetch._base.config_loading import StrPath, config_path, load_config
 from judgefetch._base.extras import needs_extra
 from judgefetch._base.ledger_location import variables_for_child
-from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.grading_call import GradingCall, call_of  # noqa: TID251
 from judgefetch._call.tokens import CALL_TOKEN_VARIABLE
 from judgefetch_allowlist.reasons import InputError
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from judgefetch._base.config_loading import StrPath
-from judgefetch._call.fetcher import Fetcher, runtime_of
+from judgefetch._call.fetcher import Fetcher, runtime_of  # noqa: TID251
 from judgefetch._citations.checkers.base import Checker
 from judgefetch._citations.checkers.choice import choose_checker
 from judgefetch._citations.checkers.llm.judge import MAX_TOKENS, make_judge

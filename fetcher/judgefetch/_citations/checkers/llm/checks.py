@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from judgefetch._call.call import Call
-from judgefetch._call.grading_call import GradingCall, call_of
+from judgefetch._call.grading_call import GradingCall, call_of  # noqa: TID251
 from judgefetch._citations.checkers.choice import choose_checker
 from judgefetch._citations.checkers.llm.call_record import CallRecord, GivenText
 from judgefetch._citations.checkers.llm.outcome import (
