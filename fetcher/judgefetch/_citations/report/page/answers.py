@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from judgefetch._base.config import Config
 from judgefetch._citations.decide.answers import citation_faults, claim_faults
@@ -26,8 +26,6 @@ from judgefetch._citations.results import AnswerResult, CitationResult, ClaimRes
 DISAGREES = "label:disagrees"
 _REASONS_SHOWN = 3
 _STATUSES_TO_EXPLAIN = (*UNREAD, Status.WRONG_REFERENCE)
-_STRETCH = Markup('<span class="stretch {}" data-claim="{}">')
-_BADGE = Markup('<a class="tag {}" href="#{}" aria-label="Claim {}: {}">{} {}</a>')
 
 
 @dataclass(frozen=True)
@@ -222,11 +220,16 @@ class AnswerView:
 
 
 def _mark(claim: ClaimView) -> Mark:
+    """Only the anchor comes from outside. `Markup.format` would escape the rest too, slowly."""
     verdict = claim.result.verdict
     words = VERDICTS[verdict]
     number = claim.number
-    badge = _BADGE.format(verdict, claim.anchor, number, words.name, words.symbol, number)
-    return Mark(claim.result.start, claim.result.end, _STRETCH.format(verdict, number), badge)
+    opening = f'<span class="stretch {verdict}" data-claim="{number}">'
+    badge = (
+        f'<a class="tag {verdict}" href="#{escape(claim.anchor)}" '
+        f'aria-label="Claim {number}: {words.name}">{words.symbol} {number}</a>'
+    )
+    return Mark(claim.result.start, claim.result.end, Markup(opening), Markup(badge))
 
 
 def _verdict_sentences(counts: Counter[Verdict]) -> Iterator[str]:

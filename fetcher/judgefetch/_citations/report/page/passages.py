@@ -1,7 +1,7 @@
 """What the page shows of a source beside a claim, cut into marked and unmarked pieces."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,27 +30,49 @@ def excerpts(claim: ClaimResult, source: str) -> Excerpts:
     passages = [each.text for each in claim.passages if each.source == source]
     evidence = [each.text for each in claim.evidence if each.source == source and each.text.strip()]
     if evidence:
-        # A model may have read more of the page than the passages.
-        passages += [piece for piece in evidence if not any(_span(p, piece) for p in passages)]
-        marks = [[span for piece in evidence if (span := _span(p, piece))] for p in passages]
-        shown = [index for index, spans in enumerate(marks) if spans]
-    else:
-        marks = shared_words(claim.statement, passages) if passages else []
-        shown = sorted(sorted(range(len(marks)), key=lambda index: -len(marks[index]))[:_SHOWN])
-    return Excerpts([_pieces(passages[index], marks[index]) for index in shown], bool(evidence))
+        return Excerpts(_around_evidence(passages, evidence), is_evidence=True)
+    if not passages:
+        return Excerpts([])
+    marks = shared_words(claim.statement, passages)
+    best_first = sorted(range(len(passages)), key=lambda index: -len(marks[index]))
+    shown = sorted(best_first[:_SHOWN])
+    return Excerpts([_pieces(passages[index], marks[index]) for index in shown])
 
 
-def _span(passage: str, evidence: str) -> Span | None:
-    """Find the evidence, whatever its case and spacing."""
+def _around_evidence(passages: Sequence[str], evidence: Sequence[str]) -> list[list[PassagePiece]]:
+    shown = []
+    found: set[str] = set()
+    for passage in passages:
+        spans = _spans(passage, evidence)
+        found.update(spans)
+        if spans:
+            shown.append(_pieces(passage, spans.values()))
+    # A model may have read more of the page than the passages.
+    for piece in evidence:
+        if piece not in found:
+            shown.append(_pieces(piece, [Span(0, len(piece))]))
+    return shown
+
+
+def _spans(passage: str, evidence: Sequence[str]) -> dict[str, Span]:
+    """Return where each piece of evidence stands that the passage has, in any case and spacing."""
     text = lowered(passage)
-    wanted = lowered(evidence)
-    if wanted in text:
-        return Span(text.index(wanted), text.index(wanted) + len(wanted))
-    found = re.search(r"\s+".join(map(re.escape, wanted.split())), text)
-    return Span(*found.span()) if found else None
+    spans = {}
+    for piece in evidence:
+        wanted = lowered(piece)
+        start = text.find(wanted)
+        words = wanted.split()
+        if start >= 0:
+            spans[piece] = Span(start, start + len(wanted))
+        # A pattern takes far longer to compile than all the rest, and seldom finds anything.
+        elif all(word in text for word in words):
+            found = re.search(r"\s+".join(map(re.escape, words)), text)
+            if found:
+                spans[piece] = Span(*found.span())
+    return spans
 
 
-def _pieces(passage: str, marks: Sequence[Span]) -> list[PassagePiece]:
+def _pieces(passage: str, marks: Iterable[Span]) -> list[PassagePiece]:
     # Marked words with only a space between them read better as one mark.
     spans = merged(Span(start, end + (passage[end : end + 1] == " ")) for start, end in marks)
     edges = [at for start, end in spans for at in (start, end - (passage[end - 1] == " "))]
