@@ -157,8 +157,10 @@ class Directory:
         for number, sources in _by_number([e for e in entries if e.number], first=1).items():
             if sources or counted is not listed or number not in numbers:
                 numbers[number] = sources
+        if self._has_pages or not counted:
+            return numbers
         # The answer has its own title for a chunk, and we cannot tell which one it means.
-        for entry in entries if counted and not self._has_pages else ():
+        for entry in entries:
             if entry.number and not entry.sources and not _YEAR.search(entry.entry):
                 numbers[entry.number] = self._chunks if len(self._chunks) <= _MAX_NAMESAKES else ()
         return numbers

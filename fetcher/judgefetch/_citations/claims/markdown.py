@@ -55,6 +55,16 @@ class Line(NamedTuple):
     """Greater for each list or block quote that it is in."""
 
 
+class _Leaf(NamedTuple):
+    """What the parser notes of a line."""
+
+    start: int
+    end: int
+    kind: LineKind = LineKind.TEXT
+    level: int = 0
+    label: str = ""
+
+
 @dataclass
 class _Fences:
     unclear: set[str] = field(default_factory=set)
@@ -66,25 +76,38 @@ class _Fences:
 
 
 def prose_lines(answer: str) -> Iterator[Line]:
-    quotes, item, in_table = 0, "", False
-    previous, next_number = Line("", 0), -1
+    """Yield each line that is not code, in order."""
+    quotes = 0
+    item = ""
+    in_table = False
+    previous = Line("", 0)
+    next_number = -1
     for token in _tokens(answer.replace("\r\n", " \n").translate(_PLAIN) + "\n"):
         if token.tag == "blockquote":
             quotes += token.nesting
         elif token.tag == "li":
             item = (token.info or token.markup) if token.nesting > 0 else ""
         elif token.type == "line" and token.map:
-            start, end, kind = token.meta["start"], token.meta["end"], token.meta["kind"]
-            text = answer[start:end].rstrip()
+            leaf: _Leaf = token.meta["leaf"]
+            kind = leaf.kind
+            text = answer[leaf.start : leaf.end].rstrip()
             adjoins = token.map[0] == next_number and not item and previous.quoted == bool(quotes)
             in_table = kind is LineKind.TABLE_HEAD or (in_table and adjoins and "|" in text)
             if kind is LineKind.TEXT and (in_table or text.startswith("|")):
                 kind = LineKind.TABLE_ROW if text.strip("|:- ") else LineKind.RULE
-            continues = adjoins and kind is previous.kind is LineKind.TEXT
-            level, label = token.meta["level"], token.meta["label"]
-            depth = token.level
-            previous = Line(text, start, kind, continues, bool(quotes), item, level, label, depth)
-            item, next_number = "", token.map[1]
+            previous = Line(
+                text=text,
+                start=leaf.start,
+                kind=kind,
+                continues=adjoins and kind is LineKind.TEXT and previous.kind is LineKind.TEXT,
+                quoted=bool(quotes),
+                item=item,
+                level=leaf.level,
+                label=leaf.label,
+                depth=token.level,
+            )
+            item = ""
+            next_number = token.map[1]
             yield previous
 
 
@@ -105,41 +128,47 @@ def _text(state: StateBlock, line: int) -> str:
 
 
 def _leaf(state: StateBlock, line: int, limit: int, silent: bool) -> bool:
-    """Takes one line where CommonMark takes a paragraph, and notes where its text stands."""
-    (start, end), text = _bounds(state, line), _text(state, line)
-    kind, level, label, count = LineKind.TEXT, 0, "", len(state.tokens)
+    """Take one line where CommonMark takes a paragraph, and note where its text stands."""
+    count = len(state.tokens)
     state.line = line + 1
-    if rules_block.heading(state, line, limit, False):
-        kind, level, title = (
-            LineKind.HEADING,
-            len(state.tokens[-1].markup),
-            state.tokens[-2].content,
-        )
-        start = state.src.index(title, start + level)
-        end = start + len(title)
-    elif rules_block.hr(state, line, limit, True):
-        kind = LineKind.RULE
-    elif _definition(state, line, limit):
-        kind, label = LineKind.DEFINITION, state.tokens[-1].meta["label"]
-        end = state.eMarks[state.line - 1]
-    # Only the head is parsed: markdown-it pads each short row, and drops a long row's last cells.
-    elif rules_block.table(state, line, limit, True):
-        kind = LineKind.TABLE_HEAD
-    # Under a sentence, dashes are meant as a rule and not as a heading's underline.
-    elif text[-1:].isalnum() and rules_block.lheading(state, line, min(line + 2, limit), False):
-        kind, level, state.line = LineKind.HEADING, int(state.tokens[-1].tag[1]), line + 1
-    elif (mark := _FENCE_AT_END.search(text)) and text.count(mark[1]) == 1:
-        state.env["fences"].unclear.add(mark[1])  # "Run this: ```sh"
+    leaf = _read_leaf(state, line, limit)
     del state.tokens[count:]
     token = state.push("line", "", 0)
     token.map = [line, state.line]
-    token.meta = {"start": start, "end": end, "kind": kind, "level": level, "label": label}
+    token.meta = {"leaf": leaf}
     return True
+
+
+def _read_leaf(state: StateBlock, line: int, limit: int) -> _Leaf:
+    start, end = _bounds(state, line)
+    text = _text(state, line)
+    if rules_block.heading(state, line, limit, False):
+        level = len(state.tokens[-1].markup)
+        title = state.tokens[-2].content
+        start = state.src.index(title, start + level)
+        return _Leaf(start, start + len(title), LineKind.HEADING, level)
+    if rules_block.hr(state, line, limit, True):
+        return _Leaf(start, end, LineKind.RULE)
+    if _definition(state, line, limit):
+        label = state.tokens[-1].meta["label"]
+        return _Leaf(start, state.eMarks[state.line - 1], LineKind.DEFINITION, label=label)
+    # Only the head is parsed: markdown-it pads each short row, and drops a long row's last cells.
+    if rules_block.table(state, line, limit, True):
+        return _Leaf(start, end, LineKind.TABLE_HEAD)
+    # Under a sentence, dashes are meant as a rule and not as a heading's underline.
+    if text[-1:].isalnum() and rules_block.lheading(state, line, min(line + 2, limit), False):
+        state.line = line + 1
+        return _Leaf(start, end, LineKind.HEADING, int(state.tokens[-1].tag[1]))
+    mark = _FENCE_AT_END.search(text)
+    if mark and text.count(mark[1]) == 1:
+        state.env["fences"].unclear.add(mark[1])  # "Run this: ```sh"
+    return _Leaf(start, end)
 
 
 def _definition(state: StateBlock, line: int, limit: int) -> bool:
     # The search for the end of a title is quadratic in its lines, and looks only at `lineMax`.
-    whole, state.lineMax = state.lineMax, min(line + 3, limit)
+    whole = state.lineMax
+    state.lineMax = min(line + 3, limit)
     found = rules_block.reference(state, line, limit, False)
     state.lineMax = whole
     if found and find_urls(f"[](<{state.tokens[-1].meta['url']}>)"):
@@ -161,12 +190,13 @@ def _ends_quote(state: StateBlock, line: int, limit: int, silent: bool) -> bool:
 
 
 def _fence(state: StateBlock, line: int, limit: int, silent: bool) -> bool:
-    """Skips a code block, or only the fence's own line if what follows may be prose."""
+    """Skip a code block, or only the fence's own line if what follows may be prose."""
     if not rules_block.fence(state, line, limit, True):
         return False
     text = _text(state, line)
     info = text.lstrip(text[0])
-    mark, words = text.removesuffix(info), info.lower().split()
+    mark = text.removesuffix(info)
+    words = info.lower().split()
     fences: _Fences = state.env["fences"]
     # A model may wrap its whole answer in a fence.
     is_prose = words[0] in ("markdown", "md") if words else mark in fences.unclear
@@ -183,7 +213,8 @@ def _fence(state: StateBlock, line: int, limit: int, silent: bool) -> bool:
 
 def _ends_plainly(state: StateBlock, line: int, fence: Token) -> bool:
     """Whether it is closed, by a fence in line with it, and holds no other fence that long."""
-    last, inside = state.line - 1, [each.strip() for each in fence.content.split("\n")[:-1]]
+    last = state.line - 1
+    inside = [each.strip() for each in fence.content.split("\n")[:-1]]
     return (
         len(inside) == last - line - 1
         and state.sCount[last] - state.sCount[line] < 4

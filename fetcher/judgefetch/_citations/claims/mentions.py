@@ -88,22 +88,12 @@ def _excused(ref: SourceRef) -> SourceRef:
 
 def _links(text: str, directory: Directory) -> Iterator[Mention]:
     done = 0
-    code = _sample_code(text)
-    for start, end, url in iter_targets(text):
+    targets = list(iter_targets(text))
+    code = _sample_code(text) if targets else set()
+    for start, end, url in targets:
         if start in code:
             continue
-        linked = text[max(start - 3, 0) : start].rstrip(" <").endswith(("(", '"', "'"))
-        opening = _LINK_START.search(text, max(done, start - 500), start) if linked else None
-        closing = _LINK_END.match(text, end) if opening else None
-        words = ""
-        if opening and closing:
-            start, end, words = opening.start(), closing.end(), opening[1] or ""
-        elif text[start - 1 : start] == "<" and (slack := _SLACK_END.match(text, end)):
-            start, end, words = start - 1, slack.end(), slack[1]
-        elif text[start - 1 : start] == text[end : end + 1] == "`":
-            start, end = start - 1, end + 1
-        elif text[start - 1 : start] == "[" and (label := _undefined_label(text, end, directory)):
-            start, end = start - 1, label.end()
+        start, end, words = _with_markup(text, start, end, done, directory)
         if start < done:
             continue
         done = end
@@ -112,6 +102,24 @@ def _links(text: str, directory: Directory) -> Iterator[Mention]:
             continue
         sources = directory.at(url, description(words) if is_a_reference(words) else "")
         yield Mention(start, end, sources, _own_words(words))
+
+
+def _with_markup(
+    text: str, start: int, end: int, earliest: int, directory: Directory
+) -> tuple[int, int, str]:
+    """Return the start, end and words of the link whose URL stands here."""
+    if text[max(start - 3, 0) : start].rstrip(" <").endswith(("(", '"', "'")):
+        opening = _LINK_START.search(text, max(earliest, start - 500), start)
+        if opening and (closing := _LINK_END.match(text, end)):
+            return opening.start(), closing.end(), opening[1] or ""
+    before = text[start - 1 : start]
+    if before == "<" and (slack := _SLACK_END.match(text, end)):
+        return start - 1, slack.end(), slack[1]
+    if before == "`" and text.startswith("`", end):
+        return start - 1, end + 1, ""
+    if before == "[" and (label := _undefined_label(text, end, directory)):
+        return start - 1, label.end(), ""
+    return start, end, ""
 
 
 def _undefined_label(text: str, end: int, directory: Directory) -> re.Match[str] | None:

@@ -48,13 +48,14 @@ _ARTICLE = re.compile(r"\b(?:an?|the|its|their)\s[*_]*\Z", re.IGNORECASE)
 
 
 def quoted_spans(text: str) -> list[tuple[int, int]]:
-    """The outermost pairs of quotation marks, marks included."""
+    """Return the outermost pairs of quotation marks, marks included."""
     if text.count("“") != text.count("”") and "„" not in text:  # “Mixed" marks, or ”Swedish” ones
         text = re.sub("[“”]", '"', text)
     pairs: list[tuple[int, int]] = []
     waiting: defaultdict[str, list[int]] = defaultdict(list)
     for match in _MARK.finditer(text):
-        mark, at = match[0], match.start()
+        mark = match[0]
+        at = match.start()
         if _YEAR.match(text, at):
             continue
         opens, closes = _sides(mark, text[at - 1 : at], text[at + 1 : at + 2])
@@ -88,14 +89,15 @@ def _sides(mark: str, before: str, after: str) -> tuple[bool, bool]:
 
 
 def quotations(text: str) -> list[Quotation]:
-    """`text` is a claim without its citations."""
+    """Return the quotations in a claim, which is given without its citations."""
     text = _INLINE_TAG.sub(lambda tag: " " if tag[1] else "", text)
     text = unescape(text) if ";" in text else text
     spans = quoted_spans(text)
     alone = len(spans) == 1 and length(text[: spans[0][0]] + text[spans[0][1] :]) == 0
     found = []
     for start, end in spans:
-        quote, lead = text[start + 1 : end - 1].strip(), text[max(start - 40, 0) : start]
+        quote = text[start + 1 : end - 1].strip()
+        lead = text[max(start - 40, 0) : start]
         size = length(quote)
         reported = _REPORTED.search(lead) or (size > 1 and _REPORTED_AFTER.match(text, end - 2))
         if size and _names_a_work(text, start, end):
@@ -103,10 +105,18 @@ def quotations(text: str) -> list[Quotation]:
         elif size and (alone or reported):
             found.append(Quotation(quote, True))
         elif size > 1 and not _NAMED.search(lead):
-            least = 0 if _INTRODUCED.search(lead) or _AMOUNT.search(quote) else _MIN_WORDS
-            least = _MIN_WORDS + 2 if _ARTICLE.search(lead) else least
-            found.append(Quotation(quote, size >= least and not _is_title(quote)))
+            is_binding = size >= _fewest_words(lead, quote) and not _is_title(quote)
+            found.append(Quotation(quote, is_binding))
     return list(dict.fromkeys(found))
+
+
+def _fewest_words(lead: str, quote: str) -> int:
+    """Return how long a quote must be to be more than a term."""
+    if _ARTICLE.search(lead):
+        return _MIN_WORDS + 2
+    if _INTRODUCED.search(lead) or _AMOUNT.search(quote):
+        return 0
+    return _MIN_WORDS
 
 
 def _names_a_work(text: str, start: int, end: int) -> bool:

@@ -15,7 +15,7 @@ from judgefetch._citations.claims.mentions import Mention, mentions
 from judgefetch._citations.claims.paragraphs import Paragraph
 from judgefetch._citations.claims.quotations import quotations, quoted_spans
 from judgefetch._citations.claims.wording import is_label, is_pointer
-from judgefetch._citations.model import CitedRange, SourceRef, Unresolved
+from judgefetch._citations.model import CitedRange, Quotation, SourceRef, Unresolved
 from judgefetch._text.sentences import ABBREVIATIONS
 
 _CITED = "\x01"  # stands in for a citation while sentences are found
@@ -56,7 +56,7 @@ class Sentence:
     paragraph: Paragraph
     outside_links: str
     """Its text without the words of its links."""
-    said: str
+    assertion: str
     """Its text without the links that only name a source, after its end or in brackets."""
     starts_line: bool
     ends_in_colon: bool
@@ -66,8 +66,12 @@ class Sentence:
     images: tuple[SourceRef, ...] = ()
 
     @cached_property
+    def quotes(self) -> tuple[Quotation, ...]:
+        return tuple(quotations(self.text))
+
+    @cached_property
     def has_quote(self) -> bool:
-        return any(quotation.binding for quotation in quotations(self.text))
+        return any(quotation.binding for quotation in self.quotes)
 
     @cached_property
     def is_pointer(self) -> bool:
@@ -151,12 +155,18 @@ def _sentence(
     cited = [ref for mention in own if not mention.is_image for ref in mention.sources]
     written = whole[start:end].lstrip()
     begins = end - len(written)
+    text = _tidy("".join(map(str.__add__, between, words)))
+    outside_links = text
+    assertion = text
+    if any(words):
+        outside_links = _tidy("".join(between))
+        assertion = _tidy("".join(map(str.__add__, between, own_words)))
     return Sentence(
-        text=_tidy("".join(map(str.__add__, between, words))),
+        text=text,
         sources=tuple(dict.fromkeys([*cited, *tied])),
         paragraph=paragraph,
-        outside_links=_tidy("".join(between)),
-        said=_tidy("".join(map(str.__add__, between, own_words))),
+        outside_links=outside_links,
+        assertion=assertion,
         starts_line=not begins or whole[begins - 1] == "\n",
         ends_in_colon=between[-1].rstrip("* ").endswith((":", "：")),
         start=paragraph.offsets[begins],
@@ -186,9 +196,11 @@ def _resolved(found: list[Mention], ranges: list[CitedRange]) -> list[Mention]:
 
 def _sentence_ends(text: str, cited: list[Mention], ranges: list[CitedRange]) -> list[int]:
     # So that [a-z] covers any script.
-    masked = ["x" if c > "z" and c.islower() else c for c in text]
-    for start, end, *_ in cited:
-        masked[start:end] = _CITED * (end - start)
+    masked = list(text)
+    if not text.isascii():
+        masked = ["x" if c > "z" and c.islower() else c for c in text]
+    for mention in cited:
+        masked[mention.start : mention.end] = _CITED * (mention.end - mention.start)
     if number := _ITEM_NUMBER.match("".join(masked)):
         masked[number.end() - 1] = "x"
     # A quotation stays whole. Only its last full stop may end the sentence.
@@ -202,21 +214,20 @@ def _sentence_ends(text: str, cited: list[Mention], ranges: list[CitedRange]) ->
 def _ends_between_sources(
     ranges: list[CitedRange], quoted: list[tuple[int, int]], ends: list[int]
 ) -> Iterator[int]:
-    """Where one sentence passes to another source, whose page must not vouch for a quotation."""
-    opens, closes = [start for start, _ in quoted], [end for _, end in quoted]
+    """Yield where a sentence passes to another source, which must not vouch for a quotation."""
+    opens = [start for start, _ in quoted]
+    closes = [end for _, end in quoted]
+
+    def ends_of_quotes(cited: CitedRange) -> list[int]:
+        return closes[bisect_right(closes, cited.start) : bisect_left(opens, cited.end)]
+
     for one, other in pairwise(ranges):
-        ours, theirs = (
-            range(bisect_right(closes, each.start), bisect_left(opens, each.end))
-            for each in (one, other)
-        )
-        end = max(one.end, closes[ours[-1]] if ours else 0)
-        one_sentence = bisect_left(ends, one.end) == bisect_right(ends, other.start)
-        if (
-            (ours or theirs)
-            and one.sources != other.sources
-            and one_sentence
-            and end <= other.start
-        ):
+        in_one_sentence = bisect_left(ends, one.end) == bisect_right(ends, other.start)
+        if not in_one_sentence or one.sources == other.sources:
+            continue
+        quote_ends = ends_of_quotes(one)
+        end = max([one.end, *quote_ends])
+        if end <= other.start and (quote_ends or ends_of_quotes(other)):
             yield end
 
 

@@ -7,7 +7,6 @@ from judgefetch._citations.claims.attribution import backings
 from judgefetch._citations.claims.directory import Directory
 from judgefetch._citations.claims.markers import counts_from_zero
 from judgefetch._citations.claims.paragraphs import paragraphs_of
-from judgefetch._citations.claims.quotations import quotations
 from judgefetch._citations.claims.reference_list import split_sources
 from judgefetch._citations.claims.roles import Role, role_of
 from judgefetch._citations.claims.sentences import Sentence, sentences_of
@@ -54,7 +53,7 @@ def _claims(sentences: Sequence[Sentence], directory: Directory) -> Iterator[Cla
         sources, attribution = backing[sentence]
         is_statement = role is Role.STATEMENT
         text = "" if is_pointer(sentence.text) else sentence.text
-        quotes = tuple(quotations(text))
+        quotes = sentence.quotes if text else ()
         # What is no statement matters only for a quote, or for a source that no statement has.
         if is_statement or (sources and quotes) or not carried.issuperset(sentence.sources):
             yield Claim(

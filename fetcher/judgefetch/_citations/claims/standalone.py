@@ -57,8 +57,8 @@ def in_full(
     names = ""
     for sentence, role in roles.items():
         paragraph = sentence.paragraph
-        text = wording.plain(sentence.said or sentence.text)
-        if sentence.said != sentence.text:
+        text = wording.plain(sentence.assertion or sentence.text)
+        if sentence.assertion != sentence.text:
             found[sentence] = text
         lead = None if paragraph in last_of else last_of.get(paragraph.parent)
         pronoun = _pronoun(text) if role is Role.STATEMENT else None
@@ -115,7 +115,7 @@ def _with_noun(
         return ""  # "This bridge" says what it is about.
     # With no sure noun, the two sentences are checked together, if one source is to bear out both.
     if shares_sources and previous.is_whole and len(previous.text) <= MAX_LEAD_IN:
-        return f"{wording.plain(previous.said)} {text}"
+        return f"{wording.plain(previous.assertion)} {text}"
     return ""
 
 

@@ -49,8 +49,14 @@ class Documents:
     @cached_property
     def _by_id(self) -> dict[str, Listing]:
         """Cohere numbers the documents that have no id of their own."""
-        by_position = {f"doc{c}{n}": each for n, each in enumerate(self.given) for c in "_:"}
-        return by_position | {name: each for each in self.given for name in each.names[:1]}
+        by_position = {}
+        by_own_id = {}
+        for position, document in enumerate(self.given):
+            by_position[f"doc_{position}"] = document
+            by_position[f"doc:{position}"] = document
+            if document.names:
+                by_own_id[document.names[0]] = document
+        return by_position | by_own_id
 
     def cited_by(self, citation: object, beside: Sequence[object]) -> tuple[SourceRef, ...]:
         """Return what one citation cites. `beside` are all the citations of the same text."""
@@ -100,7 +106,9 @@ class Documents:
         source = first_text(citation, "source")
         wanted = "".join(passage.split())
         for listing in self.given[:_MAX_SEARCHED]:
-            for ref in listing.sources if source in listing.names else ():
+            if source not in listing.names:
+                continue
+            for ref in listing.sources:
                 if isinstance(ref, Chunk) and wanted in "".join(ref.text.split()):
                     return (ref,)
         return ()

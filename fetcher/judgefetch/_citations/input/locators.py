@@ -29,30 +29,37 @@ _PAPER = re.compile(
     re.VERBOSE,
 )
 _PMC = "https://pmc.ncbi.nlm.nih.gov/articles/PMC"
-_MAY_HOLD_ONE = re.compile(r"10\.\d{4}|arxiv|abs/|pmid|pubmed|pmc", re.IGNORECASE)
+_MAY_HOLD_ONE = ("10.", "arxiv", "abs/", "pmid", "pubmed", "pmc")
 # Such as "10.1000/kg" or "10.2500/10.2600", which are a rate and a pair of prices.
 _NO_DOI = re.compile(r"[^/]*/(?:[A-Za-z]{1,8}\d?|\d{1,3}|\d{1,3}\.\d+)")
 _PLACEHOLDER = re.compile(r"[^/]*/[xX.]*")
 _LINK = re.compile(
-    r"\[((?:[^\[\]\n]|\[[^\[\]\n]{0,200}+\]){1,500}+)\]\(\s*+<?|<a\s[^<>]{0,2000}+>([^<>]{1,500}+)</a>"
+    r"\[(?P<markdown>(?:[^\[\]\n]|\[[^\[\]\n]{0,200}+\]){1,500}+)\]\(\s*+<?"
+    r"|<a\s[^<>]{0,2000}+>(?P<html>[^<>]{1,500}+)</a>"
 )
 
 
 def iter_targets(text: str) -> Iterator[tuple[int, int, str]]:
     """Yield the start, end and URL of each URL, but for those that are only a link's words."""
     urls = list(iter_urls(text))
+    if len(urls) < 2:
+        return iter(urls)
     starts = [start for start, _, _ in urls]
     shown: set[int] = set()
-    for link in _LINK.finditer(text) if len(urls) > 1 else ():
-        first, last = (bisect_left(starts, at) for at in link.span(1 if link[1] else 2))
-        if link[2] or starts[last : last + 1] == [link.end()]:
+    for link in _LINK.finditer(text):
+        is_html = bool(link["html"])
+        words_start, words_end = link.span("html" if is_html else "markdown")
+        first = bisect_left(starts, words_start)
+        last = bisect_left(starts, words_end)
+        if is_html or starts[last : last + 1] == [link.end()]:
             shown.update(range(first, last))
     return (url for number, url in enumerate(urls) if number not in shown)
 
 
 def iter_papers(text: str) -> Iterator[tuple[int, int, str]]:
     """Yield the start, end and URL of each paper's id. `text` has no URLs in it."""
-    if not _MAY_HOLD_ONE.search(text):
+    lower = text.lower()
+    if not any(sign in lower for sign in _MAY_HOLD_ONE):
         return
     for found in _PAPER.finditer(text):
         if found["arxiv"]:

@@ -65,10 +65,10 @@ def key_of(call: Call, request: Json) -> RequestKey:
     options = as_recorded(request)
     history = options.pop("input", None) or options.pop("messages", [])
     # A resumed run sends less of the model's own messages back, and so may another release.
-    ours = [message for message in history if not _is_the_models(message)]
+    sent = [message for message in history if not _is_the_models(message)]
     core_options = {name: value for name, value in options.items() if name not in _LIMITS}
-    core_history = [_without_context(message, nonce) for message in ours]
-    return RequestKey(_hash(options, ours, nonce), _hash(core_options, core_history, nonce))
+    core_history = [_without_context(message, nonce) for message in sent]
+    return RequestKey(_hash(options, sent, nonce), _hash(core_options, core_history, nonce))
 
 
 def _is_the_models(message: Any) -> bool:

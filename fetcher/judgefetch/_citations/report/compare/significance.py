@@ -116,9 +116,9 @@ def _paired_error(
     old_whole = _total(old).whole
     new_whole = _total(new).whole
     steps = []
-    for was, now in zip(old, new, strict=True):
-        old_excess = (was.part - old_centre * was.whole) / old_whole
-        new_excess = (now.part - new_centre * now.whole) / new_whole
+    for before, after in zip(old, new, strict=True):
+        old_excess = (before.part - old_centre * before.whole) / old_whole
+        new_excess = (after.part - new_centre * after.whole) / new_whole
         steps.append(new_excess - old_excess)
     return hypot(*steps)
 
