@@ -23,8 +23,8 @@ def extract(body: bytes, content_type: str) -> PageText:
     if kind is Kind.PDF:
         from judgefetch._text.pdf import pdf_text
 
-        text, unread = pdf_text(body)
-        return PageText(text, flags_for(text) + unread)
+        pdf = pdf_text(body)
+        return PageText(pdf.text, flags_for(pdf.text) + pdf.flags)
 
     # In Markdown or JSON, a <meta charset> is the subject matter and declares nothing.
     declares = kind is not Kind.PLAIN or body.startswith(b"<?xml")
@@ -40,7 +40,7 @@ def extract(body: bytes, content_type: str) -> PageText:
     # The parser reads UTF-8. Decoding it only to encode it again would add a third to its time.
     markup = body if encoding == "utf-8" else to_unicode(body, encoding).encode()
     page = html_text(markup.removeprefix(b"\xef\xbb\xbf"), xhtml=kind is Kind.XHTML)
-    return PageText(page.text, flags_for(page.text, page.outline, markup))
+    return PageText(page.text, flags_for(page.text, page.outline, markup), page.paper_record)
 
 
 def _is_binary(start: bytes) -> bool:

@@ -21,6 +21,7 @@ from judgefetch._text.layout import align_cells, number_items
 from judgefetch._text.lines import BREAK, CELL, tidy, verbatim
 from judgefetch._text.mathml import formula
 from judgefetch._text.pagination import PAGE_MARKS, leads_to_more, page_mark
+from judgefetch._text.paper_record import paper_record
 from judgefetch._text.visibility import FALLBACKS
 
 _BLOCKS = """address article aside blockquote body caption center dd desc details dir div dl
@@ -31,7 +32,10 @@ _NOT_TEXT = ("script", "style", "rp")
 _PREFORMATTED = ("textarea", "xmp", "plaintext", "listing", "pre")
 _HANDLED = (*_NOT_TEXT, *FALLBACKS, *_PREFORMATTED, "br", "td", "th", "rt", "template")
 _STRUCK = ("s", "strike", "del")
-_NOTED = ("title", "h1", "frame", "svg", "math", "ol", "sup", "sub", "datalist", "dialog", "font")
+_NOTED = (
+    *("title", "meta", "h1", "frame", "svg", "math", "ol", "sup", "sub", "datalist", "dialog"),
+    "font",
+)
 # A browser shows the text inside these only if it lacks some feature.
 _UNSHOWN = (*FALLBACKS, "audio", "video", "canvas", "object", "datalist")
 _UNDRAWN = 'desc, metadata, [display="none"], [visibility="hidden"], [opacity="0"]'
@@ -71,6 +75,7 @@ _Found = defaultdict[str, list[LexborNode]]
 class HtmlText(NamedTuple):
     text: str
     outline: Outline
+    paper_record: str
 
 
 def html_text(markup: bytes, xhtml: bool) -> HtmlText:
@@ -84,6 +89,7 @@ def html_text(markup: bytes, xhtml: bool) -> HtmlText:
         content = visibility.content(root, hidden)
     is_only_menus = _is_only_menus(root, content, scripted)
     continues = any(leads_to_more(node) for node in found[_LABELLED] if _is_next_or_previous(node))
+    record = paper_record(found["meta"])
     text = tidy(_marked_text(root, found, hidden))
     outline = Outline(
         title=_first_text(found["title"]),
@@ -93,7 +99,7 @@ def html_text(markup: bytes, xhtml: bool) -> HtmlText:
         is_only_menus=is_only_menus,
         continues=continues,
     )
-    return HtmlText(text, outline)
+    return HtmlText(text, outline, record)
 
 
 def _first_text(nodes: list[LexborNode]) -> str:

@@ -9,6 +9,8 @@ from judgefetch_allowlist.reasons import Reason, ToolRefused
 class PageText(NamedTuple):
     text: str
     flags: tuple[str, ...]
+    paper_record: str = ""
+    """What its `citation_*` tags say, as CSL JSON."""
 
 
 class Flag(StrEnum):

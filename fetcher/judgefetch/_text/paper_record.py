@@ -6,26 +6,18 @@ A DOI's registry answers in CSL JSON itself. A journal's page has `citation_*` t
 import json
 import re
 from collections import defaultdict
-from html import unescape
-from itertools import islice
+from collections.abc import Iterable
 
-from w3lib.encoding import html_encoding, to_unicode
+from selectolax.lexbor import LexborNode
 
-from judgefetch._text.page import Kind, kind_of
-
-_MAX_TAGS = 300  # A paper can have thousands of authors, and as many references.
-_TAG = re.compile(rb"""<meta\s(?:[^<>"']++|"[^"]{0,2000}+"|'[^']{0,2000}+'){1,12}+>""", re.I)
-_ATTRIBUTE = re.compile(r"""\b(name|content)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))""", re.I)
+_MAX_TAGS = 300  # of one name. A paper can have thousands of authors.
+_MAX_CONTENT = 2_000  # characters
 _DATES = ("citation_publication_date", "citation_date", "citation_year", "citation_online_date")
-_HEAD_BYTES = 500_000
 
 
-def record_in_page(body: bytes, content_type: str) -> str:
+def paper_record(meta_elements: Iterable[LexborNode]) -> str:
     """Return the record in a page's `citation_*` tags, or nothing if it has none."""
-    head = body[:_HEAD_BYTES]
-    if kind_of(content_type) not in (Kind.HTML, Kind.XHTML) or b"citation_title" not in head:
-        return ""
-    tags = _tags(head, html_encoding(content_type, body))
+    tags = _citation_tags(meta_elements)
     # A list of search results or a journal's contents has several titles, and is no paper.
     if len(set(tags["citation_title"])) != 1:
         return ""
@@ -40,15 +32,12 @@ def record_in_page(body: bytes, content_type: str) -> str:
     return json.dumps(record)
 
 
-def _tags(head: bytes, encoding: str) -> defaultdict[str, list[str]]:
+def _citation_tags(meta_elements: Iterable[LexborNode]) -> defaultdict[str, list[str]]:
     tags = defaultdict[str, list[str]](list)
-    found = (match[0] for match in islice(_TAG.finditer(head), 20 * _MAX_TAGS))
-    for tag in found:
-        if b"citation_" not in tag:
-            continue
-        matches = _ATTRIBUTE.findall(to_unicode(tag, encoding))
-        attributes = {name.lower(): "".join(spellings) for name, *spellings in matches}
-        values = tags[attributes.get("name", "").lower()]
-        if len(values) < _MAX_TAGS:
-            values.append(unescape(attributes.get("content", "")).strip())
+    for element in meta_elements:
+        attributes = element.attrs
+        name = (attributes.get("name") or "").lower()
+        if name.startswith("citation_") and len(tags[name]) < _MAX_TAGS:
+            content = attributes.get("content") or ""
+            tags[name].append(content[:_MAX_CONTENT].strip())
     return tags

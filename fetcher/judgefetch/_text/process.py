@@ -96,16 +96,22 @@ class Worker:
         self._write(header + task.encode() + label + body, deadline)
         if meanwhile:
             meanwhile()
-        outcome, bits, size = wire.REPLY.unpack(b"".join(self._read(wire.REPLY.size, deadline)))
-        if size > max_text_bytes(len(body)):
+        reply = b"".join(self._read(wire.REPLY.size, deadline))
+        outcome, bits, text_size, record_size = wire.REPLY.unpack(reply)
+        if text_size + record_size > max_text_bytes(len(body)):
             raise too_much_text()
-        # Piece by piece: decoding megabytes at once would stall every other thread.
-        text = "".join(codecs.iterdecode(self._read(size, deadline), "utf-8", "replace"))
+        text = self._read_text(text_size, deadline)
+        record = self._read_text(record_size, deadline)
         if outcome >= len(wire.OUTCOMES):
             raise WorkerDied
         if reason := wire.OUTCOMES[outcome]:
             raise ToolRefused(reason, text[:300])
-        return PageText(text, tuple(flag for i, flag in enumerate(wire.FLAGS) if bits >> i & 1))
+        flags = tuple(flag for place, flag in enumerate(wire.FLAGS) if bits >> place & 1)
+        return PageText(text, flags, record)
+
+    def _read_text(self, size: int, deadline: Deadline) -> str:
+        """Decode piece by piece, since megabytes at once would stall every other thread."""
+        return "".join(codecs.iterdecode(self._read(size, deadline), "utf-8", "replace"))
 
     def _write(self, data: bytes, deadline: Deadline) -> None:
         rest = memoryview(data)

@@ -11,8 +11,11 @@ from judgefetch_allowlist.reasons import Reason
 REQUEST = struct.Struct("!ddHQQ")
 """Seconds on the clock and of CPU (0 for no limit), and the sizes of the task, type and body."""
 
-REPLY = struct.Struct("!BHQ")
-"""An index into OUTCOMES, a bit for each of FLAGS, and the size of the text or the hint."""
+REPLY = struct.Struct("!BHQQ")
+"""An index into OUTCOMES, a bit for each of FLAGS, and the sizes of the text and a paper's record.
+
+A refusal has its hint in place of the text.
+"""
 
 OUTCOMES = (None, Reason.NON_TEXT, Reason.BODY_TOO_LARGE, Reason.INTERNAL_ERROR)
 FLAGS = tuple(flag.value for flag in Flag)

@@ -98,8 +98,7 @@ def _function(task: str) -> _Task:
 
 def _reply(task: str, body: bytes, content_type: str) -> bytes:
     try:
-        text, flags = _function(task)(body, content_type)
-        return _pack(None, sum(1 << wire.FLAGS.index(flag) for flag in flags), text)
+        return _pack(None, _function(task)(body, content_type))
     except FetchError as error:
         refusal = error
     except (MemoryError, RecursionError, SelectolaxError):  # the parser fails only to allocate
@@ -108,9 +107,12 @@ def _reply(task: str, body: bytes, content_type: str) -> bytes:
         refusal = ToolRefused(Reason.NON_TEXT, str(error))
     except Exception as error:  # its message might quote the page
         refusal = ToolRefused(Reason.INTERNAL_ERROR, f"{type(error).__name__} in the page parser")
-    return _pack(refusal.reason, 0, refusal.hint)
+    return _pack(refusal.reason, PageText(refusal.hint, ()))
 
 
-def _pack(outcome: Reason | None, flags: int, text: str) -> bytes:
-    data = text.encode()
-    return wire.REPLY.pack(wire.OUTCOMES.index(outcome), flags, len(data)) + data
+def _pack(outcome: Reason | None, page: PageText) -> bytes:
+    bits = sum(1 << wire.FLAGS.index(flag) for flag in page.flags)
+    text = page.text.encode()
+    record = page.paper_record.encode()
+    header = wire.REPLY.pack(wire.OUTCOMES.index(outcome), bits, len(text), len(record))
+    return header + text + record
