@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judgefetch._citations.claims.given import without_citations
 from judgefetch._citations.evidence.figures import missing_figures
 from judgefetch._citations.evidence.matching import Searchable
 from judgefetch._citations.words import words
@@ -236,7 +237,7 @@ def test_a_flood_of_marks_or_ligatures_is_matched_like_any_text():
     ],
 )
 def test_figures_that_the_page_lacks(page, claim, missing):
-    assert missing_figures(claim, page) == missing
+    assert missing_figures(without_citations(claim), page) == missing
 
 
 @pytest.mark.parametrize(

@@ -40,10 +40,10 @@ def best_passages(
     """Substrings of `text` in its order: `including`, and at most `limit` characters besides."""
     if len(text) <= limit:
         return [text] if text.strip() else []
-    chosen = list(including)
+    chosen: list[tuple[int, int]] = list(including)
     for start, end, _ in _ranked_for(text, query, max(min(_MAX_SENTENCE, limit), 1)):
         if end - start <= limit and not text[start:end].isspace():
-            chosen.append(Span(start, end))
+            chosen.append((start, end))
             limit -= end - start
     return [text[start:end].strip() for start, end in merged(chosen)]
 
@@ -85,18 +85,16 @@ def ranked_sentences(
         best_for[max(sentences, key=own.__getitem__)] += weight
     if not own:
         return [(edges[i], edges[i + 1], None) for i in range(min(count, _MAX_MATCHES))]
-    nearby = dict.fromkeys(range(min(count, _REACH)), 0.0)
     best = sorted(own, key=own.__getitem__, reverse=True)[:_MAX_MATCHES]
-    for index in {*best, *best_for}:
-        weight = own[index]
-        for other in range(max(index - _REACH, 0), min(index + _REACH + 1, count)):
-            nearby[other] = nearby.get(other, 0.0) + weight
+    nearby = _weight_nearby({index: own[index] for index in (*best, *best_for)}, count)
 
-    scale, size, ranks = sqrt(own[best[0]]), len(text), {}
+    scale = sqrt(own[best[0]])
+    size = len(text)
+    ranks = {}
     for index, around in nearby.items():
         relevance = _TERMS_NEARBY * sqrt(around)
         if index in own:
-            relevance = _OWN_TERMS * sqrt(own[index]) + relevance
+            relevance += _OWN_TERMS * sqrt(own[index])
             relevance += _BEST_FOR_A_TERM * sqrt(best_for.get(index, 0.0))
         start = edges[index]
         length = edges[index + 1] - start
@@ -105,15 +103,27 @@ def ranked_sentences(
     return [(edges[i], edges[i + 1], matches.get(i)) for i in order]
 
 
-def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with those that touch or overlap joined."""
-    joined: list[Span] = []
-    for span in sorted(spans):
-        if not joined or span.start > joined[-1].end:
-            joined.append(span)
-        elif span.end > joined[-1].end:
-            joined[-1] = Span(joined[-1].start, span.end)
-    return joined
+def _weight_nearby(weights: dict[int, float], count: int) -> dict[int, float]:
+    """Add up the weights within reach of each sentence that has any, and of the page's first."""
+    nearby = [0.0] * (count + 2 * _REACH)
+    for index, weight in weights.items():
+        for place in range(index, index + 2 * _REACH + 1):
+            nearby[place] += weight
+    reached = enumerate(nearby[_REACH:-_REACH])
+    return {index: weight for index, weight in reached if weight or index < _REACH}
+
+
+def merged(spans: Iterable[tuple[int, int]]) -> list[Span]:
+    """Return the spans in order, with those that touch or overlap joined."""
+    starts: list[int] = []
+    ends: list[int] = []
+    for start, end in sorted(spans):
+        if not ends or start > ends[-1]:
+            starts.append(start)
+            ends.append(end)
+        elif end > ends[-1]:
+            ends[-1] = end
+    return list(map(Span, starts, ends))
 
 
 def _sentence_edges(text: str, longest: int) -> list[int]:

@@ -35,8 +35,10 @@ def missing_figures(claim: str, text: str) -> list[str]:
     claim = _BARE_POINT.sub("0.", without_markup(claim))
     figures: dict[str, tuple[Term, bool]] = {}
     for term in terms(claim):
+        if term.kind is not TermKind.FIGURE:
+            continue
         digits = _DIGITS.match(lowered(claim[term.start : term.end]))
-        if term.kind is TermKind.FIGURE and digits and len(figures) < _MAX_FIGURES:
+        if digits and len(figures) < _MAX_FIGURES:
             is_negative = _is_negative(claim, term.start)
             sign = "-" if is_negative else ""
             percent = "%" if _PERCENT.match(claim, term.start + digits.end()) else ""

@@ -3,13 +3,9 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from judgefetch._citations.claims.directory import Directory
-from judgefetch._citations.claims.mentions import mentions
-from judgefetch._citations.model import Answer
 from judgefetch._text.entities import unescape
 from judgefetch._text.passages import Span, merged
 from judgefetch._text.terms import (
@@ -77,19 +73,10 @@ def shared_words(claim: str, passages: Sequence[str]) -> list[list[Span]]:
     ]
 
 
-@lru_cache(maxsize=4)  # A claim is compared with each of its sources.
 def without_markup(claim: str) -> str:
-    """The digits of a marker, a URL or a list's numbering are not figures of the claim."""
+    """Take out Markdown, tags and a list's numbering. A claim's citations are out already."""
     claim = claim[: MAX_QUERY * 10]
-    pieces, done = [], 0
-    for mention in mentions(claim, Directory(Answer("", ""))):
-        before = claim[done : mention.start]
-        # A link in brackets or after the full stop names the source, and asserts nothing.
-        names_source = before.rstrip().endswith(("(", "（", "[", ".", "。"))
-        pieces += [before, " " if names_source else f" {mention.words} "]
-        done = mention.end
-    prose = "".join(pieces) + claim[done:]
-    return unescape(_MARKUP.sub(lambda mark: " " if len(mark[0]) > 1 else "", prose))
+    return unescape(_MARKUP.sub(lambda mark: " " if len(mark[0]) > 1 else "", claim))
 
 
 def _parts(claim: str, lower: str) -> list[_Part]:
@@ -117,4 +104,8 @@ def _kind(claim: str, term: Term) -> TermKind:
 
 
 def _are_near(ones: list[int], others: list[int]) -> bool:
-    return any(bisect_left(others, at - _NEAR) < bisect_left(others, at + _NEAR) for at in ones)
+    for at in ones:
+        following = bisect_left(others, at - _NEAR)
+        if following < len(others) and others[following] < at + _NEAR:
+            return True
+    return False

@@ -24,7 +24,8 @@ from judgefetch._citations.checkers.llm.reply import (
     read_verdict,
     without_draft,
 )
-from judgefetch._citations.checkers.llm.second_opinion import SecondOpinion, without_citations
+from judgefetch._citations.checkers.llm.second_opinion import SecondOpinion
+from judgefetch._citations.claims.given import without_citations
 from judgefetch._citations.claims.split import claims_of
 from judgefetch._citations.evidence.figures import missing_figures
 from judgefetch._citations.evidence.matching import pieces, searchable
@@ -152,7 +153,7 @@ class ReplyChecks:
         found: dict[str, list[str]] = {}
         for claim in claims_of(Answer("", record.answer)):
             if claim.is_statement:
-                urls = found.setdefault(without_citations(claim.standalone), [])
+                urls = found.setdefault(claim.standalone, [])
                 urls += [ref.url for ref in claim.sources if ref.url]
         return found or {without_citations(record.answer): []}
 

@@ -5,7 +5,6 @@ on the claim, and the page must not contradict it. The local checker says whethe
 there is none, or it cannot read the evidence, the wording says.
 """
 
-import re
 from collections.abc import Sequence
 
 from judgefetch._citations.checkers.base import Checker
@@ -22,7 +21,6 @@ from judgefetch._text.terms import Term, TermKind, distinct, lowered, places, te
 _SHARE_THAT_BEARS = 0.25
 _MAX_CLAIMS = 3  # of an answer, that one verdict's evidence is read beside
 _MAX_SENTENCES = 10
-_CITATION = re.compile(r"https?://[^\s<>]+|\[\^?\d{1,3}\]")
 
 
 class SecondOpinion:
@@ -58,10 +56,6 @@ class SecondOpinion:
 def _excerpt(source: GivenText, claim: str) -> Excerpt:
     visible = searchable(source.text).text
     return Excerpt(Chunk(source.label, visible), tuple(best_passages(visible, claim)))
-
-
-def without_citations(claim: str) -> str:
-    return _CITATION.sub(" ", claim)
 
 
 def _telling_terms(claim: str) -> list[Term]:
