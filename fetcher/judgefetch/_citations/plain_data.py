@@ -4,7 +4,7 @@ pydantic would do this, but its `str` refuses a lone surrogate, which an answer 
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
@@ -18,32 +18,26 @@ def fields_of(value: Any) -> dict[str, Any]:
 
 def rebuilt[T](kind: type[T], data: Any) -> T:
     """Return the value that `data` was written from. It checks nothing, so only for our own."""
-    return cast(T, _rebuilt(kind, data))
+    return cast(T, _builder(cast(Any, kind))(data))
 
 
-def _rebuilt(kind: Any, data: Any) -> Any:
-    if data is None or kind in (str, int, float, bool):
-        return data
-    origin, inner = _parts(kind)
+@cache
+def _builder(kind: Any) -> Callable[[Any], Any]:
+    """Work out once, for each type, how its values are made from JSON's."""
+    origin = get_origin(kind)
+    inner = [each for each in get_args(kind) if each is not NoneType]
     if origin is UnionType:
-        return _rebuilt(inner[0], data)
+        build = _builder(inner[0])
+        return lambda data: None if data is None else build(data)
     if origin in (list, tuple):
-        return origin(_rebuilt(inner[0], item) for item in data)
+        build = _builder(inner[0])
+        return lambda data: origin(map(build, data))
     if origin in (dict, Mapping):
-        return {key: _rebuilt(inner[1], item) for key, item in data.items()}
+        build = _builder(inner[1])
+        return lambda data: {key: build(item) for key, item in data.items()}
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        types = _field_types(kind)
-        return kind(**{name: _rebuilt(types[name], item) for name, item in data.items()})
+        fields = {name: _builder(hint) for name, hint in get_type_hints(kind).items()}
+        return lambda data: kind(**{name: fields[name](item) for name, item in data.items()})
     if isinstance(kind, type) and issubclass(kind, Enum):
-        return kind(data)
-    return data
-
-
-@cache
-def _parts(kind: Any) -> tuple[Any, list[Any]]:
-    return get_origin(kind), [each for each in get_args(kind) if each is not NoneType]
-
-
-@cache
-def _field_types(kind: type) -> dict[str, Any]:
-    return get_type_hints(kind)
+        return kind
+    return lambda data: data

@@ -63,12 +63,12 @@ def read_body(response: Response, limit: int, deadline: Deadline) -> bytes:
     _require_offered(encodings)
     if any(int(length) > limit for length in response.header("content-length")):
         raise _too_large(limit)
-    wire = bytearray()
+    wire = io.BytesIO()  # Its `getvalue` makes no copy.
     for chunk in response.chunks:
-        wire += chunk
-        if len(wire) > limit:
+        wire.write(chunk)
+        if wire.tell() > limit:
             raise _too_large(limit)
-    return gunzip(bytes(wire), limit, deadline) if encodings else bytes(wire)
+    return gunzip(wire.getvalue(), limit, deadline) if encodings else wire.getvalue()
 
 
 def gunzip(wire: bytes, limit: int, deadline: Deadline) -> bytes:
