@@ -35,6 +35,7 @@ from judgefetch._cli.options import (
     positive,
 )
 from judgefetch._ledger.copies import note_files, record_unread_row
+from judgefetch._ledger.writer import Ledger
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import InputError, ToolRefused
 
@@ -131,11 +132,15 @@ def check(
         )
         if checker is None:  # A checker needs every core, or mostly waits.
             stack.enter_context(_at_full_speed())
+        seen = _SeenRows()
         for number in range(1, args.passes + 1):
-            with closing(run.one_pass(_rows(answers, args), number)) as results:
+            rows = _rows(answers, args)
+            if number == 1 and reports.copies:
+                rows = seen.noting(rows)
+            with closing(run.one_pass(rows, number)) as results:
                 for result in results:
                     reports.add(result, progress)
-        _note_copies(reports.copies, runtime, _rows(answers, args))
+        seen.note_copies(reports.copies, runtime.ledger)
         summary = reports.write()
     reports.print_summary(summary)
     return Exit(summary.exit)
@@ -211,16 +216,27 @@ def _journal(
         journal.close(keep=not finished)
 
 
-def _note_copies(paths: list[Path], runtime: Runtime, answers: Iterator[Answer | BadRow]) -> None:
-    """Note in the ledger which files hold these rows, so that an erasure can name them."""
-    if not paths:
-        return
-    rows = []
-    try:
-        for row in answers:
+class _SeenRows:
+    """The ids and subjects of a run's rows, by which an erasure finds the files that hold them."""
+
+    def __init__(self) -> None:
+        self._rows: list[tuple[str, str | None]] = []
+        self._unread: list[tuple[str, str | None]] = []
+
+    def noting(self, rows: Iterator[Answer | BadRow]) -> Iterator[Answer | BadRow]:
+        for row in rows:
+            self._rows.append((str(row.id), row.subject))
             if isinstance(row, BadRow):
-                record_unread_row(runtime.ledger, str(row.id), row.subject)
-            rows.append((str(row.id), row.subject))
-        note_files(runtime.ledger, paths, rows)
-    except ToolRefused as refusal:
-        warn(f"an erasure will not know of the files that this run writes: {refusal.hint}")
+                self._unread.append(self._rows[-1])
+            yield row
+
+    def note_copies(self, paths: list[Path], ledger: Ledger) -> None:
+        """Note in the ledger that these files hold the rows."""
+        if not paths:
+            return
+        try:
+            for case_id, subject in self._unread:
+                record_unread_row(ledger, case_id, subject)
+            note_files(ledger, paths, self._rows)
+        except ToolRefused as refusal:
+            warn(f"an erasure will not know of the files that this run writes: {refusal.hint}")
