@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Self
 
 from judgefetch._base.config import Config
@@ -19,7 +20,7 @@ from judgefetch._ledger.backend import Database
 from judgefetch._ledger.budget import budget_exhausted, end_call
 from judgefetch._ledger.records import Record, insert, new_id
 from judgefetch._ledger.step_result import without_frames
-from judgefetch._ledger.writer import Ledger
+from judgefetch._ledger.writer import Change, Ledger
 from judgefetch._sources.base import CallPages, NewCall
 from judgefetch._text.find import passages
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
@@ -73,12 +74,15 @@ class Call:
         try:
             request = read_request()
             url = request.url
-            self.record_opening(deadline)
             if self.ended and not self._end_is_recorded:
                 raise budget_exhausted()
             ended = self.pages.read(
-                request, deadline, lambda read: present(read, request.find, self.context, choose)
+                request,
+                deadline,
+                lambda read: present(read, request.find, self.context, choose),
+                self._opening(),
             )
+            self.is_recorded |= ended.id is not None
         except Exception as error:
             ended = EndedAttempt(None, as_fetch_error(without_frames(error)), {}, {})
         if self.span:
@@ -104,38 +108,61 @@ class Call:
         self.record_opening()
         self.ledger.append(record)
 
-    def record_opening(self, deadline: Deadline | None = None) -> None:
-        if not self.is_recorded:
-            records = self._opening_records()
-
-            def open_once(db: Database) -> None:
-                if reading.find(db, self.id, "call") is None:
-                    for record in records:
-                        insert(db, record)
-
-            self.ledger.write(open_once, deadline)
+    def record_opening(self) -> None:
+        if opening := self._opening():
+            self.ledger.write(opening)
             self.is_recorded = True
 
     def try_opening(self) -> None:
         with suppress(ToolRefused):  # Each fetch tries again, and is refused until it works.
             self.record_opening()
 
-    def close(self) -> None:
+    def close(self, last: Record | None = None) -> bool:
+        """End the call, with its `last` record. Return whether the ledger took that."""
         self.ended = True
+        if self._end_is_recorded:
+            return False
+        opening = self._opening()
+
+        def end(db: Database) -> None:
+            if opening:
+                opening(db)
+            if last:
+                insert(db, last)
+            end_call(db, self.id)
+
         with suppress(ToolRefused):
-            self.record_opening()
-            self.ledger.write(lambda db: end_call(db, self.id))
+            if last:
+                self.ledger.write_once(last, end)
+            else:
+                self.ledger.write(end)
+            self.is_recorded = True
             self._end_is_recorded = True
         if self.span:
             self.span.end()
+        return self._end_is_recorded
 
     def __enter__(self) -> Self:
-        self.try_opening()
+        self.pages.admissions()  # The leak check can be slow, and no fetch's deadline should pay.
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _opening(self) -> Change | None:
+        """Return the change that records the call. Making it twice is the same as once."""
+        if self.is_recorded:
+            return None
+        records = self._opening_records
+
+        def open_once(db: Database) -> None:
+            if reading.find(db, self.id, "call") is None:
+                for record in records:
+                    insert(db, record, may_be_erased=False)
+
+        return open_once
+
+    @cached_property
     def _opening_records(self) -> list[Record]:
         if self._new is None:
             return [Record("call", self.id, self.id, facts=self._facts)]

@@ -20,6 +20,7 @@ from judgefetch._egress.pipeline import Admitted, Download, Pipeline
 from judgefetch._egress.policy import Policy
 from judgefetch._ledger.attempt import EndedAttempt
 from judgefetch._ledger.step_result import StepResult
+from judgefetch._ledger.writer import Change
 from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
 from judgefetch._sources.live import LivePages, provenance_of
 from judgefetch_allowlist.reasons import FetchError, InputError, Reason, ToolRefused
@@ -84,14 +85,18 @@ class _JoinedPages(LivePages):
         self._source = source
 
     def read[T](
-        self, request: ToolRequest, deadline: Deadline, present: Callable[[Reading], StepResult[T]]
+        self,
+        request: ToolRequest,
+        deadline: Deadline,
+        present: Callable[[Reading], StepResult[T]],
+        opening: Change | None = None,
     ) -> EndedAttempt[T]:
         def present_as_chosen(read: Reading) -> StepResult[T]:
             """Present the passages that the sidecar has already chosen."""
             return present(read._replace(passages=read.document.text))
 
         is_whole = request.find is None
-        return super().read(request, deadline, present if is_whole else present_as_chosen)
+        return super().read(request, deadline, present if is_whole else present_as_chosen, opening)
 
     def is_spent_elsewhere(self) -> bool:
         return self._source.ask().exhausted

@@ -24,7 +24,7 @@ class Runtime:
     approve: Approve | None = None
 
     def open_call(self, new: NewCall) -> Call:
-        """Make a call. It is recorded when its `with` block begins, or else when first used."""
+        """Make a call. It is recorded with its first attempt, or with whatever else comes first."""
         limits = self.config.limits
         max_fetches = limits.max_fetches if new.max_fetches is None else new.max_fetches
         context = CallContext(

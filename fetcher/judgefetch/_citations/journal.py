@@ -13,6 +13,7 @@ from dataclasses import is_dataclass
 from typing import Any
 
 from judgefetch._base.ledger_location import local_path
+from judgefetch._call.call import Call
 from judgefetch._citations.plain_data import fields_of
 from judgefetch._ledger import reading
 from judgefetch._ledger.records import Record, new_id
@@ -29,6 +30,11 @@ def digest(*values: object) -> str:
 def _in_full(value: object) -> object:
     """A dataclass's `repr` may leave fields out."""
     return fields_of(value) if is_dataclass(value) else str(value)
+
+
+def _result_record(call: str, findings: object) -> Record:
+    evidence = {"findings": json.dumps(findings, default=fields_of)}
+    return Record("result", new_id("res"), call, evidence=evidence)
 
 
 class Journal:
@@ -57,10 +63,15 @@ class Journal:
         return self._index.get(key)
 
     def keep_findings(self, key: str, call: str, findings: object) -> None:
-        evidence = {"findings": json.dumps(findings, default=fields_of)}
-        record = Record("result", new_id("res"), call, evidence=evidence)
+        record = _result_record(call, findings)
         with suppress(ToolRefused):  # The findings stand; a resumed run would only redo them.
             self._ledger.append(record)
+            self.keep(key, record.id)
+
+    def end_with_findings(self, key: str, call: Call, findings: object) -> None:
+        """Keep the findings in the commit that ends their call."""
+        record = _result_record(call.id, findings)
+        if call.close(record):
             self.keep(key, record.id)
 
     def keep(self, key: str, record_id: str) -> None:

@@ -31,7 +31,7 @@ from judgefetch._ledger.attempt import Attempt, EndedAttempt
 from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts
 from judgefetch._ledger.records import Record
 from judgefetch._ledger.step_result import StepResult, without_frames
-from judgefetch._ledger.writer import Ledger
+from judgefetch._ledger.writer import Change, Ledger
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import Url, host_of, resolve_reference
 
@@ -64,6 +64,8 @@ class EgressRequest:
     """A media type to ask for in place of a page. A sidecar asks for the page all the same."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     evidence: Mapping[str, str] = field(default_factory=dict)
+    opening: Change | None = None
+    """Records the call, if this attempt is to open it."""
 
 
 class RedirectLeft(ToolRefused):
@@ -141,7 +143,7 @@ class Pipeline:
         facts = {**call.attempt_facts, **request.facts} if call else request.facts
         attempt = Attempt(self._ledger, request.url, budget, request.deadline)
         # One transaction spends the budget and records the attempt, before anything else happens.
-        begun = attempt.begin(facts, request.evidence)
+        begun = attempt.begin(facts, request.evidence, request.opening)
         return attempt, begun.then(lambda _: _judge(request, purpose, attempt))
 
     def _admitted(

@@ -12,7 +12,7 @@ from judgefetch._ledger.evidence import Packer
 from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts
 from judgefetch._ledger.records import Record, insert, new_id, to_bytes
 from judgefetch._ledger.step_result import StepResult, without_frames
-from judgefetch._ledger.writer import Ledger
+from judgefetch._ledger.writer import Change, Ledger
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import MAX_URL_LENGTH, host_of
 
@@ -54,15 +54,21 @@ class Attempt:
         self._is_recorded = False
 
     def begin(
-        self, facts: Mapping[str, Any] | None = None, evidence: Mapping[str, str] | None = None
+        self,
+        facts: Mapping[str, Any] | None = None,
+        evidence: Mapping[str, str] | None = None,
+        opening: Change | None = None,
     ) -> StepResult[None]:
-        """Record the attempt. The result fails unless it is on the disk and within the budget."""
+        """Record the attempt. The result fails unless it is on the disk and within the budget.
+
+        `opening` is done first, in the same transaction.
+        """
         facts = dict(facts or {})
         evidence = dict(evidence or {})
         if self._url is not None:
             evidence["url"] = url_evidence(self._url)
         try:
-            has_room = self._spend(facts, evidence)
+            has_room = self._spend(facts, evidence, opening)
         except Exception as error:
             return StepResult(without_frames(error))
         self._is_recorded = True
@@ -114,12 +120,16 @@ class Attempt:
             value = as_fetch_error(without_frames(error))
         return EndedAttempt(self.id, value, facts, evidence)
 
-    def _spend(self, facts: dict[str, Any], evidence: Mapping[str, str]) -> bool:
+    def _spend(
+        self, facts: dict[str, Any], evidence: Mapping[str, str], opening: Change | None
+    ) -> bool:
         """Spend and record in one transaction. True if the budget had room."""
         record = Record("attempt", self.id, self._call, self._host, None, facts, evidence)
         budget = self._budget
 
         def spend(db: Database) -> None:
+            if opening:
+                opening(db)
             has_ended = False
             if budget is not None:
                 made, has_ended = budget.standing(db)

@@ -16,6 +16,9 @@ from judgefetch_allowlist.reasons import InputError, Reason, ToolRefused
 if TYPE_CHECKING:
     from judgefetch._ledger.postgres_pool import Pool
 
+type Change = Callable[[Database], None]
+"""What is done inside a write transaction."""
+
 
 class Ledger:
     """Once it is open, whatever goes wrong with the database is `audit_failed`."""
@@ -35,7 +38,7 @@ class Ledger:
         with self._failing_closed(), self._connections.connection(deadline) as db, db.writing():
             yield db
 
-    def write(self, change: Callable[[Database], None], deadline: Deadline | None = None) -> None:
+    def write(self, change: Change, deadline: Deadline | None = None) -> None:
         """Make a change in one transaction, and again if the connection is lost meanwhile.
 
         The first may have been committed all the same, so twice must be the same as once.
@@ -48,9 +51,7 @@ class Ledger:
         with self._failing_closed():
             self._connections.retrying(transact, deadline)
 
-    def write_once(
-        self, record: Record, change: Callable[[Database], None], deadline: Deadline | None = None
-    ) -> None:
+    def write_once(self, record: Record, change: Change, deadline: Deadline | None = None) -> None:
         """As `write`, for a change that adds this record. The record shows that it was made."""
         is_first_try = True
 

@@ -10,6 +10,7 @@ from judgefetch._cassette.recording import ModelTurn
 from judgefetch._egress.context import CallContext
 from judgefetch._ledger.attempt import EndedAttempt
 from judgefetch._ledger.step_result import StepResult
+from judgefetch._ledger.writer import Change
 from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.rules.urls import Url
 
@@ -54,9 +55,16 @@ class CallPages(ABC):
 
     @abstractmethod
     def read[T](
-        self, request: ToolRequest, deadline: Deadline, present: Callable[[Reading], StepResult[T]]
+        self,
+        request: ToolRequest,
+        deadline: Deadline,
+        present: Callable[[Reading], StepResult[T]],
+        opening: Change | None = None,
     ) -> EndedAttempt[T]:
-        """Spend the budget, read the page and present it, all in one recorded attempt."""
+        """Spend the budget, read the page and present it, all in one recorded attempt.
+
+        `opening` records the call, in the attempt's transaction, if that has not been done yet.
+        """
 
     @abstractmethod
     def admissions(self) -> Mapping[str, Url | Reason]:

@@ -13,10 +13,10 @@ from judgefetch._egress.policy import Policy
 from judgefetch._egress.steps import admission
 from judgefetch._ledger.attempt import EndedAttempt
 from judgefetch._ledger.step_result import StepResult
+from judgefetch._ledger.writer import Change
 from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
 from judgefetch._sources.shared import SharedDownloads
 from judgefetch._text import read_page
-from judgefetch._text.paper_record import record_in_page
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import Reason
 from judgefetch_allowlist.rules.urls import Url
@@ -34,10 +34,10 @@ def read_document(admitted: Admitted, deadline: Deadline) -> StepResult[Document
 def _extract(
     download: Download, deadline: Deadline, meanwhile: Callable[[], None]
 ) -> StepResult[Document]:
-    text, flags = read_page(download.body, download.content_type, deadline, meanwhile)
+    page = read_page(download.body, download.content_type, deadline, meanwhile)
     deadline.remaining()
-    record = record_in_page(download.body, download.content_type)
-    return StepResult(Document(str(download.url), text, download.flags + flags, record))
+    flags = download.flags + page.flags
+    return StepResult(Document(str(download.url), page.text, flags, page.paper_record))
 
 
 def provenance_of(config: Config, policy: Policy) -> dict[str, Any]:
@@ -87,7 +87,11 @@ class LivePages(CallPages):
         self._read = read
 
     def read[T](
-        self, request: ToolRequest, deadline: Deadline, present: Callable[[Reading], StepResult[T]]
+        self,
+        request: ToolRequest,
+        deadline: Deadline,
+        present: Callable[[Reading], StepResult[T]],
+        opening: Change | None = None,
     ) -> EndedAttempt[T]:
         asked = EgressRequest(
             request.url,
@@ -98,6 +102,7 @@ class LivePages(CallPages):
             accept=request.accept,
             facts=self._attempt_facts,
             evidence=request.evidence,
+            opening=opening,
         )
 
         def read_and_present(admitted: Admitted) -> StepResult[T]:

@@ -16,7 +16,7 @@ from judgefetch._ledger.attempt import Attempt, EndedAttempt, url_evidence
 from judgefetch._ledger.budget import Budget, ReplayBudget
 from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts
 from judgefetch._ledger.step_result import StepResult
-from judgefetch._ledger.writer import Ledger
+from judgefetch._ledger.writer import Change, Ledger
 from judgefetch._sources.base import ANSWER_SLOT, CallPages, NewCall, PageSource, Reading
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import Reason, ToolRefused, error_for
@@ -84,14 +84,18 @@ class _ReplayedPages(CallPages):
                     self._over_budget[request] = iter(times)
 
     def read[T](
-        self, request: ToolRequest, deadline: Deadline, present: Callable[[Reading], StepResult[T]]
+        self,
+        request: ToolRequest,
+        deadline: Deadline,
+        present: Callable[[Reading], StepResult[T]],
+        opening: Change | None = None,
     ) -> EndedAttempt[T]:
         # Parallel tool calls race for the last fetch. Those that lost then must lose now.
         as_kept = request._replace(url=request.url and url_evidence(request.url))
         lost = next(self._over_budget.get(as_kept, iter(())), False)
         budget = Budget(self.context.id, 0) if lost else ReplayBudget(*self.context.budget)
         attempt = Attempt(self._ledger, request.url, budget, deadline)
-        begun = attempt.begin({"replayed": True}, request.evidence)
+        begun = attempt.begin({"replayed": True}, request.evidence, opening)
         read = begun.then(lambda _: self._read_recorded(as_kept, attempt.id))
         return attempt.finish(read.then(present))
 

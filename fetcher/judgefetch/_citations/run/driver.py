@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
+from judgefetch._base.brief_threads import BriefThreads
 from judgefetch._base.model_stop import Stop
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations.checkers.base import Checker
@@ -17,13 +18,13 @@ from judgefetch._citations.decide.answers import (
     result_of,
 )
 from judgefetch._citations.journal import Journal, digest
-from judgefetch._citations.model import Answer, BadRow, Tags, WebPage
+from judgefetch._citations.model import Answer, BadRow, Claim, Tags, WebPage
 from judgefetch._citations.plain_data import rebuilt
 from judgefetch._citations.results import AnswerResult, CitationResult, ClaimResult, is_finished
 from judgefetch._citations.run.batches import CheckerQueue
 from judgefetch._citations.run.examining import find_evidence
 from judgefetch._citations.run.faults import VERIFY_FAULTS
-from judgefetch._citations.sources.reader import SourceReader
+from judgefetch._citations.sources.reader import SourcePlan, SourceReader
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.entries import Allowlist
 
@@ -50,7 +51,7 @@ class Run:
     def one_pass(self, rows: Iterable[Answer | BadRow], number: int = 1) -> Generator[AnswerResult]:
         """Check every row, and yield the results in input order. Each URL is downloaded once."""
         current_pass = _Pass(self, number)
-        threads = ThreadPoolExecutor(self.jobs)
+        threads = BriefThreads(self.jobs)
         started: deque[tuple[Future[AnswerResult], int]] = deque()
         characters_ahead = 0
         try:
@@ -107,16 +108,18 @@ class _Pass:
         if isinstance(row, BadRow):
             return self._result(row, _Decided([], []))
         journal = self._run.journal
-        if journal is None:
-            decided, _ = self._go_through_stages(row)
-            return self._result(row, decided)
-        key = digest(self._number, position, replace(row, tags=Tags()), self._run.max_citations)
-        if kept := journal.findings(key):
-            return self._result(row, rebuilt(_Decided, kept))
-        decided, call_id = self._go_through_stages(row)
-        result = self._result(row, decided)
-        if is_finished(result) and not _may_be_the_key(decided):
-            journal.keep_findings(key, call_id, decided)
+        key = ""
+        if journal:
+            key = digest(self._number, position, replace(row, tags=Tags()), self._run.max_citations)
+            if kept := journal.findings(key):
+                return self._result(row, rebuilt(_Decided, kept))
+        claims = claims_of(row)
+        plan = self._reader.plan(row, claims)
+        with plan.call:
+            decided = self._go_through_stages(row, claims, plan)
+            result = self._result(row, decided)
+            if journal and is_finished(result) and not _may_be_the_key(decided):
+                journal.end_with_findings(key, plan.call, decided)
         return result
 
     def stop(self) -> None:
@@ -129,24 +132,22 @@ class _Pass:
         if self._queue:
             self._queue.close()
 
-    def _go_through_stages(self, answer: Answer) -> tuple[_Decided, str]:
-        cases, call_id = self._gather_evidence(answer)
-        cases = self._assess(answer, cases)
-        citations, claims = decide(answer, cases, call_id)
+    def _go_through_stages(self, answer: Answer, claims: list[Claim], plan: SourcePlan) -> _Decided:
+        cases = self._assess(answer, self._gather_evidence(claims, plan))
+        citations, verdicts = decide(answer, cases, plan.call.id)
         # A claim that is made twice was assessed once.
         reviews = {c.assessment.review for c in cases if c.assessment and c.assessment.review}
         input_tokens = sum(review.input_tokens for review in reviews)
         output_tokens = sum(review.output_tokens for review in reviews)
-        return _Decided(citations, claims, input_tokens, output_tokens), call_id
+        return _Decided(citations, verdicts, input_tokens, output_tokens)
 
-    def _gather_evidence(self, answer: Answer) -> tuple[list[ExaminedClaim], str]:
-        claims = claims_of(answer)
+    def _gather_evidence(self, claims: list[Claim], plan: SourcePlan) -> list[ExaminedClaim]:
         self._claims_taken_up += len(claims)
-        with self._reader.read(answer, claims) as read:
-            evidence = find_evidence(claims, read.sources, self._claims_taken_up)
+        with self._reader.read(plan) as read:
+            evidence = find_evidence(claims, read, self._claims_taken_up)
         # The answer may wait long for the checker, which needs only the passages.
-        sources = {ref: replace(source, text="") for ref, source in read.sources.items()}
-        return examined(claims, evidence, sources), read.call_id
+        sources = {ref: replace(source, text="") for ref, source in read.items()}
+        return examined(claims, evidence, sources)
 
     def _assess(self, answer: Answer, cases: Sequence[ExaminedClaim]) -> list[ExaminedClaim]:
         if self._queue is None:

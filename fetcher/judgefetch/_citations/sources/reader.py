@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from judgefetch._base.brief_threads import BriefThreads
+from judgefetch._call.call import Call
 from judgefetch._call.runtime import Runtime
 from judgefetch._citations.model import (
     Answer,
@@ -20,14 +21,17 @@ from judgefetch._citations.model import (
 )
 from judgefetch._citations.reasons import EXCERPT_ONLY, OVER_CAP
 from judgefetch._citations.sources.pacing import Pacer
-from judgefetch._citations.sources.papers import plan_for, read_source
+from judgefetch._citations.sources.papers import Plan, plan_for, read_source
 from judgefetch._citations.sources.web import fetch, new_call
 
 
 @dataclass(frozen=True)
-class ReadSources:
-    sources: dict[SourceRef, Source]
-    call_id: str
+class SourcePlan:
+    """How an answer's sources will be read."""
+
+    refs: list[SourceRef]
+    pages: list[Plan]
+    call: Call
     """The answer's grading call, by which all that is kept of the answer can be erased."""
 
 
@@ -39,27 +43,30 @@ class SourceReader:
         self._runtime = runtime
         self._max_pages = max_pages
         self._pacer = Pacer(runtime.config.limits.timeout_s, jobs)
-        self._fetchers = ThreadPoolExecutor(jobs)
+        self._fetchers = BriefThreads(jobs)
         self._room = jobs
         """How many more pages may be in memory. One long answer can take it below zero."""
         self._room_made = threading.Condition()
 
-    @contextmanager
-    def read(self, answer: Answer, claims: Sequence[Claim]) -> Iterator[ReadSources]:
-        """Read the claims' sources. Their text counts against the run's room until the end."""
+    def plan(self, answer: Answer, claims: Sequence[Claim]) -> SourcePlan:
+        """Choose the claims' pages and open their call, which the caller must close."""
         refs = list(dict.fromkeys(ref for claim in claims for ref in claim.sources))
         pages = [ref for ref in refs if isinstance(ref, WebPage)][: self._max_pages]
         needed = {ref for claim in claims if claim.text for ref in claim.sources}
         reads_pdfs = self._runtime.config.pdf or bool(self._runtime.source.cassette_hash)
         plans = [plan_for(ref, needs_text=ref in needed, reads_pdfs=reads_pdfs) for ref in pages]
-        sources = {ref: _without_fetching(ref) for ref in refs}
-        with self._room_for(len(pages)):
-            with self._runtime.open_call(new_call(answer, plans)) as call:
-                read = partial(read_source, fetch=partial(fetch, call, self._pacer))
-                others = self._fetchers.map(read, plans[1:])
-                for source in (*map(read, plans[:1]), *others):
-                    sources[source.ref] = source
-            yield ReadSources(sources, call.id)
+        return SourcePlan(refs, plans, self._runtime.open_call(new_call(answer, plans)))
+
+    @contextmanager
+    def read(self, plan: SourcePlan) -> Iterator[dict[SourceRef, Source]]:
+        """Read the sources. Their text counts against the run's room until the block ends."""
+        sources = {ref: _without_fetching(ref) for ref in plan.refs}
+        read = partial(read_source, fetch=partial(fetch, plan.call, self._pacer))
+        with self._room_for(len(plan.pages)):
+            others = self._fetchers.map(read, plan.pages[1:])
+            for source in (*map(read, plan.pages[:1]), *others):
+                sources[source.ref] = source
+            yield sources
 
     def stop(self) -> None:
         """Send nothing that has not begun, since the run was interrupted."""
