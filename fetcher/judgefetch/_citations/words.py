@@ -156,7 +156,13 @@ def _replaced(text: str) -> str:
 
 def _set_apart(match: re.Match[str]) -> str:
     power, fraction, base = match.groups()
-    return f"^{power}" if power else f"-{fraction}" if fraction else f"_{base}" if base else "×"
+    if power:
+        return f"^{power}"
+    if fraction:
+        return f"-{fraction}"
+    if base:
+        return f"_{base}"
+    return "×"
 
 
 def _sign_joined(sign: re.Match[str]) -> str:
@@ -173,7 +179,11 @@ def _sign_joined(sign: re.Match[str]) -> str:
 
 def _separator(gap: str) -> str:
     gap = gap[:20]
-    return STOP if _ENDS_A_SENTENCE.search(gap) else COMMA if _ENDS_A_CLAUSE.search(gap) else " "
+    if _ENDS_A_SENTENCE.search(gap):
+        return STOP
+    if _ENDS_A_CLAUSE.search(gap):
+        return COMMA
+    return " "
 
 
 def without_notes(text: str) -> str:

@@ -68,10 +68,9 @@ class Connection:
             self._http.send(h11.EndOfMessage())
             self._wait_no_longer_than(deadline)
             self._sock.sendall(sent)
-            while not isinstance(
-                reply := self._next_event(_LINE_READ_BYTES, deadline), h11.Response
-            ):
-                pass  # An interim reply, such as 103 Early Hints.
+            reply = None
+            while not isinstance(reply, h11.Response):  # 103 Early Hints may come first.
+                reply = self._next_event(_LINE_READ_BYTES, deadline)
         received = [(name.decode(), value.decode("latin-1")) for name, value in reply.headers]
         is_chunked = any(name == "transfer-encoding" for name, _ in received)
         size = _LINE_READ_BYTES if is_chunked else _READ_BYTES

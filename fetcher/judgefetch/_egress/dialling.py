@@ -65,7 +65,8 @@ class Dialler:
         self, url: Url, deadline: Deadline, *, tls: bool
     ) -> tuple[socket.socket, Address | None]:
         """An address that the operator wrote may be private. One from a lookup meets every rule."""
-        if (address := named_address(url)) is None:
+        address = named_address(url)
+        if address is None:
             return self.connect(url, self.checked_addresses(url, deadline), deadline, tls=tls)
         require_allowed(url.host, address, (), _ANYWHERE)  # Never link-local or metadata.
         # An upstream proxy would take a loopback address for its own.
@@ -112,7 +113,8 @@ class Dialler:
     def _open_tcp(
         self, url: Url, address: Address | None, deadline: Deadline, direct: bool
     ) -> socket.socket:
-        if not direct and (proxy := self._settings.upstream_proxy):
+        proxy = self._settings.upstream_proxy
+        if proxy and not direct:
             host = url.host if address is None else _bracketed(address)
             sock, reply = connect_through(proxy, f"{host}:{url.port}", deadline)
             if reply.status // 100 == 2:

@@ -137,16 +137,19 @@ class Hosts:
     def take(self, authority: str) -> Connection | None:
         while True:
             with self._lock:
-                if not (idle := self._hosts[authority].idle):
+                idle = self._hosts[authority].idle
+                if not idle:
                     return None
-                del self._idle[connection := idle.pop()]
+                connection = idle.pop()
+                del self._idle[connection]
             if connection.is_reusable:
                 return connection
             connection.close()
 
     def keep(self, authority: str, connection: Connection) -> None:
         with self._lock:
-            host = self._idle[connection] = self._hosts[authority]
+            host = self._hosts[authority]
+            self._idle[connection] = host
             host.idle.append(connection)
             self._trim_idle(self._max_idle)
 
@@ -162,8 +165,8 @@ class Hosts:
 
     def _add(self, authority: str) -> _Host:
         # On the open web there is no end to host names.
-        if len(self._hosts) >= _MAX_HOSTS and (
-            unused := next((name for name, host in self._hosts.items() if not host.users), None)
-        ):
-            del self._hosts[unused]
+        if len(self._hosts) >= _MAX_HOSTS:
+            unused = next((name for name, host in self._hosts.items() if not host.users), None)
+            if unused:
+                del self._hosts[unused]
         return self._hosts.setdefault(authority, _Host())

@@ -243,7 +243,8 @@ def _connect_to_read(path: Path) -> sqlite3.Connection:
 def _create_private(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # A new ledger would discard that file, or share it with the old ledger's writers.
-    if (wal := beside(path, "-wal")).exists() and not path.exists():
+    wal = beside(path, "-wal")
+    if wal.exists() and not path.exists():
         raise InputError(
             f"{path}: it was moved or deleted while in use, and {wal.name} may hold its last "
             "records; move the ledger back, or move or delete its -wal and -shm files too"

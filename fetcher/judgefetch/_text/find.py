@@ -96,8 +96,10 @@ def _layouts(text: str, hits: list[Span]) -> Iterator[list[Span]]:
     for context in (200, 100, 50, 20, 0):
         yield _around(text, hits, 1, context)
     start, end = hits[0]
-    while (end := start + (end - start) * 3 // 4) > start:
-        yield [Span(start, end)]
+    size = (end - start) * 3 // 4
+    while size > 0:
+        yield [Span(start, start + size)]
+        size = size * 3 // 4
 
 
 def _around(text: str, hits: list[Span], count: int, context: int) -> list[Span]:
@@ -110,9 +112,12 @@ def _around(text: str, hits: list[Span], count: int, context: int) -> list[Span]
 
 def _widen(text: str, hit: Span, context: int) -> Span:
     """End at a space where one is near: cut anywhere, "illegal" can become "legal"."""
-    start, end = max(hit.start - context, 0), min(hit.end + context, len(text))
-    if start and (gap := re.search(r"\s", text[start : min(start + 40, hit.start)])):
+    start = max(hit.start - context, 0)
+    end = min(hit.end + context, len(text))
+    gap = re.search(r"\s", text[start : min(start + 40, hit.start)])
+    if start and gap:
         start += gap.end()
-    if end < len(text) and (gap := re.search(r"\s", text[max(end - 40, hit.end) : end][::-1])):
+    gap = re.search(r"\s", text[max(end - 40, hit.end) : end][::-1])
+    if end < len(text) and gap:
         end -= gap.end()
     return Span(start, end)

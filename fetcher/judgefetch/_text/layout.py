@@ -15,7 +15,8 @@ _ROMAN_ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
 
 def number_items(ordered_list: LexborNode) -> None:
-    attributes, parent = ordered_list.attributes, ordered_list.parent
+    attributes = ordered_list.attributes
+    parent = ordered_list.parent
     styling = f"{attributes.get('class')} {attributes.get('style')}"
     if _UNNUMBERED.search(styling) or (parent and parent.tag == "nav"):
         return
@@ -24,7 +25,8 @@ def number_items(ordered_list: LexborNode) -> None:
     number = _integer(ordered_list, "start", 1 if step > 0 else len(items))
     for item in items:
         number = _integer(item, "value", number)
-        if (first := item.first_child) and item.text().strip():
+        first = item.first_child
+        if first and item.text().strip():
             first.insert_before(_label(number, attributes.get("type")).join(LIST_NUMBER))
         number += step
 
@@ -40,8 +42,11 @@ def _label(number: int, style: str | None) -> str:
 
 def align_cells(root: LexborNode) -> None:
     """Put an empty cell wherever another cell spans, so that the rest stay in their columns."""
-    rows = (cell.parent for cell in root.css("tr > [rowspan], tr > [colspan]"))
-    groups = {group.mem_id: group for row in rows if row and (group := row.parent)}
+    groups = {}
+    for cell in root.css("tr > [rowspan], tr > [colspan]"):
+        group = cell.parent and cell.parent.parent
+        if group:
+            groups[group.mem_id] = group
     for group in groups.values():
         last_row: dict[int, int] = {}  # for each column, the last row that a cell above covers
         for index, row in enumerate(child for child in group.iter() if child.tag == "tr"):

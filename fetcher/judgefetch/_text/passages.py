@@ -137,5 +137,6 @@ def _sentence_edges(text: str, longest: int) -> list[int]:
             start = space + 1 if space >= 0 else start + longest
             edges.append(start)
         if end > start:
-            edges.append(start := end)
+            edges.append(end)
+            start = end
     return edges

@@ -70,7 +70,8 @@ class Worker:
         )
         on_every_core(self._process.pid)
         assert self._process.stdin and self._process.stdout
-        self._requests, self._replies = self._process.stdin, self._process.stdout
+        self._requests = self._process.stdin
+        self._replies = self._process.stdout
         os.set_blocking(self._requests.fileno(), False)
         os.set_blocking(self._replies.fileno(), False)
         if sys.platform == "linux":
@@ -126,7 +127,8 @@ class Worker:
     def _read(self, size: int, deadline: Deadline) -> Iterator[bytes]:
         while size:
             deadline.remaining()
-            if (chunk := self._replies.read(min(size, _PIPE_BYTES))) is None:
+            chunk = self._replies.read(min(size, _PIPE_BYTES))
+            if chunk is None:
                 _wait(self._replies.fileno(), select.POLLIN, deadline)
                 continue
             if not chunk:

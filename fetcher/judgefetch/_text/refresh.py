@@ -49,7 +49,8 @@ def refresh_target(body: bytes, content_type: str, refresh_header: str | None) -
         directives += filter(None, map(_directive_of, tags))
         text = _MARKUP.sub(" ", text)
     # As in a browser, the first one counts.
-    if not directives or not (directive := _DIRECTIVE.match(directives[0])):
+    directive = _DIRECTIVE.match(directives[0]) if directives else None
+    if directive is None:
         return None
     target = (directive[2] or directive[3] or directive[4] or "").strip()
     if not target or target.startswith("#") or not _is_stub(text, int(directive["delay"] or 0)):

@@ -265,7 +265,8 @@ class Prose:
             # Either test below fails by now, whatever the other lines hold.
             if sizes[False, False] > (self._size / 3 if titled else max(self._size / 8, 350)):
                 return False
-        both, neither = sizes[True, True], sizes[False, False]
+        both = sizes[True, True]
+        neither = sizes[False, False]
         on_subject = both + sizes[True, False]
         if titled:
             return on_subject > 2 * neither + sizes[False, True]

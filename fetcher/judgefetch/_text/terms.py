@@ -199,7 +199,8 @@ def places(lower: str, term: Term) -> list[int]:
     for stem, before, after in term.spellings:
         at = -1
         for _ in range(_MAX_TRIES):
-            if (at := lower.find(stem, at + 1)) < 0:
+            at = lower.find(stem, at + 1)
+            if at < 0:
                 break
             # Anything may begin after a space, and most places need no pattern.
             if (lower[at - 1 : at] == " " or before.match(lower, at)) and (

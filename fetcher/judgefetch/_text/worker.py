@@ -69,7 +69,8 @@ def serve(parent: int) -> None:
         signal.signal(timer, signal.SIG_DFL)
     watchdog = _Watchdog(parent)
     watchdog.start()
-    requests, replies = sys.stdin.buffer, os.fdopen(1, "wb", buffering=1 << 16)
+    requests = sys.stdin.buffer
+    replies = os.fdopen(1, "wb", buffering=1 << 16)
     sys.stdout = sys.stderr  # a library's print must not land in a reply
     _reply(wire.EXTRACT, b"<p>Imports and patterns are not charged to the first page.", "text/html")
 

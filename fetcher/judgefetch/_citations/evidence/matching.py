@@ -44,7 +44,8 @@ class _Quote:
         rows = list(map(words, pieces(text)))
         self.rows = list(filter(None, rows))
         self.needles = [f" {spaced(row)}" for row in self.rows]
-        self.opens_with_ellipsis, self.ends_with_ellipsis = not rows[0], not rows[-1]
+        self.opens_with_ellipsis = not rows[0]
+        self.ends_with_ellipsis = not rows[-1]
         self.runs = dict.fromkeys(_RUN.findall("".join(self.needles)))
         # How far from any one of its words the quote and its clause may stretch.
         self.reach = sum(map(len, self.needles)) + MAX_GAP * (len(self.rows) - 1) + 2
@@ -183,7 +184,8 @@ class Searchable:
             if first is not None and last is not None and number not in first:
                 yield range(first.start, self._passages.around(last, reach, size).stop)
                 first = None
-            first, last = first or self._passages.around(number, reach, size), number
+            first = first or self._passages.around(number, reach, size)
+            last = number
         if first is not None and last is not None:
             yield range(first.start, self._passages.around(last, reach, size).stop)
 
@@ -217,7 +219,8 @@ class _Stretch:
     def _places(self, needle: str, row: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         while self._tries > 0 and (at := self._spaced.find(needle, max(start, 0), end)) >= 0:
             self._tries -= 1 + len(needle) // 1_000
-            last, start = at + len(needle) - 1, at + 1
+            last = at + len(needle) - 1
+            start = at + 1
             is_whole = JOIN not in (self._joined[at], self._joined[last])
             if is_whole and not are_other_units(self._joined[start : last + 1], row):
                 yield at, last

@@ -36,7 +36,8 @@ class Passages:
 
     def row(self, number: int, reading: Omission) -> str:
         """The passage's words, with the ends of its clauses."""
-        text, following = self.texts[number], "".join(self.texts[number + 1 : number + 2])
+        text = self.texts[number]
+        following = "".join(self.texts[number + 1 : number + 2])
         if _LINE_OF_ITS_OWN.match(text[-1] + following[:2]):
             text += "\n"
         text = reading(_LINE_OF_ITS_OWN.sub("\n\n", text))
@@ -58,7 +59,8 @@ class Passages:
 
     def around(self, number: int, reach: int, size: Callable[[int], int]) -> range:
         """The passage, and enough others on each side for their sizes to add up to `reach`."""
-        first, last = number, number
+        first = number
+        last = number
         room = reach
         while room > 0 and first > 0:
             first -= 1

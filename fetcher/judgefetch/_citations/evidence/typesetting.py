@@ -132,11 +132,13 @@ class _Spacing:
 
     def _longest_run(self, fragments: list[str]) -> tuple[int, str]:
         """How many of the fragments spell whole words of the quote, and those words."""
-        best, letters = (0, ""), ""
+        best = (0, "")
+        letters = ""
         for count, fragment in enumerate(fragments, 1):
             letters += fragment
             folded = letters.casefold()
-            if (at := self._squeezed.find(folded)) < 0:
+            at = self._squeezed.find(folded)
+            if at < 0:
                 break
             if at in self._word_at and at + len(folded) in self._word_at:
                 words = self._words[self._word_at[at] : self._word_at[at + len(folded)]]

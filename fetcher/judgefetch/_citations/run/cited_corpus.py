@@ -25,7 +25,8 @@ class CitedCorpus(Corpus):
         named: Mapping[str, str],
     ) -> None:
         super().__init__(paths, fields, ignore)
-        self._answers, self._named = answers, named
+        self._answers = answers
+        self._named = named
 
     @property
     def advice(self) -> str:

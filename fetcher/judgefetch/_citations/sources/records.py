@@ -37,7 +37,10 @@ def read_record(text: str) -> PaperRecord | None:
         fields = json.loads(text)
     except (ValueError, RecursionError):
         return None
-    if not isinstance(fields, dict) or not (titles := _texts(fields.get("title"))):
+    if not isinstance(fields, dict):
+        return None
+    titles = _texts(fields.get("title"))
+    if not titles:
         return None
     title = ": ".join([titles[0], *_texts(fields.get("subtitle"))[:1]])[:_MAX_FIELD]
     venues = _texts(fields.get("container-title")) + _texts(fields.get("container-title-short"))
