@@ -7,7 +7,8 @@ from judgefetch.adapters.anthropic import run_judge
 
 RUBRIC = "Read the pages that the answer cites. Do they support it? End with PASS or FAIL."
 MODEL = "claude-sonnet-5-6"
-fetcher, client = Fetcher.from_config(), Anthropic()
+fetcher = Fetcher.from_config()
+client = Anthropic()
 
 
 def grade(answer: str) -> str:

@@ -7,7 +7,8 @@ from judgefetch import Fetcher
 from judgefetch.adapters.langchain import FetchMiddleware
 
 RUBRIC = "Read the pages that the answer cites. Do they support it? End with PASS or FAIL."
-fetcher, model = Fetcher.from_config(), init_chat_model("openai:gpt-5.5")
+fetcher = Fetcher.from_config()
+model = init_chat_model("openai:gpt-5.5")
 
 
 def grade(answer: str) -> str:

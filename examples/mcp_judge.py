@@ -10,11 +10,12 @@ from judgefetch.adapters import NoVerdict
 from judgefetch.adapters.mcp import stdio_parameters
 
 RUBRIC = "Read the pages that the answer cites. Do they support it? End with PASS or FAIL."
-fetcher, model = Fetcher.from_config(), AsyncAnthropic()
+fetcher = Fetcher.from_config()
+model = AsyncAnthropic()
 
 
 async def grade(answer: str, url: str | None = None) -> str:
-    """Over stdio or, given the URL of `judgefetch mcp --http`, over HTTP."""
+    """Grade an answer over stdio or, given the URL of `judgefetch mcp --http`, over HTTP."""
     async with fetcher.grading_call(answer=answer) as call:
         if url:
             client = Client(url, auth=BearerAuth(call.issue_token()))
@@ -33,7 +34,8 @@ async def judge(answer: str, call: GradingCall, client: Client) -> str | None:
         {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
         for tool in (await client.list_tools()).tools
     ]
-    messages, last = [{"role": "user", "content": answer}], False
+    messages = [{"role": "user", "content": answer}]
+    last = False
     while not last:
         last = call.exhausted or len(messages) > 20  # With a full disk, no attempt is counted.
         reply = await model.messages.create(
@@ -47,7 +49,9 @@ async def judge(answer: str, call: GradingCall, client: Client) -> str | None:
         if reply.stop_reason not in ("end_turn", "tool_use"):  # It was refused or cut off.
             return None
         results = []
-        for use in (block for block in reply.content if block.type == "tool_use"):
+        for use in reply.content:
+            if use.type != "tool_use":
+                continue
             result = await client.call_tool(use.name, use.input)
             outcome = {"content": result.content[0].text, "is_error": result.is_error}
             results.append({"type": "tool_result", "tool_use_id": use.id, **outcome})

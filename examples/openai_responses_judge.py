@@ -6,7 +6,8 @@ from judgefetch import Fetcher
 from judgefetch.adapters.openai import run_responses
 
 RUBRIC = "Read the pages that the answer cites. Do they support it? End with PASS or FAIL."
-fetcher, client = Fetcher.from_config(), OpenAI()
+fetcher = Fetcher.from_config()
+client = OpenAI()
 
 
 def grade(answer: str) -> str:

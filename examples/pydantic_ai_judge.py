@@ -7,7 +7,8 @@ from judgefetch import Fetcher
 from judgefetch.adapters.pydantic_ai import FetchCapability
 
 RUBRIC = "Read the pages that the answer cites. Do they support it? End with PASS or FAIL."
-fetcher, agent = Fetcher.from_config(), Agent("openai:gpt-5.5", instructions=RUBRIC)
+fetcher = Fetcher.from_config()
+agent = Agent("openai:gpt-5.5", instructions=RUBRIC)
 
 
 async def grade(answer: str) -> str:

@@ -43,7 +43,8 @@ def main() -> None:
     # The folder may be in a clone, and a ledger does not belong in version control.
     (folder / ".gitignore").write_text("*\n", encoding="utf-8")
     write_json_lines(folder / "corpus.jsonl", [{"url": url} for url in PAGES])
-    write_json_lines(folder / "answers.jsonl", [{"id": k, "answer": v} for k, v in ANSWERS.items()])
+    answers = [{"id": name, "answer": answer} for name, answer in ANSWERS.items()]
+    write_json_lines(folder / "answers.jsonl", answers)
 
     with Lab() as lab, suppress(KeyboardInterrupt):
         for url, html in PAGES.items():

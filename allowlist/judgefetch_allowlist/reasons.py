@@ -128,17 +128,20 @@ class FetchFailed(FetchError):
 def error_for(
     reason: Reason | str, hint: str = "", status: int | None = None, flags: tuple[str, ...] = ()
 ) -> FetchError:
-    """The error of the right kind for a reason that was recorded or relayed."""
-    error = (FetchFailed if reason in FAILURES else ToolRefused)(reason, hint, status)
+    """Make the error of the right kind for a reason that was recorded or relayed."""
+    kind = FetchFailed if reason in FAILURES else ToolRefused
+    error = kind(reason, hint, status)
     error.flags = flags
     return error
 
 
 def outcome_of(reason: str | None) -> str:
-    """`fetched`, `failed` or `refused`."""
+    """Return `fetched`, `failed` or `refused`."""
     if reason is None:
         return "fetched"
-    return "failed" if reason in FAILURES else "refused"
+    if reason in FAILURES:
+        return "failed"
+    return "refused"
 
 
 class InputError(ValueError):

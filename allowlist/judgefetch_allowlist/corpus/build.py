@@ -55,7 +55,7 @@ def build_allowlist(
     fields: Sequence[str] = (),
     exact: bool = False,
 ) -> list[str]:
-    """The sorted entries, also written to `output` if given, above any that were added by hand."""
+    """Return the sorted entries, and write them to any `output`, above those added by hand."""
     target = None if output is None else Path(output)
     with building(Corpus(map(Path, paths), fields, ignore=target), exact) as built:
         if target:
@@ -71,9 +71,9 @@ def building(
     *,
     www: bool = False,
 ) -> Iterator[Built]:
-    """Reads the whole corpus first, so that a broken one gives no output at all."""
-    entries = (
-        entry for url in corpus.urls(progress) for entry in _entries(url, corpus, exact, www)
+    """Build the entries. It reads the whole corpus first, so a broken one gives no output."""
+    entries = chain.from_iterable(
+        _entries(url, corpus, exact, www) for url in corpus.urls(progress)
     )
     with sorted_on_disk(entries) as file:
         built = Built(file)
@@ -87,27 +87,27 @@ def write_allowlist(built: Built, by_hand: Iterable[str], path: Path) -> None:
 
 
 def differences(entries: Iterable[str], path: Path) -> list[tuple[str, str]]:
-    """What a rebuild would allow (+) and stop allowing (-). Comments and order do not count."""
+    """List what a rebuild would allow (+) and stop allowing (-), whatever comments and order."""
     new = _allowed(Allowlist(entries))
     old = _allowed(read_allowlist(path)) if path.exists() else set()
     return [("+" if entry in new else "-", entry) for entry in sorted(old ^ new)]
 
 
 def _entries(url: Url, corpus: Corpus, exact: bool, www: bool) -> Iterator[str]:
-    alone = exact or is_shared(url.host)
-    if not alone:
+    is_exact_only = exact or is_shared(url.host)
+    if not is_exact_only:
         yield url.authority
         twin = url._replace(host=www_twin(url.host))
         if www and url.address is None and "." in twin.host and not is_shared(twin.host):
             yield twin.authority
     if _holds_secret(url):  # An allowlist is a file that people commit.
         corpus.skip(f"row {corpus.rows:,}", "secret_in_url", url.host)
-    elif alone or url.query:  # Only an exact entry is fetched with its query.
+    elif is_exact_only or url.query:  # Only an exact entry is fetched with its query.
         yield str(url)
 
 
 def _holds_secret(url: Url) -> bool:
-    """The query is unescaped first, since it may hold another URL that is signed."""
+    """Say whether a URL is signed, or holds another that is, escaped in its query."""
     names = _PARAMETER.findall(unquote(url.query))
     return any(map(_SECRET_PARAMETER.fullmatch, names))
 
@@ -115,8 +115,8 @@ def _holds_secret(url: Url) -> bool:
 def _nothing_usable(corpus: Corpus) -> str:
     if not corpus.named:
         return f"{corpus}: no rows, so the allowlist would allow nothing; add documents"
-    place, reason, _ = corpus.named[0]
-    return f"{place}: {reason}, and no other row has a usable URL; {corpus.advice}"
+    skip = corpus.named[0]
+    return f"{skip.place}: {skip.reason}, and no other row has a usable URL; {corpus.advice}"
 
 
 def _allowed(allowlist: Allowlist) -> set[str]:

@@ -26,7 +26,7 @@ def read_allowlist(path: Path) -> Allowlist:
 
 
 def write_whole(path: Path, lines: Iterable[bytes], *, private: bool = False) -> None:
-    """All or nothing: a reader never sees half a file, and a failure leaves the old one.
+    """Write a file so that a reader never sees half of it, and a failure leaves the old one.
 
     A `private` file gets mode 0600. Any other keeps the mode that it had.
     """

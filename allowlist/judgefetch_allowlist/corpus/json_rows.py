@@ -16,7 +16,7 @@ _LINK_LISTS = ("links", "references", "citations")
 
 
 @dataclass
-class _Shape:
+class _Layout:
     values: int = 0
     is_array: bool = False
     is_row: bool = False
@@ -46,19 +46,19 @@ class _LineCounter:
 def json_rows(
     file: io.BufferedReader, is_field: Callable[[str], bool]
 ) -> Iterator[tuple[str, object]]:
-    """The place and value of each row. A number with a fraction is a `Decimal`."""
+    """Yield the place and value of each row. A number with a fraction is a `Decimal`."""
     if not file.seekable():
         raise InputError("line 1: JSON is read twice, so not from a pipe; use JSON Lines or a file")
     start = file.tell()
     counter = _LineCounter(file)
     try:
-        shape = _survey(counter, is_field)
+        layout = _survey(counter, is_field)
     except (ijson.JSONError, ValueError, ArithmeticError) as error:
         detail = error.args[0] if isinstance(error.args[0], bytes) else str(error).encode()
         fault = detail.splitlines()[0].decode(errors="replace").rstrip(".")
         raise InputError(f"line {counter.line}: not JSON ({fault}); mend it there") from None
     file.seek(start)
-    prefix = _prefix(shape, is_field)
+    prefix = _prefix(layout, is_field)
     if prefix is None:
         rows = (value for _, value in ijson.kvitems(file, ""))
     else:
@@ -66,26 +66,30 @@ def json_rows(
     return ((f"row {number}", row) for number, row in enumerate(rows, 1))
 
 
-def _survey(source: _LineCounter, is_field: Callable[[str], bool]) -> _Shape:
-    shape = _Shape()
-    depth, key, before = 0, "", ""
+def _survey(source: _LineCounter, is_field: Callable[[str], bool]) -> _Layout:
+    layout = _Layout()
+    depth = 0
+    key = ""
+    before = ""
     for event, value in ijson.basic_parse(source, multiple_values=True):
         if depth == 0:
-            shape.values += 1
-            shape.is_array = event == "start_array"
-            shape.only_objects = event == "start_map"
-        elif depth > 2 or shape.is_array:
+            layout.values += 1
+            layout.is_array = event == "start_array"
+            layout.only_objects = event == "start_map"
+        elif depth > 2 or layout.is_array:
             pass
         elif event == "map_key":
-            key = value if depth == 1 else key
-            shape.is_row |= depth == 2 and is_field(f"{key}.{value}")
-            shape.has_nested_results |= depth == 2 and key == value == "results"
+            if depth == 1:
+                key = value
+            else:
+                layout.is_row |= is_field(f"{key}.{value}")
+                layout.has_nested_results |= key == value == "results"
         elif depth == 1 and before == "map_key":
-            shape.is_row |= event != "start_map" and is_field(key)
-            shape.is_row |= event == "string" and key.lower().replace("_", "") in _TEXT_FIELDS
-            shape.only_objects &= event == "start_map"
+            layout.is_row |= event != "start_map" and is_field(key)
+            layout.is_row |= event == "string" and key.lower().replace("_", "") in _TEXT_FIELDS
+            layout.only_objects &= event == "start_map"
         elif depth == 2 and before == "start_array" and not key.lower().endswith(_LINK_LISTS):
-            shape.lists[key] = event
+            layout.lists[key] = event
         if event in ("start_map", "start_array"):
             depth += 1
             if depth > MAX_DEPTH:
@@ -93,26 +97,29 @@ def _survey(source: _LineCounter, is_field: Callable[[str], bool]) -> _Shape:
         elif event in ("end_map", "end_array"):
             depth -= 1
         before = event
-    return shape
+    return layout
 
 
-def _prefix(shape: _Shape, is_field: Callable[[str], bool]) -> str | None:
-    """Where ijson finds the rows, or None for an object of rows by their ids."""
-    if shape.is_array or shape.values > 1:
-        return "item" if shape.is_array else ""
-    if shape.has_nested_results and not shape.is_row:
-        return "results.results.item"
-    names = [name for name in shape.lists if name.lower() in _ROW_LISTS and not is_field(name)]
-    # A lone document's own lists, such as its links, are never rows.
-    if shape.is_row and not names:
+def _prefix(layout: _Layout, is_field: Callable[[str], bool]) -> str | None:
+    """Return where ijson finds the rows, or None for an object of rows by their ids."""
+    if layout.is_array:
+        return "item"
+    if layout.values > 1:
         return ""
-    names = (
-        names
-        or [name for name in shape.lists if name.lower() in _OTHER_LISTS]
-        or [name for name, first in shape.lists.items() if first == "start_map"]
-    )
+    if layout.has_nested_results and not layout.is_row:
+        return "results.results.item"
+    names = [name for name in layout.lists if name.lower() in _ROW_LISTS and not is_field(name)]
+    # A lone document's own lists, such as its links, are never rows.
+    if layout.is_row and not names:
+        return ""
+    if not names:
+        names = [name for name in layout.lists if name.lower() in _OTHER_LISTS]
+    if not names:
+        names = [name for name, first in layout.lists.items() if first == "start_map"]
     if len(names) > 1:
         raise InputError(f"line 1: the rows may be in {names[0]!r} or {names[1]!r}; keep one list")
     if names:
         return f"{names[0]}.item"
-    return None if shape.only_objects else ""
+    if layout.only_objects:
+        return None
+    return ""

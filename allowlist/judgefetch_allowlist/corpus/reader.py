@@ -42,9 +42,11 @@ class Corpus:
         self.fields = tuple(fields or URL_FIELDS)
         self._names = [*self.fields, *(f"metadata.{name}" for name in self.fields), "metadata"]
         self._keys = set(map(_key, self._names))
-        self._parents = {
-            key[: dot.start()] for key in self._keys for dot in re.finditer(r"\.", key)
-        }
+        self._parents: set[str] = set()
+        """The fields that hold one of those keys: `a` and `a.b`, for `a.b.c`."""
+        for key in self._keys:
+            for dot in re.finditer(r"\.", key):
+                self._parents.add(key[: dot.start()])
         self._paths = dict.fromkeys(paths)
         self.files = list(self._files(ignore))
 
@@ -71,27 +73,26 @@ class Corpus:
     def _files(self, ignore: Path | None) -> Iterator[Path]:
         for path in self._paths:
             if not path.is_dir():
-                if ignore and path.resolve() == ignore.resolve():
+                if _is_same(path, ignore):
                     raise InputError(f"{path} is both corpus and output; write to another file")
                 yield path
                 continue
-            for folder, folders, names in path.walk(on_error=_unreadable):
-                folders[:] = sorted(name for name in folders if not name.startswith("."))
-                for file in (folder / name for name in sorted(names) if not name.startswith(".")):
-                    # An earlier build's entries would otherwise keep themselves on the list.
-                    if ignore and file.resolve() == ignore.resolve():
-                        continue
-                    if file.suffix.lower() in SUFFIXES and file.is_file():
-                        yield file
-                    else:
-                        self.skip(str(file), "not_a_corpus")
+            for file in _visible_files(path):
+                # An earlier build's entries would otherwise keep themselves on the list.
+                if _is_same(file, ignore):
+                    continue
+                if file.suffix.lower() in SUFFIXES and file.is_file():
+                    yield file
+                else:
+                    self.skip(str(file), "not_a_corpus")
 
     def _row_urls(self, row: Row) -> list[Url]:
         if isinstance(row.value, str):
             values = [re.split(r"\s#", row.value)[0].strip()]
         else:
             values = list(self._values(row.value, ""))
-        urls, unusable = [], []
+        urls = []
+        unusable = []
         for value in values:
             try:
                 urls.append(usable_url(value))
@@ -110,12 +111,15 @@ class Corpus:
         if isinstance(record, str):  # A table holds `metadata` as JSON in a cell.
             with suppress(ValueError, RecursionError):
                 record = json.loads(record)
-        for name, value in record.items() if isinstance(record, dict) else ():
+        if not isinstance(record, dict):
+            return
+        for name, value in record.items():
             key = under + _key(name)
             if key in self._parents:
                 yield from self._values(value, f"{key}.")
             elif key in self._keys:
-                for item in value if isinstance(value, list) else [value]:
+                items = value if isinstance(value, list) else [value]
+                for item in items:
                     if isinstance(item, str) and item.strip():
                         yield item.strip()
 
@@ -123,8 +127,23 @@ class Corpus:
         self.skipped[reason] += 1
         if self.skipped[reason] <= MAX_NAMED:
             # Build logs are widely read, and a password or a signed query may be here.
-            shown = (host_of(value) or "") if "@" in value else value.partition("?")[0]
+            if "@" in value:
+                shown = host_of(value) or ""
+            else:
+                shown = value.partition("?")[0]
             self.named.append(Skip(place, reason, shown[:100]))
+
+
+def _visible_files(root: Path) -> Iterator[Path]:
+    for folder, folders, names in root.walk(on_error=_unreadable):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if not name.startswith("."):
+                yield folder / name
+
+
+def _is_same(path: Path, other: Path | None) -> bool:
+    return other is not None and path.resolve() == other.resolve()
 
 
 def _unreadable(error: OSError) -> None:
@@ -132,14 +151,15 @@ def _unreadable(error: OSError) -> None:
 
 
 def usable_url(value: str) -> Url:
-    """Raises `ToolRefused` for a URL that has no place on an allowlist."""
+    """Parse a field's URL, or raise `ToolRefused` if it has no place on an allowlist."""
     # Without a scheme, only "www." tells a host from a file such as notes.md.
     text = f"https://{value}" if value[:4].lower() == "www." else value
     # The parser drops tabs and newlines, which would join two hosts into a third.
     if not _SCHEME.match(text) or _SEVERAL.search(text):
         raise ToolRefused(Reason.INVALID_URL)
     url = parse_url(text)
-    if (address := url.address) is not None:
+    address = url.address
+    if address is not None:
         require_public(address)
     if url.host.rpartition(".")[2] == "localhost":
         raise ToolRefused(Reason.PRIVATE_ADDRESS)

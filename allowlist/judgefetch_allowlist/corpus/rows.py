@@ -23,7 +23,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _NOT_UTF8 = "not UTF-8 text; save it as UTF-8 JSON Lines, JSON or CSV, uncompressed"
 _LONE_URL = re.compile(r'"?\w+://[^\s,;]+|"\w+://[^"]+"')
 
-type _Rows = Iterator[tuple[str, object]]
+type _PlacedValues = Iterator[tuple[str, object]]
 
 
 class Row(NamedTuple):
@@ -38,7 +38,7 @@ class NoRows(InputError):
 
 
 def field_key(name: str) -> str:
-    """One spelling for `source_url`, `Source URL` and `sourceUrl`."""
+    """Give `source_url`, `Source URL` and `sourceUrl` one spelling."""
     return "".join(name.casefold().replace("_", "").replace("-", "").split())
 
 
@@ -49,7 +49,7 @@ def read_rows(
     keep_going: bool = False,
     progress: Callable[[int], object] | None = None,
 ) -> Iterator[Row]:
-    """Each row that is not empty. Its keys are as written: compare them by `field_key`.
+    """Yield each row that is not empty. Its keys are as written: compare them by `field_key`.
 
     Any of `fields` marks a table's header, and tells a lone JSON row from an object that wraps
     rows. A bad row raises `InputError`, or with `keep_going` has it as its value. A fault that
@@ -83,7 +83,7 @@ class _Watched(io.FileIO):
 
 def _file_rows(
     path: Path, fields: Collection[str], progress: Callable[[int], object] | None
-) -> _Rows:
+) -> _PlacedValues:
     try:
         with _Watched(path) as raw:
             raw.progress = progress
@@ -94,7 +94,7 @@ def _file_rows(
         raise type(error)(f"{path}, {error}") from None
 
 
-def _rows(file: io.BufferedReader, suffix: str, fields: Collection[str]) -> _Rows:
+def _rows(file: io.BufferedReader, suffix: str, fields: Collection[str]) -> _PlacedValues:
     if file.peek().startswith(codecs.BOM_UTF8):
         file.read(len(codecs.BOM_UTF8))
     start = file.peek().lstrip()
@@ -125,10 +125,12 @@ def _is_text(text: str) -> bool:
     return text.isascii() or not _UNDECODED.search(text)
 
 
-def _each_line(lines: Iterable[str], read: Callable[[str], object]) -> _Rows:
+def _each_line(lines: Iterable[str], read: Callable[[str], object]) -> _PlacedValues:
     for number, line in enumerate(map(str.strip, lines), 1):
-        if line and not line.startswith("#"):
-            yield f"line {number}", read(line) if _is_text(line) else InputError(_NOT_UTF8)
+        if not line or line.startswith("#"):
+            continue
+        value = read(line) if _is_text(line) else InputError(_NOT_UTF8)
+        yield f"line {number}", value
 
 
 def _json_value(line: str) -> object:
@@ -141,7 +143,7 @@ def _json_value(line: str) -> object:
     return InputError(f"not JSON ({fault}); write one whole JSON value a line")
 
 
-def _text_rows(lines: Iterator[str], is_table: bool, fields: Collection[str]) -> _Rows:
+def _text_rows(lines: Iterator[str], is_table: bool, fields: Collection[str]) -> _PlacedValues:
     head = list(islice(lines, _HEAD))
     keys = set(map(field_key, fields))
     if header := _find_header(head, keys):
@@ -157,7 +159,7 @@ def _text_rows(lines: Iterator[str], is_table: bool, fields: Collection[str]) ->
 
 
 def _find_header(head: list[str], keys: set[str]) -> tuple[int, str] | None:
-    """The header's index and delimiter. The first that fits, so no document's text can pose."""
+    """Find the header's index and delimiter. The first that fits wins, so no document can pose."""
     lone = None
     for index, line in enumerate(head):
         for delimiter in "\t,;|":  # With one column, the tab wins, and commas stay in the values.
@@ -171,13 +173,14 @@ def _find_header(head: list[str], keys: set[str]) -> tuple[int, str] | None:
     return lone
 
 
-def _table(lines: Iterable[str], above: int, delimiter: str, keys: set[str]) -> _Rows:
+def _table(lines: Iterable[str], above: int, delimiter: str, keys: set[str]) -> _PlacedValues:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))  # A cell may hold a document.
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     where = f"line {above + 1}"
     try:
         header = [name.strip() for name in next(reader)]
-        if twice := [name for name in header if field_key(name) in keys and header.count(name) > 1]:
+        twice = [name for name in header if field_key(name) in keys and header.count(name) > 1]
+        if twice:
             raise InputError(f"{where}: two columns are named {twice[0]}; rename one")
         where = f"line {above + reader.line_num + 1}"
         for row in reader:

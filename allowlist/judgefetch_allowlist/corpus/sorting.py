@@ -12,7 +12,7 @@ from judgefetch_allowlist.reasons import InputError
 
 @contextmanager
 def sorted_on_disk(entries: Iterable[str], batch_size: int = 10_000) -> Iterator[IO[str]]:
-    """A file with each distinct entry on a line, in order. An entry has no control characters."""
+    """Write each distinct entry on a line of a file, in order. None has a control character."""
     with ExitStack() as files:
 
         def merged(*runs: Iterable[str]) -> IO[str]:

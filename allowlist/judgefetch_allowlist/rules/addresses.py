@@ -71,27 +71,35 @@ _NAT64 = ip_network("64:ff9b::/96")
 
 
 def is_public(address: Address, deny: Sequence[Range] = ()) -> bool:
-    """Global unicast, outside `deny`, and no cloud's platform address."""
+    """Say whether an address is global unicast, outside `deny`, and no cloud's platform address."""
     inner = _embedded(address)
     if _within(inner, _NEVER) or _within(inner, deny) or _within(address, deny):
         return False
     if inner.version == 6 and inner not in _GLOBAL_IPV6:
         return False
-    return not _within(inner, _SPECIAL) or _within(inner, _REACHABLE)
+    if _within(inner, _SPECIAL):
+        return _within(inner, _REACHABLE)
+    return True
 
 
 def require_public(address: Address, deny: Sequence[Range] = ()) -> None:
-    """The rule for a literal address in a URL."""
-    if not is_public(address, deny):
-        why = "in network.deny" if is_public(address) else "not public"
-        fix = "" if is_public(address) else ", and no setting allows it in a URL"
-        raise ToolRefused(Reason.PRIVATE_ADDRESS, f"{address} is {why}{fix}")
+    """Refuse a literal address in a URL, unless it is public."""
+    if is_public(address, deny):
+        return
+    if is_public(address):
+        hint = f"{address} is in network.deny"
+    else:
+        hint = f"{address} is not public, and no setting allows it in a URL"
+    raise ToolRefused(Reason.PRIVATE_ADDRESS, hint)
 
 
 def require_allowed(
     host: str, address: Address, deny: Sequence[Range], own: Sequence[Range] | None
 ) -> None:
-    """The rule for an address that `host` resolved to. `own` is its `network.addresses` entry."""
+    """Refuse an address that `host` resolved to, unless it may be dialled.
+
+    `own` is the host's entry in `network.addresses`, which takes the place of the public ranges.
+    """
     inner = _embedded(address)
     found = f"{host} resolves to {address}"
     if _within(inner, _NEVER):
@@ -113,7 +121,7 @@ def require_allowed(
 
 
 def _embedded(address: Address) -> Address:
-    """The IPv4 address that a mapped, NAT64 or 6to4 address leads to; otherwise itself."""
+    """Return the IPv4 address that a mapped, NAT64 or 6to4 address leads to, or else itself."""
     if isinstance(address, IPv4Address):
         return address
     if address in _NAT64:

@@ -89,45 +89,51 @@ _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&(?:amp;)*(\w{2,32}|#\d{1,7}|#[xX][0-
 
 
 def find_urls(text: str) -> list[str]:
-    """Each URL in `text` once, in order."""
+    """List each URL in `text` once, in order."""
     return list(dict.fromkeys(url for _, _, url in iter_urls(text)))
 
 
 def iter_urls(text: str) -> Iterator[tuple[int, int, str]]:
-    """The start, end and URL of each mention. The URL is `text[start:end]`, unescaped."""
-    done = position = 0
+    """Yield the start, end and URL of each mention. The URL is `text[start:end]`, unescaped."""
+    last_end = 0
+    position = 0
     while mark := _MARK.search(text, position):
         position = mark.end()
-        start = _start(text, mark, done)
+        start = _start(text, mark, last_end)
         if start is None:
             continue
-        opener = _OPENER.search(text, max(done, start - 16), start)
-        enclosed = _ENCLOSED[str(opener.lastgroup)].match(text, start) if opener else None
-        if mark[0] == ":" and not enclosed:
-            continue  # "data:" and "javascript:" are words, unless they are a link's target.
-        end = start + len(enclosed[0].rstrip()) if enclosed else _bare_end(text, start, position)
+        end = _enclosed_end(text, start, last_end)
+        if end is None:
+            if mark[0] == ":":
+                continue  # "data:" and "javascript:" are words, unless they are a link's target.
+            end = _bare_end(text, start, position)
         if end <= position:
             continue
-        done = position = end
-        # A link's label may only name its site, or show the start of its URL.
-        closers = ("](", "</a>", ">") if text[start - 1 : start] == "|" else ("](", "</a>")
-        names_site = mark[0][0] == "." and text.startswith(closers, end)
-        if not (names_site or _SHORTENED_LABEL.match(text, end)):
-            url = text[start:end]
-            yield start, end, _unescaped(_with_scheme(url) if mark.lastgroup else url)
+        last_end = end
+        position = end
+        if _is_only_a_label(text, mark, start, end):
+            continue
+        url = text[start:end]
+        if mark.lastgroup == "no_scheme":
+            url = _with_scheme(url)
+        yield start, end, _unescaped(url)
 
 
 def as_meant(written: str) -> str:
-    """One URL with Markdown's and HTML's escapes undone, and `https://` before a bare `www.`."""
+    """Undo Markdown's and HTML's escapes in one URL, and put `https://` before a bare `www.`."""
     # Outside Markdown, the backslash in "host\@other" ends the host, as it does in a browser.
-    return written if re.match(r"[^/]*+//[^/\\]*+\\@", written) else _unescaped(written)
+    if re.match(r"[^/]*+//[^/\\]*+\\@", written):
+        return written
+    return _unescaped(written)
 
 
 def _unescaped(written: str) -> str:
     url = _ESCAPE.sub(_unescape, written)
     if url.endswith(";2-#"):  # a DOI's check character, and no fragment
         url = f"{url[:-1]}%23"
-    return _with_scheme(url) if url[:4].lower() == "www." else url
+    if url[:4].lower() == "www.":
+        return _with_scheme(url)
+    return url
 
 
 def _with_scheme(url: str) -> str:
@@ -135,6 +141,7 @@ def _with_scheme(url: str) -> str:
 
 
 def _start(text: str, mark: re.Match[str], earliest: int) -> int | None:
+    """Find where the URL around a mark starts. Return None if the mark is in no URL."""
     if mark.lastgroup == "no_scheme":
         return mark.end()
     if mark[0][0] == ":":
@@ -142,12 +149,36 @@ def _start(text: str, mark: re.Match[str], earliest: int) -> int | None:
         return scheme.start() if scheme else None
     start = mark.start() - len("www")
     before = text[start - 1 : start]
-    inside_word = before.isascii() and (before.isalnum() or before in tuple("./@-"))
-    return None if inside_word or start < earliest else start
+    is_inside_word = before.isascii() and (before.isalnum() or before in tuple("./@-"))
+    if is_inside_word or start < earliest:
+        return None
+    return start
+
+
+def _enclosed_end(text: str, start: int, earliest: int) -> int | None:
+    """Find where a URL ends that markup encloses. Return None if none does."""
+    opener = _OPENER.search(text, max(earliest, start - 16), start)
+    if opener is None:
+        return None
+    enclosed = _ENCLOSED[str(opener.lastgroup)].match(text, start)
+    if enclosed is None:
+        return None
+    return start + len(enclosed[0].rstrip())
+
+
+def _is_only_a_label(text: str, mark: re.Match[str], start: int, end: int) -> bool:
+    """Say whether this is a link's label, which names its site or shows the start of its URL."""
+    starts_with_www = mark[0][0] == "."
+    if starts_with_www:
+        if text.startswith(("](", "</a>"), end):
+            return True
+        if text[start - 1 : start] == "|" and text.startswith(">", end):  # Slack's <URL|label>
+            return True
+    return _SHORTENED_LABEL.match(text, end) is not None
 
 
 def _bare_end(text: str, start: int, rest: int) -> int:
-    """Where a URL ends that only prose surrounds. `rest` is just after its scheme."""
+    """Find where a URL ends that only prose surrounds. `rest` is just after its scheme."""
     end = _match_end(_BARE, text, rest)
     line = text[max(0, start - 500) : start].rpartition("\n")[2]
     if "?" in text[rest:end] and "|" not in line:  # In a table, a bar ends the cell.
@@ -160,8 +191,10 @@ def _bare_end(text: str, start: int, rest: int) -> int:
     if ends_in_dot and _DEFINES.search(text, max(0, start - 16), start):
         return start + len(url)
     # Video ids and the like end in "_", so it goes only where it closes emphasis.
-    emphasis = "_" if "_" in url[-4:] and _OPEN_UNDERSCORE.search(line) else ""
-    return start + len(url.rstrip(f".,;:!?*’–\\{emphasis}"))
+    punctuation = ".,;:!?*’–\\"
+    if "_" in url[-4:] and _OPEN_UNDERSCORE.search(line):
+        punctuation += "_"
+    return start + len(url.rstrip(punctuation))
 
 
 def _match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
@@ -170,16 +203,27 @@ def _match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
 
 
 def _unescape(match: re.Match[str]) -> str:
-    if match[1]:
-        return match[1]
+    escaped_mark, entity = match.groups()
+    if escaped_mark:
+        return escaped_mark
+    if entity.startswith("#"):
+        return html.unescape(match[0])
     # Only whole entities: html.unescape alone reads "&copy=1" as "©=1".
-    return html.unescape(match[0]) if match[2][0] == "#" else html5.get(f"{match[2]};", match[0])
+    return html5.get(f"{entity};", match[0])
 
 
 _URL_KEYS = ("url", "uri", "link", "source")
 _LIST_KEYS = (
-    *("url_citation", "annotations", "citations", "search_results", "web", "sources"),
-    *("grounding_metadata", "groundingMetadata", "grounding_chunks", "groundingChunks"),
+    "url_citation",
+    "annotations",
+    "citations",
+    "search_results",
+    "web",
+    "sources",
+    "grounding_metadata",
+    "groundingMetadata",
+    "grounding_chunks",
+    "groundingChunks",
 )
 # Gemini's and Cohere's records of one source, which need not have a URL.
 _RECORD_KEYS = ("retrieved_context", "retrievedContext", "maps", "document", "tool_output")
@@ -199,7 +243,7 @@ _MAX_NESTING = 8
 
 
 def given_urls(citations: Iterable[object] | str | None) -> list[str]:
-    """Each URL in `citations=` once, in order: strings, or providers' dicts and SDK objects."""
+    """List each URL in `citations=` once, in order. It holds strings, dicts or SDKs' objects."""
     return list(dict.fromkeys(_given(citations, _MAX_NESTING)))
 
 
@@ -214,19 +258,40 @@ def _given(item: object, depth: int) -> Iterator[str]:
 
 
 def _contents(item: object) -> Iterable[object]:
-    """Never `cited_text`, a title or a snippet: the cited page wrote those, and so its links."""
-    fields = _fields(item, _URL_KEYS)
-    if links := [value for value in fields if isinstance(value, str) and value]:
-        # In a field of its own, a URL's spaces are its own. Cut there, it would be another page.
-        is_one = re.fullmatch(r"https?://[^\s/]++/[^:\n]*+", links[0].strip())
-        return [links[0].strip().replace(" ", "%20") if is_one else links[0]]
-    records = [each for each in _fields(item, _RECORD_KEYS) if not isinstance(each, str)]
-    if (lists := _fields(item, _LIST_KEYS)) or records:
+    """Return the parts of a dict, an object or a list that may hold cited URLs.
+
+    They are never `cited_text`, a title or a snippet: the cited page wrote those, and so its links.
+    """
+    url_fields = _fields(item, _URL_KEYS)
+    for value in url_fields:
+        if isinstance(value, str) and value:
+            return [_with_spaces_escaped(value)]
+    lists = _fields(item, _LIST_KEYS)
+    records = [record for record in _fields(item, _RECORD_KEYS) if not isinstance(record, str)]
+    if lists or records:
         return lists + [record for record in records if _fields(record, _URL_KEYS)]
-    if any(value is not None and not isinstance(value, str) for value in fields):
-        return [str(value) for value in fields if hasattr(value, "scheme")] or _unknown(item)
+    if any(value is not None and not isinstance(value, str) for value in url_fields):
+        urls = [str(value) for value in url_fields if hasattr(value, "scheme")]
+        if not urls:
+            raise _unknown(item)
+        return urls
+    if url_fields:
+        return []
+    return _contents_by_type(item)
+
+
+def _with_spaces_escaped(field: str) -> str:
+    """Keep a URL whole that has a field of its own. Cut at a space, it would be another page."""
+    url = field.strip()
+    if re.fullmatch(r"https?://[^\s/]++/[^:\n]*+", url):
+        return url.replace(" ", "%20")
+    return field
+
+
+def _contents_by_type(item: object) -> Iterable[object]:
+    """Return the parts of an item that has none of the fields in which URLs stand."""
     kind = "".join(map(str, _fields(item, ["type"])))
-    if fields or kind in _WITHOUT_URL or kind.endswith(_OTHER_BLOCKS):
+    if kind in _WITHOUT_URL or kind.endswith(_OTHER_BLOCKS):
         return []
     if kind == "message":
         return [blocks for blocks in _fields(item, ["content"]) if isinstance(blocks, list)]
@@ -234,11 +299,13 @@ def _contents(item: object) -> Iterable[object]:
         return [item.geturl() if hasattr(item, "geturl") else str(item)]
     # A pydantic model iterates over its fields, which would bring in the quoted text.
     is_record = isinstance(item, Mapping | bytes) or hasattr(item, "model_dump")
-    return item if isinstance(item, Iterable) and not is_record else _unknown(item)
+    if is_record or not isinstance(item, Iterable):
+        raise _unknown(item)
+    return item
 
 
-def _unknown(item: object) -> Iterable[object]:
-    raise TypeError(
+def _unknown(item: object) -> TypeError:
+    return TypeError(
         "citations= takes URLs as strings, or dicts or objects with a `url` or `source` string; "
         f"this {type(item).__name__} is neither"
     )
@@ -251,7 +318,7 @@ def _fields(item: object, names: Iterable[str]) -> list[object]:
 
 
 def _urls_in_value(value: str) -> list[str]:
-    """A value that is one URL is taken whole: its last dot or bracket is not a sentence's."""
+    """List a value's URLs. A lone one is taken whole, with any last dot or bracket."""
     value = value.strip()
     if re.fullmatch(r"[a-zA-Z][a-zA-Z0-9]*+://\S++", value):
         return [as_meant(value)]

@@ -22,34 +22,33 @@ class Allowlist:
         """The hosts and ports where any path is allowed."""
         self.exact: set[Url] = set()
         for number, line in enumerate(lines, 1):
-            if entry := line.partition("#")[0].strip():
-                try:
-                    self._add(entry)
-                except InputError as error:
-                    raise InputError(f"{source}, line {number}: {entry[:80]!r} {error}") from None
+            entry = line.partition("#")[0].strip()
+            if not entry:
+                continue
+            try:
+                self._add(entry)
+            except InputError as error:
+                raise InputError(f"{source}, line {number}: {entry[:80]!r} {error}") from None
 
     def listed_spelling(self, url: Url) -> Url:
-        """Where only the host's twin with or without `www.` is listed, the URL on that twin."""
+        """Move a URL to its host's twin with or without `www.`, if only that twin is listed."""
         if url.host in self.hosts:
             return url
         twin = www_twin(url.host)
-        return url._replace(host=twin) if twin in self.hosts else url
+        if twin in self.hosts:
+            return url._replace(host=twin)
+        return url
 
     @cached_property
     def digest(self) -> str:
         """A hash of what is allowed, whatever the order, spelling and comments."""
-        entries = [f"{host}:{port}" for host, port in self.whole] + list(map(str, self.exact))
+        entries = [f"{host}:{port}" for host, port in self.whole]
+        entries += [str(url) for url in self.exact]
         return hashlib.sha256("\n".join(sorted(entries)).encode()).hexdigest()
 
     def _add(self, entry: str) -> None:
         is_exact = "://" in entry
-        # The URL parser drops tabs, which would join two hosts into a third.
-        if re.search(r"\s" if is_exact else r"[\s,;]", entry):
-            raise InputError("is not one entry; write one a line, and start a comment with #")
-        if not is_exact and entry.startswith(("*", ".")):
-            raise InputError("is a wildcard, and there are none; list each host")
-        if not is_exact and re.search(r"[/\\?]", entry.removesuffix("/")):
-            raise InputError("is neither a host nor a URL; drop the path, or put https:// first")
+        _require_one_entry(entry, is_exact)
         try:
             url = parse_url(entry if is_exact else f"https://{entry}")
             if url.address is not None:
@@ -61,4 +60,19 @@ class Allowlist:
         if is_exact:
             self.exact.add(url)
         else:
-            self.whole |= {(url.host, url.port), (url.host, HTTPS_PORT)}
+            self.whole.add((url.host, url.port))
+            self.whole.add((url.host, HTTPS_PORT))
+
+
+def _require_one_entry(entry: str, is_exact: bool) -> None:
+    """Refuse a line that the URL parser would take for something that its writer did not mean."""
+    # The parser drops tabs, which would join two hosts into a third.
+    separator = r"\s" if is_exact else r"[\s,;]"
+    if re.search(separator, entry):
+        raise InputError("is not one entry; write one a line, and start a comment with #")
+    if is_exact:
+        return
+    if entry.startswith(("*", ".")):
+        raise InputError("is a wildcard, and there are none; list each host")
+    if re.search(r"[/\\?]", entry.removesuffix("/")):
+        raise InputError("is neither a host nor a URL; drop the path, or put https:// first")

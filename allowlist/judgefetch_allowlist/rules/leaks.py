@@ -41,7 +41,7 @@ class ProtectedText:
 
     def __init__(self, values: Iterable[str]) -> None:
         self._values = [value for value in values if value and not value.isspace()]
-        self._targets: dict[str, set[str]] = {}
+        self._targets_by_site: dict[str, set[str]] = {}
 
     def leaks(self, url: Url) -> bool:
         """Say whether `url`, which is what would be sent, holds protected text."""
@@ -59,7 +59,8 @@ class ProtectedText:
         # A start that this URL shares with the text's own links is no secret from their site.
         shared = max((commonprefix([url.path, other]) for other in linked), key=len)  # noqa: RUF071
         # Half a run of it stays, in case the data begins as one of those links happens to.
-        rest = url.request_target[max(0, len(shared) - _RUN_OF_LETTERS // 2) :]
+        start = max(0, len(shared) - _RUN_OF_LETTERS // 2)
+        rest = url.request_target[start:]
         return self._holds_run(self._readings_of(rest))
 
     def is_only_in_slug(self, url: Url) -> bool:
@@ -75,7 +76,8 @@ class ProtectedText:
         copied = self._readings_of(url.authority + ascii_path).written
         if self._written.has_short_value_in(copied) or self._written.has_run_in(copied):
             return False
-        elsewhere = self._readings_of(url.authority).written | self._readings_of(url.query).written
+        elsewhere = self._readings_of(url.authority).written
+        elsewhere |= self._readings_of(url.query).written
         elsewhere |= _unpacked(ascii_path, self._shortest)
         readings = _Readings.of(elsewhere)
         return not (self._holds_short_value(readings) or self._holds_run(readings))
@@ -98,31 +100,45 @@ class ProtectedText:
         return self._letters.has_run_in(readings.letters)
 
     @cached_property
-    def _written(self) -> "_Values":
-        """These catch text that is mostly punctuation, such as code or a table."""
-        return _Values(self._values, _RUN)
+    def _written(self) -> "_ProtectedValues":
+        """The values as written, which catch text that is mostly punctuation, such as code."""
+        return _ProtectedValues(self._values, _RUN)
 
     @cached_property
-    def _letters(self) -> "_Values":
-        values = [_letters_of(value) for value in self._values]
-        return _Values([v for v in values if len(v) >= _FEWEST_LETTERS], _RUN_OF_LETTERS)
+    def _letters(self) -> "_ProtectedValues":
+        """The values by their letters and digits alone."""
+        spellings = map(_letters_of, self._values)
+        long_enough = [letters for letters in spellings if len(letters) >= _FEWEST_LETTERS]
+        return _ProtectedValues(long_enough, _RUN_OF_LETTERS)
 
     def _linked_targets(self, url: Url) -> set[str]:
-        """The paths on this site that the text itself links to, with and without their queries."""
+        """Return the paths on this site that the text links to, with and without their queries."""
         site = _site(url)
-        if site not in self._targets:
-            links = [link for link in self._links if _site(link) == site]
-            # Reference lists often leave the scheme out.
-            name = re.escape(site)
-            bare = re.compile(rf"{name}(?<![\w./@-]{name})/\S*")
-            rests = (rest for value in self._values for rest in bare.findall(value))
-            links += _parsed(link for rest in rests for link in find_urls(f"https://{rest}")[:1])
-            self._targets[site] = {t for link in links for t in (link.path, link.request_target)}
-        return self._targets[site]
+        if site not in self._targets_by_site:
+            targets = set()
+            for link in self._links_to(site):
+                targets.add(link.path)
+                targets.add(link.request_target)
+            self._targets_by_site[site] = targets
+        return self._targets_by_site[site]
+
+    def _links_to(self, site: str) -> Iterator[Url]:
+        for link in self._links:
+            if _site(link) == site:
+                yield link
+        # Reference lists often leave the scheme out.
+        name = re.escape(site)
+        without_scheme = re.compile(rf"{name}(?<![\w./@-]{name})/\S*")
+        for value in self._values:
+            for mention in without_scheme.findall(value):
+                yield from _parsed(find_urls(f"https://{mention}")[:1])
 
     @cached_property
     def _links(self) -> list[Url]:
-        return list(_parsed(url for value in self._values for url in find_urls(value)))
+        links: list[Url] = []
+        for value in self._values:
+            links += _parsed(find_urls(value))
+        return links
 
 
 class _Readings(NamedTuple):
@@ -136,7 +152,7 @@ class _Readings(NamedTuple):
         return cls(written, {_letters_of(text) for text in written})
 
 
-class _Values:
+class _ProtectedValues:
     """Protected values in one spelling. One that is shorter than a run leaks only whole."""
 
     def __init__(self, values: Collection[str], run: int) -> None:
@@ -148,11 +164,18 @@ class _Values:
 
     def has_short_value_in(self, strings: Collection[str]) -> bool:
         if len(self._short) <= _RUN:  # With so few, a search for each is the quicker way.
-            return any(value in string for value in self._short for string in strings)
+            return self._search_for_each(strings)
         return any(not self._short.isdisjoint(windows(strings, size)) for size in self._sizes)
 
     def has_run_in(self, strings: Collection[str]) -> bool:
         return self._runs.found_in(strings)
+
+    def _search_for_each(self, strings: Collection[str]) -> bool:
+        for value in self._short:
+            for string in strings:
+                if value in string:
+                    return True
+        return False
 
 
 def _letters_of(text: str) -> str:
@@ -162,7 +185,8 @@ def _letters_of(text: str) -> str:
     if encoded.isascii():
         return encoded.decode()
     parts = _NOT_ASCII.split(encoded.decode())
-    parts[1::2] = ["".join(map(_plain_letter, part)) for part in parts[1::2]]
+    for index in range(1, len(parts), 2):  # Every second part is one that is not ASCII.
+        parts[index] = "".join(map(_plain_letter, parts[index]))
     return "".join(parts)
 
 
@@ -187,19 +211,29 @@ def _unpacked(sent: str, shortest: int) -> set[str]:
     """Decode base64 and hex, and give each stretch of at least `shortest` characters."""
     plain = _percent_decoded(sent)
     # A slash is a digit of base64, or else it cuts the data into path segments.
-    packed = plain | {_unquote(sent.replace("/", ""))} | {text.replace("/", "") for text in plain}
-    decoded = {data for text in packed for data in (*_from_base64(text), *_from_hex(text))}
-    stretches = _UNDECODABLE.split(b"\xff".join(decoded).decode(errors="surrogateescape"))
-    long_enough = [text for text in stretches if len(text) >= shortest]
-    return {layer for text in long_enough for layer in _percent_decoded(text)}
+    packed = plain | {_unquote(sent.replace("/", ""))}
+    packed |= {text.replace("/", "") for text in plain}
+    decoded: set[bytes] = set()
+    for text in packed:
+        decoded.update(_from_base64(text))
+        decoded.update(_from_hex(text))
+    # No UTF-8 holds this byte, so it keeps the decodings apart.
+    joined = b"\xff".join(decoded).decode(errors="surrogateescape")
+    stretches: set[str] = set()
+    for stretch in _UNDECODABLE.split(joined):
+        if len(stretch) >= shortest:
+            stretches |= _percent_decoded(stretch)
+    return stretches
 
 
 def _percent_decoded(text: str) -> set[str]:
-    """Every layer, since the protected text may hold escapes and plus signs of its own."""
+    """Return the text and each of its decodings, since protected text may hold % and + itself."""
     layers = {text}
     if "%" in text or "+" in text:
         for _ in range(_PERCENT_LAYERS):
-            layers |= {_unquote(form) for old in layers for form in (old, old.replace("+", " "))}
+            for layer in list(layers):
+                layers.add(_unquote(layer))
+                layers.add(_unquote(layer.replace("+", " ")))
     return layers
 
 
@@ -208,13 +242,17 @@ def _unquote(text: str) -> str:
 
 
 def _from_base64(text: str) -> Iterator[bytes]:
+    """Decode the text from each offset at which the data could start."""
     digits = _NOT_BASE64.sub("", text).replace("-", "+").replace("_", "/")
     for offset in range(4):
         aligned = digits[offset:]
-        yield a2b_base64(aligned + "A" * (-len(aligned) % 4))
+        padding = "A" * (-len(aligned) % 4)
+        yield a2b_base64(aligned + padding)
 
 
 def _from_hex(text: str) -> Iterator[bytes]:
+    """Decode each row of hex digits, from its first digit and from its second."""
     for digits in _HEX.findall(_SEPARATORS.sub("", text)):
         for aligned in (digits, digits[1:]):
-            yield bytes.fromhex(aligned[: len(aligned) // 2 * 2])
+            even_length = len(aligned) // 2 * 2
+            yield bytes.fromhex(aligned[:even_length])

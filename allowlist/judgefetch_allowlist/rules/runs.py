@@ -21,6 +21,7 @@ class Runs:
         self._scans_left = _SCANS
 
     def found_in(self, strings: Collection[str]) -> bool:
+        """Say whether any of the strings shares a run with the text."""
         strings = [string for string in strings if len(string) >= self._size]
         if not (strings and self._text):
             return False
@@ -29,14 +30,16 @@ class Runs:
             places = self._look_up(strings)
         runs: set[str] = set()
         for place in places:
-            runs = runs or set(windows(strings, self._size))
-            around = self._text[max(0, place - self._size + _PROBE) : place + self._size]
+            if not runs:  # Most URLs lead to no place, so this waits for the first.
+                runs = set(windows(strings, self._size))
+            start = max(0, place - self._size + _PROBE)
+            around = self._text[start : place + self._size]
             if not runs.isdisjoint(windows([around], self._size)):
                 return True
         return False
 
     def _scan(self, strings: Iterable[str]) -> list[int] | None:
-        """Places in the text that a shared run would cover, or None if it is time for the index."""
+        """List places that a shared run would cover. Return None if it is time for the index."""
         # Every run of a string holds one of its probes.
         probes = {
             string[end - _PROBE : end]
@@ -48,14 +51,16 @@ class Runs:
             return None
         places: list[int] = []
         for probe in probes:
-            place = -1
-            while (place := self._text.find(probe, place + 1)) >= 0:
+            place = self._text.find(probe)
+            while place >= 0:
                 places.append(place)
                 if len(places) * self._block > len(self._text):
                     return None  # The index has fewer places than this.
+                place = self._text.find(probe, place + 1)
         return places
 
     def _look_up(self, strings: Iterable[str]) -> Iterator[int]:
+        """Yield the place of each block of the text that one of the strings holds."""
         last, previous = self._index
         for block in last.keys() & windows(strings, self._block):
             number = last[block]
@@ -77,4 +82,7 @@ class Runs:
 
 
 def windows(strings: Iterable[str], size: int) -> Iterator[str]:
-    return (s[start : start + size] for s in strings for start in range(len(s) - size + 1))
+    """Yield every substring of that size."""
+    for string in strings:
+        for start in range(len(string) - size + 1):
+            yield string[start : start + size]

@@ -49,33 +49,51 @@ class Url(NamedTuple):
 
     @property
     def authority(self) -> str:
-        return self.host if self.port == HTTPS_PORT else f"{self.host}:{self.port}"
+        if self.port == HTTPS_PORT:
+            return self.host
+        return f"{self.host}:{self.port}"
 
     @property
     def request_target(self) -> str:
-        return f"{self.path}?{self.query}" if self.query else self.path
+        if self.query:
+            return f"{self.path}?{self.query}"
+        return self.path
 
     def without_query(self) -> "Url":
-        return self._replace(query="") if self.query else self
+        if self.query:
+            return self._replace(query="")
+        return self
 
     def __str__(self) -> str:
         return f"https://{self.authority}{self.request_target}"
 
 
 def parse_url(text: str) -> Url:
-    """Canonical form, or `invalid_url`, `scheme_not_allowed` or `userinfo_in_url`."""
+    """Put a URL in canonical form.
+
+    It may be refused as `invalid_url`, `scheme_not_allowed` or `userinfo_in_url`.
+    """
     parts = _split(text)
     _require_http(parts["protocol"])
     host = _valid_host(parts["hostname"])
     if parts["port"] == "0":
         raise ToolRefused(Reason.INVALID_URL, "0 is not a port")
     _require_no_userinfo(parts["username"], parts["password"])
-    pairs = _normalise_escapes(parts["search"][1:], _UNRESERVED).split("&")
-    query = "&".join(pair for pair in pairs if pair and not _TRACKING.match(pair))
+    query = _canonical_query(parts["search"].removeprefix("?"))
     path = _normalise_escapes(parts["pathname"], _PATH_MARKS)
     if len(path) + len(query) > MAX_URL_LENGTH:
         raise ToolRefused(Reason.INVALID_URL, f"escaped, it is over {MAX_URL_LENGTH:,} characters")
-    return Url(host, int(parts["port"] or HTTPS_PORT), path, query)
+    port = int(parts["port"] or HTTPS_PORT)
+    return Url(host, port, path, query)
+
+
+def _canonical_query(query: str) -> str:
+    """Give each escape one spelling, and drop empty and tracking parameters."""
+    kept = []
+    for pair in _normalise_escapes(query, _UNRESERVED).split("&"):
+        if pair and not _TRACKING.match(pair):
+            kept.append(pair)
+    return "&".join(kept)
 
 
 def _require_http(protocol: str) -> None:
@@ -89,7 +107,7 @@ def _require_no_userinfo(username: str, password: str) -> None:
 
 
 def host_of(text: str) -> str | None:
-    """The host to log for a URL, also for one that is refused for its scheme or userinfo."""
+    """Return the host to log for a URL, even one that is refused for its scheme or userinfo."""
     try:
         return _valid_host(_split(text)["hostname"])
     except ToolRefused:
@@ -97,12 +115,14 @@ def host_of(text: str) -> str | None:
 
 
 def www_twin(host: str) -> str:
-    """The same name without its `www.`, or with one."""
-    return host[4:] if host.startswith("www.") else f"www.{host}"
+    """Return the same name without its `www.`, or with one."""
+    if host.startswith("www."):
+        return host.removeprefix("www.")
+    return f"www.{host}"
 
 
 def resolve_reference(base: Url, reference: str) -> str:
-    """Where a Location header points. A malformed one comes back as it is, to be refused."""
+    """Return the URL that a Location header names. A malformed one is kept, to be refused."""
     try:
         return ada_url.join_url(str(base), reference)
     except ValueError:
@@ -110,8 +130,11 @@ def resolve_reference(base: Url, reference: str) -> str:
 
 
 def _split(text: str) -> Mapping[str, str]:
-    """A fetch asks about its URL five times, and each parse is a dozen calls into C."""
-    return _remembered_parts(text) if len(text) <= _LONGEST_REMEMBERED else _parts(text)
+    """Split a URL into `_PARTS`."""
+    # A fetch asks about its URL five times, and each parse is a dozen calls into C.
+    if len(text) <= _LONGEST_REMEMBERED:
+        return _remembered_parts(text)
+    return _parts(text)
 
 
 def _parts(text: str) -> Mapping[str, str]:
@@ -131,10 +154,16 @@ def _valid_host(hostname: str) -> str:
         return hostname
     # A trailing dot names the same host, but matches no certificate.
     host = hostname.removesuffix(".")
-    # ada lets through empty and over-long labels, and characters that no DNS name has.
-    if len(host) > 253 or not _NAME.fullmatch(host) or ("xn--" in host and not _valid_idna(host)):
+    if not _is_dns_name(host):
         raise ToolRefused(Reason.INVALID_URL, "the host is not a valid DNS name")
     return host
+
+
+def _is_dns_name(host: str) -> bool:
+    """Check for what ada lets through: empty or long labels, and characters that no name has."""
+    if len(host) > 253 or not _NAME.fullmatch(host):
+        return False
+    return "xn--" not in host or _valid_idna(host)
 
 
 def _valid_idna(host: str) -> bool:
@@ -147,12 +176,15 @@ def _valid_idna(host: str) -> bool:
 
 
 def _normalise_escapes(text: str, plain: frozenset[str]) -> str:
-    """One spelling per escape, so that a judge cannot signal through its choice of spelling."""
+    """Spell each escape one way, so that a judge cannot signal through its choice of spelling."""
 
     def normalise(match: re.Match[str]) -> str:
-        if match[1] is None:
+        digits = match[1]
+        if digits is None:
             return "%25"  # Left bare, it could join the next characters into a new escape.
-        character = chr(int(match[1], 16))
-        return character if character in plain else match[0].upper()
+        character = chr(int(digits, 16))
+        if character in plain:
+            return character
+        return match[0].upper()
 
     return _ESCAPE.sub(normalise, text)
