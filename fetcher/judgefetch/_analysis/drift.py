@@ -33,7 +33,7 @@ class Drift(NamedTuple):
 
 
 def drift(cassette: Cassette, runtime: Runtime) -> Iterator[Drift]:
-    """Each URL is fetched once. One that was refused before its lookup is not sent now either."""
+    """Fetch each URL once, and compare. One that was refused before its lookup is not sent."""
     pages: dict[str, tuple[Recording, Fetch]] = {}
     for recording in cassette.recordings():
         for fetch in recording.fetches:
@@ -46,23 +46,39 @@ def drift(cassette: Cassette, runtime: Runtime) -> Iterator[Drift]:
 
 
 def _compare(runtime: Runtime, url: str, recording: Recording, fetch: Fetch) -> Drift:
-    then = recording.document(fetch)
-    case = recording.facts.case_id
-    shown = url.partition("?")[0]
-    known = (case, host_of(url))
-    was = None if then else fetch.reason
-    # With its case and subject, so that erasing those erases this too.
-    # No judge reads the page, so a long one is compared whole.
-    new = NewCall("", (url,), (), case, recording.subject, 1, whole_pages=True, slot=DRIFT_SLOT)
-    with GradingCall(runtime.open_call(new)) as call:
+    recorded = recording.document(fetch)
+    case_id = recording.facts.case_id
+    shown_url = url.partition("?")[0]
+    unchanged = Drift(
+        status="same",
+        id=None,
+        case_id=case_id,
+        host=host_of(url),
+        url=shown_url if recorded else None,
+        was=None if recorded else fetch.reason,
+    )
+    new_call = NewCall(
+        "",
+        citations=(url,),
+        case_id=case_id,  # With its case and subject, so that erasing those erases this too.
+        subject=recording.subject,
+        max_fetches=1,
+        whole_pages=True,  # No judge reads the page, so a long one is compared whole.
+        slot=DRIFT_SLOT,
+    )
+    with GradingCall(runtime.open_call(new_call)) as call:
         try:
             page = call.fetch(url)
         except FetchError as error:
-            status = "same" if error.reason == was else outcome_of(error.reason)
-            return Drift(status, error.attempt_id, *known, then and shown, was, error.reason)
-    same = then is not None and then.text == page.untrusted_text
-    before, after = (
-        Counter(t.splitlines()) for t in (then.text if then else "", page.untrusted_text)
+            status = "same" if error.reason == unchanged.was else outcome_of(error.reason)
+            return unchanged._replace(status=status, id=error.attempt_id, reason=error.reason)
+    is_same = recorded is not None and recorded.text == page.untrusted_text
+    old_lines = Counter(recorded.text.splitlines() if recorded else ())
+    new_lines = Counter(page.untrusted_text.splitlines())
+    return unchanged._replace(
+        status="same" if is_same else "changed",
+        id=page.attempt_id,
+        url=shown_url,
+        lines_added=(new_lines - old_lines).total(),
+        lines_removed=(old_lines - new_lines).total(),
     )
-    lines = (after - before).total(), (before - after).total()
-    return Drift("same" if same else "changed", page.attempt_id, *known, shown, was, None, *lines)

@@ -83,18 +83,19 @@ class Flows:
         return made
 
     def _response(self, attempt: Stored, ended: Stored) -> http.Response | None:
-        """What the origin sent. A shared download is in the record of the attempt that made it."""
+        """Rebuild what the origin sent. A shared download is in the attempt that made it."""
         db = self._db
         source = ended
         if reading.text(db, attempt, "url") is not None:  # Another's copy must not undo erasure.
             source = reading.find(db, ended.facts.get("shared_from"), "outcome") or ended
         is_open_tunnel = attempt.facts.get("tunnel") and not ended.reason
-        if not (status := 200 if is_open_tunnel else source.facts.get("status")):
+        status = 200 if is_open_tunnel else source.facts.get("status")
+        if not status:
             return None
-        kept = json.loads(reading.text(db, source, "headers") or "[]")
-        fields = [
-            (k.encode(), v.encode("latin-1", "replace")) for k, v in kept if k not in _FRAMING
-        ]
+        fields = []
+        for name, value in json.loads(reading.text(db, source, "headers") or "[]"):
+            if name not in _FRAMING:
+                fields.append((name.encode(), value.encode("latin-1", "replace")))
         body = reading.evidence(db, source, "body")
         phrase = RESPONSES.get(status, "").encode()
         return http.Response(
@@ -130,7 +131,7 @@ def _request(attempt: Stored, url: str | None) -> http.Request:
 
 
 def _parts(url: str) -> tuple[str, str, int, str]:
-    """The scheme, host, port and path as they were asked for. What is no URL becomes a path."""
+    """Split a URL into scheme, host, port and path, as asked for. What is no URL becomes a path."""
     try:
         parts = urlsplit(url)
         host = host_of(url)

@@ -16,8 +16,11 @@ class ObservedCorpus(Corpus):
 
     def __init__(self, other: Corpus, db: Database) -> None:
         super().__init__(())
-        self._other, self._db = other, db
-        self.files, self.skipped, self.named = other.files, other.skipped, other.named
+        self._other = other
+        self._db = db
+        self.files = other.files
+        self.skipped = other.skipped
+        self.named = other.named
         self.written_to: Counter[str] = Counter()
         """The hosts that got POSTs or the like, which no allowlist entry would let through."""
 

@@ -99,27 +99,37 @@ class WhatIf:
     def changes(self) -> Iterator[ChangedDecision]:
         for attempt in calls.live_attempts(self._db):
             past = self._past(attempt)
-            try:
-                now, note = self._decide(past) if past else _CANNOT_TELL
-            except ToolRefused as refusal:
-                now = refusal.reason
-                note = None
-            if past is None or now is None:
+            decision = self._decision(past) if past else _CANNOT_TELL
+            if past is None or decision.now is None:
                 self.counts["cannot tell"] += 1
-            elif now == past.was:
+            elif decision.now == past.was:
                 self.counts["same"] += 1
             else:
                 self.counts["changed"] += 1
-                case = past.call.get("case_id")
-                yield ChangedDecision(attempt.id, case, attempt.host, past.was, now, note)
+                yield ChangedDecision(
+                    id=attempt.id,
+                    case_id=past.call.get("case_id"),
+                    host=attempt.host,
+                    was=past.was,
+                    now=decision.now,
+                    note=decision.note,
+                )
 
     def _past(self, attempt: Stored | None) -> _Past | None:
-        """None if the attempt is unfinished or erased."""
-        outcome = attempt and reading.find(self._db, attempt.id, "outcome")
-        if not (attempt and outcome) or is_erased(self._db, attempt.id, attempt.call):
+        """Read an attempt's records. Return None if it is unfinished or erased."""
+        if attempt is None:
+            return None
+        outcome = reading.find(self._db, attempt.id, "outcome")
+        if outcome is None or is_erased(self._db, attempt.id, attempt.call):
             return None
         call = reading.find(self._db, attempt.call, "call")
         return _Past(call.facts if call else {}, attempt, reading.notes(self._db, attempt), outcome)
+
+    def _decision(self, past: _Past) -> _Decision:
+        try:
+            return self._decide(past)
+        except ToolRefused as refusal:
+            return _Decision(refusal.reason)
 
     def _decide(self, past: _Past) -> _Decision:
         """Put an attempt through the budget and the pipeline's checks. A refusal is raised."""
@@ -129,8 +139,9 @@ class WhatIf:
         if self._over_budget(past):
             raise ToolRefused(Reason.BUDGET_EXHAUSTED)
         client = self._client(past)
-        url = None if "arguments" in past.attempt.evidence else self._text(past.attempt, "url")
-        if client.token_fault or client.request_fault or "arguments" in past.attempt.evidence:
+        is_malformed = "arguments" in past.attempt.evidence
+        url = None if is_malformed else self._text(past.attempt, "url")
+        if client.token_fault or client.request_fault or is_malformed:
             admit_request(url, client, self._policy, None, Purpose.PAGE)
         # `sandbox`, `--listen` and the ledger's other tokens also decide whether one is needed.
         if url is None or facts.get("tunnel") or past.was == Reason.TOKEN_REQUIRED:
@@ -159,18 +170,21 @@ class WhatIf:
         if call and facts.get("robots"):  # A citation on its host stands for it.
             call = replace(call, citations=(url,))
         if admitted is not None:  # It passed its call's own steps, which no config changes.
-            url = admitted if edited else url
-            call = call and replace(call, citations=(url,))
+            if edited:
+                url = admitted
+            if call:
+                call = replace(call, citations=(url,))
             target = admit(url, self._policy, call)
-            # A sidecar that held the call followed the redirects, and its ledger has them.
-            return _CANNOT_TELL if "sidecar_call" in facts else self._download(past, target)
+            if "sidecar_call" in facts:  # It followed the redirects, and its ledger has them.
+                return _CANNOT_TELL
+            return self._download(past, target)
         admit(url, self._policy, call)
         if edited or past.was in (Reason.NOT_APPROVED, Reason.INTERNAL_ERROR):
             return _Decision(past.was)  # A person or a bug decided it.
         return _UNTRIED
 
     def _observed(self, past: _Past) -> _Decision:
-        """What `proxy --observe` said that enforcing would do, against what it would say now."""
+        """Say what enforcing would now do to a request that `proxy --observe` saw."""
         url = self._text(past.attempt, "url")
         facts = past.attempt.facts
         was_refused = outcome_of(past.outcome.reason) == "refused"
@@ -199,7 +213,7 @@ class WhatIf:
         return bool(number > self._limits.max_fetches)
 
     def _download(self, past: _Past, target: Target) -> _Decision:
-        """A shared download is judged by the record of the attempt that made it."""
+        """Judge an attempt's download. A shared one is in the record of whichever made it."""
         made: _Past | None = past
         if "headers" not in past.outcome.evidence:
             first = past.outcome.facts.get("shared_from")
@@ -207,7 +221,9 @@ class WhatIf:
         same_settings = past.call.get("policy_hash") == self._digest
         if made is None:
             same_allowlist = past.call.get("allowlist_hash") == self._policy.allowlist.digest
-            return _Decision(past.was) if same_settings and same_allowlist else _CANNOT_TELL
+            if same_settings and same_allowlist:
+                return _Decision(past.was)
+            return _CANNOT_TELL
         last = self._text(made.outcome, "final_url")
         hops = [note for note in made.notes if note.kind == "redirect"]
         if not hops and last != str(target.sent):
@@ -221,16 +237,21 @@ class WhatIf:
         if hops and past.was in (Reason.REDIRECT_REFUSED, Reason.CONTEXT_LEAK, hops[-1].reason):
             # The proxy also refuses the redirects that it leaves the tool to follow.
             return _UNTRIED if past.call else _CANNOT_TELL
-        if (address := made.outcome.facts.get("address")) and last == str(target.sent):
+        address = made.outcome.facts.get("address")
+        if address and last == str(target.sent):
             self._policy.admit_addresses(target.url.host, [ip_address(address)])
-        return _Decision(past.was) if same_settings else self._within_limits(past, made.outcome)
+        if same_settings:
+            return _Decision(past.was)
+        return self._within_limits(past, made.outcome)
 
     def _within_limits(self, past: _Past, download: Stored) -> _Decision:
         if (download.facts.get("bytes") or 0) > self._limits.max_download_bytes:
             raise ToolRefused(Reason.BODY_TOO_LARGE)
         text = reading.evidence(self._db, past.outcome, "text")
         if text is None or past.was not in (_FETCHED, Reason.BODY_TOO_LARGE):
-            return _CANNOT_TELL if past.was in _CUT_SHORT else _Decision(past.was)
+            if past.was in _CUT_SHORT:
+                return _CANNOT_TELL
+            return _Decision(past.was)
         is_limited = past.call.get("max_text_bytes", 0) < WHOLE_PAGES
         too_long = len(text) > self._limits.max_text_bytes
         if is_limited and too_long and "find" not in past.attempt.evidence:
@@ -243,7 +264,8 @@ class WhatIf:
         return reading.text(self._db, record, role)
 
     def _read_context(self, call_id: str | None, leaked: bool) -> CallContext | None:
-        if (call := reading.find(self._db, call_id, "call")) is None:
+        call = reading.find(self._db, call_id, "call")
+        if call is None:
             return None
         citations = tuple(json.loads(self._text(call, "citations") or "[]"))
         any_url = bool(call.facts.get("any_url"))

@@ -24,10 +24,10 @@ from judgefetch_allowlist.rules.urls import HTTPS_PORT, parse_url
 
 
 def split_endpoint(text: str, default_port: int | None = None) -> tuple[str, int]:
-    """`ADDRESS:PORT` or `[ADDRESS]:PORT`; with a default, also a bare address."""
+    """Split `ADDRESS:PORT` or `[ADDRESS]:PORT`. With a default port, a bare address will do."""
     try:
-        bare = "[" not in text and text.count(":") > 1
-        parts = urlsplit(f"//[{text}]" if bare else f"//{text}")
+        is_bare_ipv6 = "[" not in text and text.count(":") > 1
+        parts = urlsplit(f"//[{text}]" if is_bare_ipv6 else f"//{text}")
         port = default_port if parts.port is None else parts.port
         if port is not None and not parts.path:
             return str(ip_address(parts.hostname or "")), port
@@ -50,7 +50,7 @@ def _listen(text: str) -> str:
 def _host_name(text: str) -> str:
     try:
         url = parse_url(f"https://{text}")
-        if url.address is None and (url.port, url.request_target) == (HTTPS_PORT, "/"):
+        if url.address is None and url.port == HTTPS_PORT and url.request_target == "/":
             return url.host
     except ToolRefused:
         pass
@@ -74,11 +74,11 @@ def _range(value: Any) -> IPv4Network | IPv6Network:
     return ip_network(str(value))
 
 
-_Range = Annotated[IPv4Network | IPv6Network, BeforeValidator(_range)]
-_Host = Annotated[str, AfterValidator(_host_name)]
+_RangeSetting = Annotated[IPv4Network | IPv6Network, BeforeValidator(_range)]
+_HostSetting = Annotated[str, AfterValidator(_host_name)]
 _ProxyUrl = Annotated[str, AfterValidator(_proxy_url)]
-_Count = Annotated[int, Field(strict=True, ge=0)]
-_Size = Annotated[int, Field(strict=True, gt=0)]
+_NotNegative = Annotated[int, Field(strict=True, ge=0)]
+_Positive = Annotated[int, Field(strict=True, gt=0)]
 _Seconds = Annotated[float, Field(strict=True, gt=0, le=86_400)]
 _Switch = Annotated[bool, Field(strict=True)]
 
@@ -88,14 +88,14 @@ class _Section(BaseModel):
 
 
 class Limits(_Section):
-    max_fetches: _Count = 3
-    max_text_bytes: _Size = 200_000
-    max_download_bytes: _Size = 5_000_000
-    max_redirects: _Count = 0
-    max_per_host: _Size = 16
+    max_fetches: _NotNegative = 3
+    max_text_bytes: _Positive = 200_000
+    max_download_bytes: _Positive = 5_000_000
+    max_redirects: _NotNegative = 0
+    max_per_host: _Positive = 16
     timeout_s: _Seconds = 5.0
-    max_model_requests: _Count = 50
-    max_model_tokens: _Count = 2_000_000
+    max_model_requests: _NotNegative = 50
+    max_model_tokens: _NotNegative = 2_000_000
 
 
 class NetworkSettings(_Section):
@@ -104,8 +104,8 @@ class NetworkSettings(_Section):
     )
     nameservers: tuple[Annotated[str, AfterValidator(_nameserver)], ...] = ()
     ca_file: Path | None = None
-    deny: tuple[_Range, ...] = ()
-    addresses: dict[_Host, tuple[_Range, ...]] = {}
+    deny: tuple[_RangeSetting, ...] = ()
+    addresses: dict[_HostSetting, tuple[_RangeSetting, ...]] = {}
     sidecar: _ProxyUrl | None = None
     upstream_proxy: _ProxyUrl | None = None
     unsafe_upstream_resolves: _Switch = False
@@ -113,13 +113,13 @@ class NetworkSettings(_Section):
 
 class ProxySettings(_Section):
     listen: Annotated[str, AfterValidator(_listen)] = "127.0.0.1:8080"
-    tunnel_hosts: tuple[_Host, ...] = ()
+    tunnel_hosts: tuple[_HostSetting, ...] = ()
     models: tuple[ModelRoute, ...] = ()
     require_call: _Switch | None = None
     """Unless it is set, a token is required once the ledger has issued one."""
     fence: _Switch = True
-    max_connections: _Size = 1024
-    max_client_connections: _Size | None = None
+    max_connections: _Positive = 1024
+    max_client_connections: _Positive | None = None
     idle_s: _Seconds = 60.0
     tunnel_idle_s: _Seconds = 900.0
     drain_s: _Seconds = 20.0
@@ -146,7 +146,7 @@ class Config(_Section):
     proxy: ProxySettings = ProxySettings()
 
     def digest(self) -> str:
-        """A hash of the settings that decide fetches. Paths and credentials are not in it."""
+        """Hash the settings that decide fetches. Paths and credentials are not among them."""
         network = {"deny", "addresses", "unsafe_upstream_resolves"}
         # Later settings are left out at their defaults, so that a config keeps its recorded hash.
         limits = set(Limits.model_fields)
@@ -154,5 +154,6 @@ class Config(_Section):
             if getattr(self.limits, name) == Limits.model_fields[name].default:
                 limits.remove(name)
         deciding: Any = {"open_web": True, "pdf": True, "limits": limits, "network": network}
-        deciding |= {"allow_cited": True} if self.allow_cited else {}
+        if self.allow_cited:
+            deciding["allow_cited"] = True
         return hashlib.sha256(self.model_dump_json(include=deciding).encode()).hexdigest()

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 from pydantic import BaseModel, ValidationError
@@ -36,46 +36,73 @@ _VARIABLES = {
 }
 
 
+class _Layer(NamedTuple):
+    """The settings from one place."""
+
+    source: str
+    folder: Path
+    """What its paths are relative to."""
+    settings: dict[str, Any]
+
+
 def config_path(given: StrPath | None = None) -> Path:
     return Path(given or os.environ.get("JUDGEFETCH_CONFIG") or "judgefetch.toml")
 
 
 def load_config(path: Path | None, arguments: Mapping[str, Any] | None = None) -> Config:
-    """With no `path`, only the environment and the arguments count."""
-    here, source = Path.cwd(), str(path or "settings")
-    folder = (here / path).parent if path else here
-    layers = [(source, folder, {"ledger": DEFAULT_FILE})]
-    if path:
-        layers.append((source, folder, _flatten(_read(path), source, in_file=True)))
-    for variable, key in _VARIABLES.items():
-        if value := os.environ.get(variable):
-            layers.append((variable, here, {key: value}))
-    layers.append(("settings", here, _flatten(arguments or {}, "settings", in_file=False)))
-
+    """Load and check a config. With no `path`, only the environment and the arguments count."""
+    source = str(path or "settings")
     nested: dict[str, Any] = {name: {} for name in _SECTIONS}
     sources = {}
-    for layer_source, base, settings in layers:
-        for key, setting in settings.items():
-            is_path = key in _PATHS and isinstance(setting, str | os.PathLike)
+    for layer in _layers(path, source, arguments or {}):
+        for key in layer.settings:
             section = nested[_SECTION_OF[key]] if key in _SECTION_OF else nested
-            read = _ledger if key == "ledger" else _path
-            section[key] = read(base, setting, f"{layer_source}: {key}") if is_path else setting
-            sources[key] = layer_source
+            section[key] = _resolved(layer, key)
+            sources[key] = layer.source
     config = _validate(nested, sources)
     _require_consistent(config, source)
     return config
 
 
 def as_toml(settings: Mapping[str, Any]) -> str:
-    """The text of a config file. Keys may be given without their section, and None is left out."""
+    """Write a config file's text. Keys may be given without their section, and None is left out."""
     document: dict[str, Any] = {}
     for key, value in to_jsonable_python(dict(settings), fallback=os.fspath).items():
         if key in _SECTIONS and isinstance(value, dict):
-            document.setdefault(key, {}).update({k: v for k, v in value.items() if v is not None})
-        elif value is not None:
-            table = document.setdefault(_SECTION_OF[key], {}) if key in _SECTION_OF else document
-            table[key] = value
+            given = {name: setting for name, setting in value.items() if setting is not None}
+            document.setdefault(key, {}).update(given)
+        elif value is None:
+            continue
+        elif key in _SECTION_OF:
+            document.setdefault(_SECTION_OF[key], {})[key] = value
+        else:
+            document[key] = value
     return tomli_w.dumps(document)
+
+
+def _layers(path: Path | None, source: str, arguments: Mapping[str, Any]) -> list[_Layer]:
+    """List where settings come from. Each overrides those before it."""
+    here = Path.cwd()
+    folder = (here / path).parent if path else here
+    layers = [_Layer(source, folder, {"ledger": DEFAULT_FILE})]
+    if path:
+        layers.append(_Layer(source, folder, _flatten(_read(path), source, in_file=True)))
+    for variable, key in _VARIABLES.items():
+        if value := os.environ.get(variable):
+            layers.append(_Layer(variable, here, {key: value}))
+    layers.append(_Layer("settings", here, _flatten(arguments, "settings", in_file=False)))
+    return layers
+
+
+def _resolved(layer: _Layer, key: str) -> Any:
+    """Return a setting, with any path in it made absolute."""
+    setting = layer.settings[key]
+    if key not in _PATHS or not isinstance(setting, str | os.PathLike):
+        return setting
+    place = f"{layer.source}: {key}"
+    if key == "ledger":
+        return _ledger(layer.folder, setting, place)
+    return _path(layer.folder, setting, place)
 
 
 def _ledger(base: Path, setting: StrPath, place: str) -> Location:
@@ -117,7 +144,7 @@ def _syntax_advice(text: str, error: str) -> str:
 
 
 def _flatten(settings: Mapping[str, Any], source: str, *, in_file: bool) -> dict[str, Any]:
-    """Keys are unique across sections, so arguments may leave the section out."""
+    """Take the keys out of their sections. They are unique, so arguments may name no section."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
         if key in _SECTIONS:

@@ -25,9 +25,9 @@ def on_one_core() -> Iterator[None]:
     if sys.platform == "linux":
         with suppress(OSError):
             if os.sched_getscheduler(0) == os.SCHED_OTHER:  # Any other was somebody's choice.
-                fields = Path("/proc/thread-self/stat").read_bytes().rpartition(b")")[2].split()
+                core = _current_core()
                 _allowed.update(os.sched_getaffinity(0))
-                os.sched_setaffinity(0, {int(fields[36])})
+                os.sched_setaffinity(0, {core})
                 # Under this policy, a thread that wakes does not interrupt the one that is running.
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     try:
@@ -35,6 +35,11 @@ def on_one_core() -> Iterator[None]:
     finally:
         on_every_core(0)
         _allowed.clear()
+
+
+def _current_core() -> int:
+    after_name = Path("/proc/thread-self/stat").read_bytes().rpartition(b")")[2]
+    return int(after_name.split()[36])  # The field `processor` of proc_pid_stat(5).
 
 
 def on_every_core(process: int) -> None:

@@ -16,7 +16,7 @@ class Deadline:
         self._end = time.monotonic() + seconds
 
     def remaining(self) -> float:
-        """The seconds left, always above zero: with none left it raises `timeout`."""
+        """Return the seconds left, always above zero. With none left, raise `timeout`."""
         left = self._end - time.monotonic()
         if left <= 0:
             raise self.expired()

@@ -41,7 +41,9 @@ class PostgresUrl:
     def __str__(self) -> str:
         user = self._part("user")
         place = self._part("place")
-        return f"postgresql://{user}@{place}" if user else f"postgresql://{place}"
+        if user:
+            return f"postgresql://{user}@{place}"
+        return f"postgresql://{place}"
 
     __repr__ = __str__
 
@@ -63,24 +65,37 @@ class PostgresUrl:
         return bool(self._part("password")) or any("password" in key for key in self._parameters())
 
     def passwords(self) -> set[str]:
-        """Each way in which the URL or the environment spells a password."""
+        """Return each way in which the URL or the environment spells a password."""
         in_url = self._part("password")
-        others = self._parameters().get("password"), os.getenv("PGPASSWORD")
-        return set(filter(None, (in_url, unquote(in_url), *others)))
+        spellings = (
+            in_url,
+            unquote(in_url),
+            self._parameters().get("password"),
+            os.getenv("PGPASSWORD"),
+        )
+        return set(filter(None, spellings))
 
     def key_files(self) -> list[Path]:
-        """The existing files from which libpq may take credentials for this URL."""
-        named = [*map(self._parameters().get, _KEY_FILES), *map(os.getenv, _KEY_FILES.values())]
-        usual = [Path.home() / name for name in _KEY_FILES_AT_HOME]
-        return [path for path in (*map(Path, filter(None, named)), *usual) if path.exists()]
+        """List the existing files from which libpq may take credentials for this URL."""
+        parameters = self._parameters()
+        named = [parameters.get(parameter) for parameter in _KEY_FILES]
+        named += [os.getenv(variable) for variable in _KEY_FILES.values()]
+        paths = [Path(name) for name in named if name]
+        paths += [Path.home() / name for name in _KEY_FILES_AT_HOME]
+        return [path for path in paths if path.exists()]
 
     def _parameters(self) -> dict[str, str]:
-        pairs = (pair.partition("=") for pair in self._part("query").split("&"))
-        return {unquote(key): unquote(value) for key, _, value in pairs}
+        parameters = {}
+        for pair in self._part("query").split("&"):
+            key, _, value = pair.partition("=")
+            parameters[unquote(key)] = unquote(value)
+        return parameters
 
     def _part(self, name: str) -> str:
         match = _URL.fullmatch(self.secret)
-        return (match and match[name]) or ""
+        if match is None:
+            return ""
+        return match[name] or ""
 
 
 type Location = Path | PostgresUrl
@@ -107,11 +122,13 @@ def _from_variable(variable: str, without_password: str) -> PostgresUrl:
 
 def ledger_variable_without_password() -> str:
     url = _url_in("JUDGEFETCH_LEDGER")
-    return url.without_password().secret if url else os.getenv("JUDGEFETCH_LEDGER", "")
+    if url:
+        return url.without_password().secret
+    return os.getenv("JUDGEFETCH_LEDGER", "")
 
 
 def as_url(text: str, place: str) -> PostgresUrl | None:
-    """None for a file's path. What is neither is refused, and not repeated in the message."""
+    """Parse a URL, or return None for a file's path. What is neither is refused, unquoted."""
     if url := _parsed(text):
         return url
     if _NOT_A_FILE.search(text):
@@ -127,12 +144,14 @@ def location_of(text: str, place: str) -> Location:
 
 
 def whole(ledger: Location) -> str:
-    """The setting, with any password, for a private config that we write for our own proxy."""
-    return str(ledger.resolve()) if isinstance(ledger, Path) else ledger.secret
+    """Return the setting with any password, for a private config that only our proxy reads."""
+    if isinstance(ledger, Path):
+        return str(ledger.resolve())
+    return ledger.secret
 
 
 def variables_for_child(ledger: Location, *, in_config: bool) -> dict[str, str]:
-    """What leads a child process of ours to this ledger. No password is among them."""
+    """Return the variables that lead a child of ours to this ledger. None holds a password."""
     if isinstance(ledger, Path):
         return {"JUDGEFETCH_LEDGER": str(ledger.absolute())}
     if not in_config and ledger.has_password:
@@ -140,34 +159,46 @@ def variables_for_child(ledger: Location, *, in_config: bool) -> dict[str, str]:
             f"{ledger}: its password is not put in a child's environment; move the password to "
             "~/.pgpass or $PGPASSFILE, or set the URL only in the config file"
         )
-    libpq = {k: v for k, v in os.environ.items() if k.startswith("PG") and "PASSWORD" not in k}
-    libpq |= key_file_variables()
-    return libpq if in_config else libpq | {"JUDGEFETCH_LEDGER": ledger.secret}
+    variables = {}
+    for name, value in os.environ.items():
+        if name.startswith("PG") and "PASSWORD" not in name:
+            variables[name] = value
+    variables |= key_file_variables()
+    if not in_config:
+        variables["JUDGEFETCH_LEDGER"] = ledger.secret
+    return variables
 
 
 def key_file_variables() -> dict[str, str]:
-    """libpq's variables that name its key files, for a child that works in another folder."""
-    paths = {name: os.getenv(name) for name in _KEY_FILES.values()}
-    return {name: str(Path(path).absolute()) for name, path in paths.items() if path}
+    """Return libpq's variables that name key files, for a child that works in another folder."""
+    variables = {}
+    for name in _KEY_FILES.values():
+        if path := os.getenv(name):
+            variables[name] = str(Path(path).absolute())
+    return variables
 
 
 def is_credential(name: str, value: str) -> bool:
-    """Whether an environment variable would lead its holder into a ledger on a server."""
-    return name == "PGPASSWORD" or (name == "JUDGEFETCH_LEDGER" and bool(_NOT_A_FILE.search(value)))
+    """Say whether an environment variable would lead its holder into a ledger on a server."""
+    if name == "JUDGEFETCH_LEDGER":
+        return bool(_NOT_A_FILE.search(value))
+    return name == "PGPASSWORD"
 
 
 def local_path(ledger: Location) -> Path:
-    """What to name local files after, and put them beside, even if the ledger is on a server."""
-    return ledger if isinstance(ledger, Path) else Path.cwd() / DEFAULT_FILE
+    """Return the path to name local files after and put them beside, even for a server's ledger."""
+    if isinstance(ledger, Path):
+        return ledger
+    return Path.cwd() / DEFAULT_FILE
 
 
 def without_passwords(message: str) -> str:
-    """For a message that repeats a command line, where a URL may be in the wrong place."""
+    """Cut any URL out of a message that repeats a command line, where one may be misplaced."""
     return re.sub(r"(?i)(postgres[\w+]*://).*", r"\1...", message)
 
 
 def without_passwords_of(arguments: Iterable[str], message: str) -> str:
-    """For an error about an argument that was taken for a file or an id, but is such a URL."""
+    """Cut a URL out of an error about an argument that was taken for a file or an id."""
     for argument in arguments:
         if url := re.search(r"(?i)postgres[\w+]*:/+(.*(?::.*@|password=).*)", argument):
             message = message.replace(url[1], "...").replace(str(Path(url[1])), "...")

@@ -26,20 +26,25 @@ def is_plain(url: str) -> bool:
 
 
 def server_url(text: str) -> Url:
-    """As `parse_url`, but `http://` means port 80. Only a model's server is ever reached so."""
+    """Parse a model server's URL. Unlike any other, with `http://` it means port 80."""
     url = parse_url(text)
-    return url._replace(port=_HTTP_PORT) if is_plain(text) and url.port == HTTPS_PORT else url
+    if is_plain(text) and url.port == HTTPS_PORT:
+        return url._replace(port=_HTTP_PORT)
+    return url
 
 
 def named_address(url: Url) -> Address | None:
-    """The address that a route's URL names with no lookup."""
-    return IPv4Address("127.0.0.1") if url.host == "localhost" else url.address
+    """Return the address that a route's URL names with no lookup, if it does."""
+    if url.host == "localhost":
+        return IPv4Address("127.0.0.1")
+    return url.address
 
 
 def _base_url(text: str) -> str:
     text = text.strip()
     try:
-        url, parts = server_url(text), urlsplit(text)
+        url = server_url(text)
+        parts = urlsplit(text)
         if parts.hostname and not parts.query and parts.port in (None, url.port):
             return text
     except ToolRefused:
@@ -95,12 +100,13 @@ class ModelRoute(BaseModel):
         return self._written_path.removesuffix("/v1") + "/v1"
 
     def url_for(self, target: str) -> str:
-        return f"{'http' if is_plain(self.url) else 'https'}://{self.origin.authority}{target}"
+        scheme = "http" if is_plain(self.url) else "https"
+        return f"{scheme}://{self.origin.authority}{target}"
 
     @model_validator(mode="wrap")
     @classmethod
     def _name_the_key(cls, table: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        """A config's errors name only `proxy.models`, and a table has several keys."""
+        """Name the faulty key, since a config's errors name only `proxy.models`."""
         try:
             return validate(table)
         except ValidationError as error:

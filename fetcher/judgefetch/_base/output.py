@@ -19,7 +19,7 @@ class Exit(IntEnum):
 
 
 def inert(text: str) -> str:
-    """Text of any number of lines, with whatever a terminal would act on spelt out."""
+    """Spell out whatever a terminal would act on, in text of any number of lines."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 

@@ -20,7 +20,7 @@ _cancelled = contextvars.ContextVar[threading.Event | None]("cancelled", default
 
 
 async def in_thread[T](work: Callable[[], T]) -> T:
-    """If the caller is cancelled, work that has begun still ends and is recorded."""
+    """Await work on a thread. If the caller is cancelled, work that has begun still ends."""
     cancelled = threading.Event()
 
     def run() -> T:
@@ -37,8 +37,9 @@ async def in_thread[T](work: Callable[[], T]) -> T:
 
 
 def caller_was_cancelled() -> bool:
-    """Whether this thread's work is for an async task that no longer waits for it."""
-    return bool((cancelled := _cancelled.get()) and cancelled.is_set())
+    """Say whether this thread's work is for an async task that no longer waits for it."""
+    cancelled = _cancelled.get()
+    return cancelled is not None and cancelled.is_set()
 
 
 def start[T](work: Callable[[], T]) -> Future[T]:
@@ -120,5 +121,5 @@ def _finish(job: _Handoff) -> None:
 
 @cache
 def _workers(pid: int) -> _Workers:
-    """One set for each process, since threads do not survive a fork."""
+    """Return this process's own workers, since threads do not survive a fork."""
     return _Workers()

@@ -21,17 +21,19 @@ _LONGEST_INLINE = 2_000
 
 
 def choose(db: Database, cases: Sequence[str], ids: Sequence[str]) -> tuple[list[str], int]:
-    """The calls to export, oldest first, and how many more were left out as erased."""
+    """List the calls to export, oldest first, and count those that were left out as erased."""
     wanted_cases = set(cases)
     wanted_ids = set(ids)
+    wants_all = not (cases or ids)
     chosen = {}
     for call in reading.all_calls(db):
         case = call.facts.get("case_id")
-        derived = call.facts.get("replayed") or call.facts.get("slot") == DRIFT_SLOT
-        wanted = not derived and (case in wanted_cases or not (cases or ids))
-        if "answer" in call.evidence and (wanted or call.id in wanted_ids):
+        is_derived = call.facts.get("replayed") or call.facts.get("slot") == DRIFT_SLOT
+        is_wanted = not is_derived and (wants_all or case in wanted_cases)
+        if "answer" in call.evidence and (is_wanted or call.id in wanted_ids):
             chosen[call.id] = case
-    if unknown := (wanted_ids - chosen.keys()) | (wanted_cases - set(chosen.values())):
+    unknown = (wanted_ids - chosen.keys()) | (wanted_cases - set(chosen.values()))
+    if unknown:
         raise InputError(f"{min(unknown)}: no such call or case; `judgefetch log` lists them")
     unerased = [call for call in chosen if not reading.has_erasure(db, call)]
     if not unerased:
@@ -41,7 +43,7 @@ def choose(db: Database, cases: Sequence[str], ids: Sequence[str]) -> tuple[list
 
 
 def export(db: Database, calls: Sequence[str], folder: Path) -> Record:
-    """All or nothing: the cassette appears only once the ledger knows of it."""
+    """Write a cassette, which appears whole, and only once the ledger knows of it."""
     folder = folder.resolve()
     _require_replaceable(folder)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -49,7 +51,7 @@ def export(db: Database, calls: Sequence[str], folder: Path) -> Record:
     draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=folder))
     try:
         with db.snapshot():
-            digest = _Writer(db, draft).write(calls)
+            digest = _CassetteWriter(db, draft).write(calls)
         facts = {"path": str(folder), "hash": digest, "calls": list(calls)}
         record = Record("export", new_id("exp"), facts=facts)
         with db.maintenance(), db.writing():
@@ -79,7 +81,7 @@ def _move(draft: Path, folder: Path) -> None:
         (draft / name).rename(folder / name)
 
 
-class _Writer:
+class _CassetteWriter:
     def __init__(self, db: Database, folder: Path) -> None:
         self._db = db
         self._folder = folder
@@ -92,13 +94,20 @@ class _Writer:
         for call in calls:
             records = reading.records_of_call(self._db, call)
             opening = next(record for record in records if record.kind == "call")
-            key = (opening.facts.get("case_id"), opening.evidence["answer"])
-            seen[key] += 1
-            self._save(format.call_name(*key, seen[key]), list(map(self._entry, records)))
+            case_id = opening.facts.get("case_id")
+            answer_hash = opening.evidence["answer"]
+            seen[case_id, answer_hash] += 1
+            name = format.call_name(case_id, answer_hash, seen[case_id, answer_hash])
+            self._save(name, [self._entry(record) for record in records])
         files = dict(sorted(self._files.items()))
         digest = format.cassette_hash(files)
-        known = {"format": format.FORMAT, "version": format.FORMAT_VERSION}
-        self._save(format.MANIFEST, {**known, "hash": digest, "files": files})
+        manifest = {
+            "format": format.FORMAT,
+            "version": format.FORMAT_VERSION,
+            "hash": digest,
+            "files": files,
+        }
+        self._save(format.MANIFEST, manifest)
         return digest
 
     def _entry(self, record: reading.Stored) -> dict[str, Any]:

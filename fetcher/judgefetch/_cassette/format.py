@@ -22,12 +22,12 @@ MAX_FILE_BYTES = 256_000_000
 
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 # No name can leave the folder.
-_Name = Annotated[str, Field(pattern=r"^(calls|evidence)/[0-9a-z_-]{1,100}\.json$")]
+_FileName = Annotated[str, Field(pattern=r"^(calls|evidence)/[0-9a-z_-]{1,100}\.json$")]
 
 
 class Manifest(BaseModel):
     hash: Hash
-    files: dict[_Name, Hash]
+    files: dict[_FileName, Hash]
 
 
 class Elsewhere(BaseModel):
@@ -36,7 +36,7 @@ class Elsewhere(BaseModel):
     sha256: Hash
 
 
-class Entry(BaseModel):
+class CassetteRecord(BaseModel):
     """A ledger's record."""
 
     kind: str
@@ -52,7 +52,7 @@ def encode(value: object) -> bytes:
 
 
 def file_hash(content: bytes) -> str:
-    """The same after git has turned line endings into Windows's."""
+    """Hash a file, with the same result after git has turned its line endings into Windows's."""
     return content_hash(content.replace(b"\r\n", b"\n"))
 
 
@@ -73,7 +73,7 @@ def evidence_name(digest: str) -> str:
 
 
 def call_name(case_id: str | None, answer_hash: str, number: int) -> str:
-    """Named by what a replay matches on, so a second recording of a run has the same names."""
+    """Name a call's file by what a replay matches on, so a second recording has the same names."""
     readable = re.sub(r"[^0-9a-z]+", "-", (case_id or "call").lower()[:40]).strip("-")
     key = content_hash(json.dumps([case_id, answer_hash]).encode())[:32]
     return f"calls/{readable}_{key}_{number}.json"

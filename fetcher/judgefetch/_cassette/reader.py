@@ -8,7 +8,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from judgefetch._cassette import format
 from judgefetch._cassette.recording import Recording
@@ -29,7 +29,7 @@ class Cassette:
                 raise self._changed(name, "was added")
         for name in self._files:
             self._checked(name)
-        self._matches: dict[str, _Matches] = {}
+        self._matches: dict[str, _MatchingCalls] = {}
         self._cases: dict[str | None, list[Recording]] = {}
 
     def recordings(self) -> Iterator[Recording]:
@@ -52,30 +52,39 @@ class Cassette:
             return None
         if first not in self._matches:
             found = [first, *itertools.takewhile(self._files.__contains__, names)]
-            self._matches.setdefault(first, _Matches([self._recording(name) for name in found]))
+            recordings = [self._recording(name) for name in found]
+            self._matches.setdefault(first, _MatchingCalls(recordings))
         return self._matches[first].take(tuple(citations), slot, again)
 
     def pages_of_case(self, case_id: str | None, citations: Sequence[str]) -> Recording | None:
         """Join the calls of one answer, in a cassette that has a call for each claim."""
         if case_id not in self._cases:
-            prefix = format.call_name(case_id, "", 0).partition("_")[0] + "_"
-            calls = (self._recording(name) for name in self._files if name.startswith(prefix))
-            self._cases[case_id] = [
-                each for each in calls if each.facts.case_id == case_id and each.slot == "verify"
-            ]
-        if not (found := self._cases[case_id]):
+            self._cases[case_id] = list(self._verify_calls(case_id))
+        calls = self._cases[case_id]
+        if not calls:
             return None
-        joined = copy.copy(found[0])
+        joined = copy.copy(calls[0])
         joined.citations = tuple(citations)
         joined.over_budget = defaultdict(list)
-        joined.fetches = [fetch for each in found for fetch in each.fetches]
-        joined.admissions = {url: said for each in found for url, said in each.admissions.items()}
+        joined.fetches = []
+        joined.admissions = {}
+        for call in calls:
+            joined.fetches += call.fetches
+            joined.admissions |= call.admissions
         return joined
+
+    def _verify_calls(self, case_id: str | None) -> Iterator[Recording]:
+        prefix = format.call_name(case_id, "", 0).partition("_")[0] + "_"
+        for name in self._files:
+            if name.startswith(prefix):
+                call = self._recording(name)
+                if call.facts.case_id == case_id and call.slot == "verify":
+                    yield call
 
     def _recording(self, name: str) -> Recording:
         content = self._json(name, self._checked(name))
         try:
-            entries = [format.Entry.model_validate(entry) for entry in content]
+            entries = [format.CassetteRecord.model_validate(entry) for entry in content]
             return Recording(entries, self._text)
         except InputError:
             raise
@@ -110,17 +119,18 @@ class Cassette:
             manifest = format.Manifest.model_validate(content)
         except ValueError:
             raise self._changed(name, "has a malformed name or hash") from None
-        if version != format.FORMAT_VERSION or manifest.hash != format.cassette_hash(
-            manifest.files
-        ):
+        expected_hash = format.cassette_hash(manifest.files)
+        if version != format.FORMAT_VERSION or manifest.hash != expected_hash:
             raise self._changed(name, "has changed")
         return manifest
 
     def _present(self) -> Iterator[str]:
-        for folder in (self.folder / name for name in format.FOLDERS):
+        for name in format.FOLDERS:
+            folder = self.folder / name
             if folder.is_symlink():
-                raise self._changed(folder.name, "is a link")
-            yield from (f"{folder.name}/{path.name}" for path in folder.glob("[!.]*"))
+                raise self._changed(name, "is a link")
+            for path in folder.glob("[!.]*"):
+                yield f"{name}/{path.name}"
 
     def _checked(self, name: str) -> bytes:
         content = self._read(name)
@@ -150,26 +160,27 @@ class Cassette:
         return InputError(f"cassette {self.folder}: {name} {how}; restore it, or export it again")
 
 
-class _Matches:
+class _CallKey(NamedTuple):
+    citations: tuple[str, ...]
+    slot: str | None
+
+
+class _MatchingCalls:
     """The recorded calls with one case id and answer: passes, reruns, or a call for each claim."""
 
     def __init__(self, recordings: list[Recording]) -> None:
-        groups: dict[tuple[tuple[str, ...], str | None], list[Recording]] = {}
+        groups = defaultdict[_CallKey, list[Recording]](list)
         for recording in recordings:
-            groups.setdefault((recording.citations, recording.slot), []).append(recording)
-        # A call that never ended is a crashed run's, and gives way to its rerun.
-        self._turns = {
-            key: itertools.cycle([each for each in group if each.ended] or group)
-            for key, group in groups.items()
-        }
-        self._last: dict[object, Recording] = {}
+            groups[_CallKey(recording.citations, recording.slot)].append(recording)
+        self._turns: dict[_CallKey, Iterator[Recording]] = {}
+        for key, group in groups.items():
+            # A call that never ended is a crashed run's, and gives way to its rerun.
+            ended = [recording for recording in group if recording.ended]
+            self._turns[key] = itertools.cycle(ended or group)
+        self._last: dict[_CallKey, Recording] = {}
 
     def take(self, citations: tuple[str, ...], slot: str | None, again: bool) -> Recording | None:
-        key: tuple[tuple[str, ...], str | None] | None = (citations, slot)
-        if key not in self._turns:
-            cited = set(citations)
-            near = (each for each in self._turns if slot in (None, each[1]))
-            key = max(near, key=lambda each: len(cited.intersection(each[0])), default=None)
+        key = self._nearest(_CallKey(citations, slot))
         if key is None:
             return None
         if again and key in self._last:
@@ -177,3 +188,11 @@ class _Matches:
         recording = next(self._turns[key])
         self._last[key] = recording
         return recording
+
+    def _nearest(self, wanted: _CallKey) -> _CallKey | None:
+        """Find that key, or else the one in its slot that shares the most citations with it."""
+        if wanted in self._turns:
+            return wanted
+        cited = set(wanted.citations)
+        in_slot = [key for key in self._turns if wanted.slot in (None, key.slot)]
+        return max(in_slot, key=lambda key: len(cited.intersection(key.citations)), default=None)

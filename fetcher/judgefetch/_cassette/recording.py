@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from judgefetch._base.documents import Document, ToolRequest
-from judgefetch._cassette.format import Elsewhere, Entry
+from judgefetch._cassette.format import CassetteRecord, Elsewhere
 from judgefetch._ledger.free_attempts import is_free
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused, error_for
 from judgefetch_allowlist.rules.urls import Url, parse_url
@@ -17,7 +17,7 @@ from judgefetch_allowlist.rules.urls import Url, parse_url
 _STRIPPED_BEFORE_FLAGS = "; it was asked for without its query"
 
 
-class _CallFacts(BaseModel):
+class _RecordedSettings(BaseModel):
     # It goes into a system prompt.
     nonce: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
     max_fetches: Annotated[int, Field(ge=0)]
@@ -27,7 +27,7 @@ class _CallFacts(BaseModel):
     slot: str | None = None
 
 
-class _OutcomeFacts(BaseModel):
+class _RecordedOutcome(BaseModel):
     flags: tuple[Annotated[str, Field(pattern=r"^[a-z0-9_]{1,40}$")], ...] = ()
     status: int | None = None
 
@@ -42,7 +42,7 @@ class Fetch(NamedTuple):
     reason: Reason | None
     flags: tuple[str, ...]
     status: int | None
-    outcome: Entry
+    outcome: CassetteRecord
     accept: str | None = None
     """The media type that it asked for, if that was no page."""
 
@@ -58,32 +58,41 @@ class ModelTurn(NamedTuple):
 
 
 class Recording:
-    def __init__(self, entries: list[Entry], read: Callable[[Elsewhere | list[Any]], str]) -> None:
+    def __init__(
+        self, entries: list[CassetteRecord], read: Callable[[Elsewhere | list[Any]], str]
+    ) -> None:
         self._entries = entries
         self._read = read
         call = {entry.kind: entry for entry in entries}["call"]
         self.id = call.id
-        self.facts = _CallFacts.model_validate(call.facts)
+        self.facts = _RecordedSettings.model_validate(call.facts)
         self.slot = self.facts.slot
         self.subject = self.text(call, "subject")
         self.ended = any(entry.kind == "end" for entry in entries)
         self.citations = tuple(map(str, json.loads(self.text(call, "citations") or "[]")))
-        said = json.loads(self.text(call, "verdicts") or "[]")
-        self.admissions = dict(zip(self.citations, map(_admission, said), strict=False))
+        verdicts = json.loads(self.text(call, "verdicts") or "[]")
+        self.admissions = dict(zip(self.citations, map(_admission, verdicts), strict=False))
         self.fetches = list(self._fetches())
         self.over_budget = defaultdict[ToolRequest, list[bool]](list)
         """For each time that a request was made."""
-        for attempt in (entry for entry in entries if entry.kind == "attempt"):
+        for attempt in entries:
+            if attempt.kind != "attempt":
+                continue
             request = ToolRequest(
-                *(self.text(attempt, role) for role in ("url", "find", "arguments", "accept"))
+                url=self.text(attempt, "url"),
+                find=self.text(attempt, "find"),
+                malformed=self.text(attempt, "arguments"),
+                accept=self.text(attempt, "accept"),
             )
             self.over_budget[request].append(bool(attempt.facts.get("over_budget")))
             if "max_text_bytes" in attempt.facts:  # An MCP server's limit, below the call's.
                 limit = {"max_text_bytes": attempt.facts["max_text_bytes"]}
-                self.facts = _CallFacts.model_validate(call.facts | limit)
+                self.facts = _RecordedSettings.model_validate(call.facts | limit)
 
-    def text(self, entry: Entry, role: str) -> str | None:
-        return self._read(entry.evidence[role]) if role in entry.evidence else None
+    def text(self, entry: CassetteRecord, role: str) -> str | None:
+        if role not in entry.evidence:
+            return None
+        return self._read(entry.evidence[role])
 
     def document(self, fetch: Fetch) -> Document | None:
         if not fetch.has_text:
@@ -102,12 +111,14 @@ class Recording:
         return error_for(fetch.reason or Reason.NOT_RECORDED, hint, fetch.status, flags)
 
     def model_turns(self) -> list[ModelTurn]:
-        """What `record_model` was given, in order, as JSON has it."""
-        return [
-            ModelTurn(*(json.loads(self.text(entry, role) or "null") for role in ModelTurn._fields))
-            for entry in self._entries
-            if entry.kind == "model"
-        ]
+        """List what `record_model` was given, in order, as JSON has it."""
+        turns = []
+        for entry in self._entries:
+            if entry.kind == "model":
+                request = json.loads(self.text(entry, "request") or "null")
+                response = json.loads(self.text(entry, "response") or "null")
+                turns.append(ModelTurn(request, response))
+        return turns
 
     def _fetches(self) -> Iterator[Fetch]:
         outcomes = {entry.id: entry for entry in self._entries if entry.kind == "outcome"}
@@ -119,21 +130,28 @@ class Recording:
             url = self.text(attempt, "url")
             outcome = outcomes.get(attempt.id)
             if url is not None and outcome is not None:
-                facts = _OutcomeFacts.model_validate(outcome.facts)
-                reason = Reason(outcome.reason) if outcome.reason else None
-                find = self.text(attempt, "find")
-                admitted = self.text(outcome, "url")
-                accept = self.text(attempt, "accept")
-                yield Fetch(url, find, admitted, reason, facts.flags, facts.status, outcome, accept)
+                facts = _RecordedOutcome.model_validate(outcome.facts)
+                yield Fetch(
+                    asked=url,
+                    find=self.text(attempt, "find"),
+                    admitted=self.text(outcome, "url"),
+                    reason=Reason(outcome.reason) if outcome.reason else None,
+                    flags=facts.flags,
+                    status=facts.status,
+                    outcome=outcome,
+                    accept=self.text(attempt, "accept"),
+                )
 
 
 def admissions_evidence(admissions: Mapping[str, Url | Reason]) -> str:
-    """For each citation, its canonical URL or its reason. A replay has no allowlist to ask."""
+    """Write each citation's canonical URL or its reason, since a replay has no allowlist."""
     return json.dumps(list(map(str, admissions.values())))
 
 
-def _admission(said: str) -> Url | Reason:
+def _admission(verdict: str) -> Url | Reason:
+    if "://" not in verdict:
+        return Reason(verdict)
     try:
-        return parse_url(said) if "://" in said else Reason(said)
+        return parse_url(verdict)
     except ToolRefused as refusal:  # Percent-encoding can take a URL past the limit of length.
         return refusal.reason

@@ -70,7 +70,9 @@ def window_of(args: argparse.Namespace, default_s: float) -> TimeWindow:
     since = max(0.0, end - length) if args.since is None else args.since
     if since >= end:
         raise InputError(f"the window is empty: it starts at {timestamp(since)}; start it earlier")
-    return TimeWindow(since) if args.until is None else TimeWindow(since, end)
+    if args.until is None:
+        return TimeWindow(since)
+    return TimeWindow(since, end)
 
 
 def _print(alert: Alert) -> None:
@@ -83,8 +85,10 @@ def _print(alert: Alert) -> None:
 def _webhook_url(args: argparse.Namespace) -> str | None:
     url: str | None = args.webhook
     # The name is not echoed: it may be the URL, given here by mistake.
-    if args.webhook_env is not None and not (url := os.environ.get(args.webhook_env)):
-        raise InputError("the variable that --webhook-env names is not set; put the URL in it")
+    if args.webhook_env is not None:
+        url = os.environ.get(args.webhook_env)
+        if not url:
+            raise InputError("the variable that --webhook-env names is not set; put the URL in it")
     if url is not None:
         from judgefetch._analysis.alerts.webhook import require_valid
 

@@ -53,7 +53,9 @@ def run(args: argparse.Namespace) -> Exit:
     if args.check and not args.output:
         raise InputError("--check needs the allowlist to compare with; add -o FILE")
     corpus = _corpus(args)
-    return _build(corpus, args) if args.ledger is None else _build_observed(corpus, args)
+    if args.ledger is None:
+        return _build(corpus, args)
+    return _build_observed(corpus, args)
 
 
 def _build_observed(other: Corpus, args: argparse.Namespace) -> Exit:
@@ -114,7 +116,10 @@ def _corpus(args: argparse.Namespace) -> Corpus:
         return Corpus(args.corpus, args.field, ignore=args.output)
     from judgefetch._citations.run.cited_corpus import CitedCorpus
 
-    named = {role: name for role in _ANSWER_FIELDS if (name := getattr(args, f"{role}_field"))}
+    named = {}
+    for role in _ANSWER_FIELDS:
+        if name := getattr(args, f"{role}_field"):
+            named[role] = name
     return CitedCorpus(args.corpus, args.field, args.output, args.citations, named)
 
 
@@ -134,9 +139,10 @@ def _report_kept(by_hand: ByHand, as_json: bool) -> None:
             say_json({"type": "kept", "entry": entry})
     elif entries:
         named = ", ".join(entry.partition("?")[0] for entry in entries[:MAX_NAMED])
-        more = f" and {len(entries) - MAX_NAMED:,} more" if len(entries) > MAX_NAMED else ""
+        if len(entries) > MAX_NAMED:
+            named += f" and {len(entries) - MAX_NAMED:,} more"
         why = "added by hand" if by_hand.is_certain else "not in the corpus; delete any stale ones"
-        warn(f"a rebuild keeps {named}{more} ({why})")
+        warn(f"a rebuild keeps {named} ({why})")
 
 
 def _check(built: Built, by_hand: ByHand, path: Path, as_json: bool) -> Exit:
@@ -151,8 +157,11 @@ def _check(built: Built, by_hand: ByHand, path: Path, as_json: bool) -> Exit:
             say_json({"type": "added" if sign == "+" else "removed", "entry": entry})
         else:
             say(sign + entry)
-    warn(f"{path} is stale; rebuild it without --check" if changes else f"{path} is up to date")
-    return Exit.FOUND if changes else Exit.DONE
+    if changes:
+        warn(f"{path} is stale; rebuild it without --check")
+        return Exit.FOUND
+    warn(f"{path} is up to date")
+    return Exit.DONE
 
 
 def _report(corpus: Corpus, built: Built, as_json: bool) -> None:

@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def add_call_options(parser: argparse.ArgumentParser, *, required: bool) -> None:
-    """What `new_call` reads."""
+    """Add the options that `new_call` reads."""
     add = parser.add_argument
     add("--answer", metavar="FILE", required=required, help="the graded text")
     add("--citation", metavar="URL", action="append", default=[], help="one given beside the text")
@@ -77,8 +77,14 @@ def _open(args: argparse.Namespace) -> None:
         token = call.issue_token(expires_in=args.expires_in)
     instructions = call.instructions.strip()
     if args.json:
-        told = {"instructions": instructions, "citations": call.citations}
-        say_json({"call_id": call.id, "token": token, **told})
+        say_json(
+            {
+                "call_id": call.id,
+                "token": token,
+                "instructions": instructions,
+                "citations": call.citations,
+            }
+        )
     else:
         say(token)
         say(instructions)

@@ -29,18 +29,23 @@ def run(args: argparse.Namespace) -> Exit:
             say(f"allowed: would request {decision['url']}; {decision['hint']}")
         else:
             say(f"refused: {decision['reason']}: {decision['hint']}")
-    return Exit.DONE if all(decision["allowed"] for decision in decisions) else Exit.REFUSED
+    if all(decision["allowed"] for decision in decisions):
+        return Exit.DONE
+    return Exit.REFUSED
 
 
 def _decision(policy: Policy, url: str) -> dict[str, object]:
-    reason = sent = None
+    reason = None
+    sent = None
     try:
         # As if an answer cited it, which matters under allow_cited.
         target = admit(url, policy, CallContext(Budget("", 0), citations=(url,)))
     except ToolRefused as refusal:
-        reason, hint = refusal.reason, refusal.hint
+        reason = refusal.reason
+        hint = refusal.hint
     else:
-        sent, hint = str(target.sent), "its addresses are checked at the fetch"
+        sent = str(target.sent)
+        hint = "its addresses are checked at the fetch"
         if target.query_stripped:
             hint = "its query is stripped: to keep it, add the whole URL to the allowlist"
     return {

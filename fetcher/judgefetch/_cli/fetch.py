@@ -41,26 +41,35 @@ def run(args: argparse.Namespace) -> Exit:
         ) as call,
     ):
         exits = {_fetch(call, url, args) for url in args.urls}
-    return Exit.REFUSED if Exit.REFUSED in exits else max(exits)
+    if Exit.REFUSED in exits:
+        return Exit.REFUSED
+    return max(exits)
 
 
 def _fetch(call: GradingCall, url: str, args: argparse.Namespace) -> Exit:
-    known = {"call_id": call.id, "host": host_of(url)}
+    request = {"call_id": call.id, "host": host_of(url)}
     try:
         page = call.fetch(url, find=args.find)
     except FetchError as error:
         outcome = outcome_of(error.reason)
         if args.json:
-            found = {"outcome": outcome, "reason": error.reason, "hint": error.hint}
-            say_json({"id": error.attempt_id, **known, **found})
+            result = {"outcome": outcome, "reason": error.reason, "hint": error.hint}
+            say_json({"id": error.attempt_id, **request, **result})
         else:
             recorded = f" ({error.attempt_id})" if error.attempt_id else ""
             warn(f"{outcome}: {error.reason}: {error.hint}{recorded}")
         return Exit.FAILED if isinstance(error, FetchFailed) else Exit.REFUSED
     if args.json:
-        found_page = {"url": page.url, "flags": page.flags, "content": page.fenced}
         say_json(
-            {"id": page.attempt_id, **known, "outcome": "fetched", "reason": None, **found_page}
+            {
+                "id": page.attempt_id,
+                **request,
+                "outcome": "fetched",
+                "reason": None,
+                "url": page.url,
+                "flags": page.flags,
+                "content": page.fenced,
+            }
         )
     else:
         print(inert(page.fenced))

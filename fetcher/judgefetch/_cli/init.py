@@ -47,9 +47,11 @@ _ALLOWLIST = "# One host (docs.example.org) or exact URL (https://example.org/vi
 
 
 def web_settings() -> dict[str, Any]:
-    """What `--web` stands for."""
-    pdf = {"pdf": True} if find_spec("pypdf") else {}
-    return {"allow_cited": True, "max_redirects": 5, "timeout_s": 20.0, **pdf}
+    """Return the settings that `--web` stands for."""
+    settings = {"allow_cited": True, "max_redirects": 5, "timeout_s": 20.0}
+    if find_spec("pypdf"):
+        settings["pdf"] = True
+    return settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -65,8 +67,9 @@ def run(args: argparse.Namespace) -> Exit:
         raise InputError(f"{path}: already exists; edit it, or name another file with --config")
     path.parent.mkdir(parents=True, exist_ok=True)
     text = _CONFIG
-    for key, value in web_settings().items() if args.web else ():
-        text = re.sub(rf"(?m)^# {key} = \S+", f"{key} = {json.dumps(value)}   ", text)
+    if args.web:
+        for key, value in web_settings().items():
+            text = re.sub(rf"(?m)^# {key} = \S+", f"{key} = {json.dumps(value)}   ", text)
     path.write_text(text, encoding="utf-8")
     allowlist = path.with_name("allowlist.txt")
     if not allowlist.exists():

@@ -28,8 +28,14 @@ from judgefetch_allowlist.corpus.files import read_text
 
 # A run resumes only under the same values of these. It may go on under a new limit on tokens.
 _DECIDING = (
-    *("model", "provider", "base_url", "mode", "max_turns", "max_tokens"),
-    *("replay_model", "dry_run"),
+    "model",
+    "provider",
+    "base_url",
+    "mode",
+    "max_turns",
+    "max_tokens",
+    "replay_model",
+    "dry_run",
 )
 _OUTPUTS = ("output", "junit", "html", "summary")
 
@@ -84,7 +90,7 @@ def run(args: argparse.Namespace) -> Exit:
 def _dry_run(
     args: argparse.Namespace, spending: Spending, read: Callable[[argparse.Namespace], Exit]
 ) -> Exit:
-    """It gives no results, since an answer that no model has judged would seem to pass."""
+    """Estimate the tokens. It gives no results, since an unjudged answer would seem to pass."""
     if any(getattr(args, name, None) for name in _OUTPUTS):
         warn("a dry run writes no results")
     # An estimate is of the whole run, so an interrupted one is not resumed.

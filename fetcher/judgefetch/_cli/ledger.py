@@ -138,9 +138,11 @@ def _what_if(args: argparse.Namespace) -> Exit:
     with options.open_ledger(args) as db, db.snapshot():
         what_if = WhatIf(db, config)
         for change in what_if.changes():
-            case = f"  case {change.case_id}" if change.case_id is not None else ""
-            note = f"  ({change.note})" if change.note else ""
-            line = f"{change.id}  {change.host or '-'}  {change.was} -> {change.now}{case}{note}"
+            line = f"{change.id}  {change.host or '-'}  {change.was} -> {change.now}"
+            if change.case_id is not None:
+                line += f"  case {change.case_id}"
+            if change.note:
+                line += f"  ({change.note})"
             _tell(args, change._asdict(), line)
     counts = what_if.counts
     warn(", ".join(f"{name} {counts[name]:,}" for name in ("changed", "same", "cannot tell")))
@@ -280,6 +282,7 @@ def _tell(args: argparse.Namespace, record: Mapping[str, object], line: str) -> 
 
 
 def _hash(text: str) -> str:
-    if re.fullmatch(r"[0-9a-f]{64}", digest := text.strip().lower()):
+    digest = text.strip().lower()
+    if re.fullmatch(r"[0-9a-f]{64}", digest):
         return digest
     raise argparse.ArgumentTypeError(f"{text!r} is not a head: 64 hexadecimal digits")

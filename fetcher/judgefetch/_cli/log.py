@@ -34,7 +34,8 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _host(text: str) -> str:
-    if host := host_of(text if "://" in text else f"https://{text.strip()}"):
+    url = text if "://" in text else f"https://{text.strip()}"
+    if host := host_of(url):
         return host
     raise argparse.ArgumentTypeError(f"{text!r} is not a host, such as docs.example.org")
 

@@ -28,13 +28,13 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def add_ledger(parser: argparse.ArgumentParser) -> None:
-    """For commands that need only the ledger."""
+    """Add the options of a command that needs only the ledger."""
     add_config(parser)
     _add_ledger_option(parser)
 
 
 def add_replay(parser: argparse.ArgumentParser) -> None:
-    """For commands that use `open_fetcher`."""
+    """Add the options of a command that uses `open_fetcher`."""
     parser.add_argument("--replay", metavar="DIR", help="serve from this cassette, with no network")
     _add_ledger_option(parser)
 
@@ -45,7 +45,7 @@ def _add_ledger_option(parser: argparse.ArgumentParser) -> None:
 
 
 def open_fetcher(args: argparse.Namespace, **settings: Any) -> "Fetcher":
-    """For commands with `add_config` and `add_replay`. A replay needs no config."""
+    """Open the fetcher that `add_config` and `add_replay` describe. A replay needs no config."""
     from judgefetch import Fetcher
 
     settings = ledger_setting(args) | settings
@@ -55,8 +55,10 @@ def open_fetcher(args: argparse.Namespace, **settings: Any) -> "Fetcher":
 
 
 def ledger_setting(args: argparse.Namespace) -> dict[str, Any]:
-    """What `--ledger` adds to a `Fetcher`'s arguments."""
-    return {"ledger": args.ledger} if getattr(args, "ledger", None) else {}
+    """Return what `--ledger` adds to a `Fetcher`'s arguments."""
+    if getattr(args, "ledger", None):
+        return {"ledger": args.ledger}
+    return {}
 
 
 def config_of(args: argparse.Namespace) -> Config:
@@ -64,7 +66,7 @@ def config_of(args: argparse.Namespace) -> Config:
 
 
 def ledger_location(args: argparse.Namespace) -> Location:
-    """People who use `Fetcher(allowlist=...)` have a ledger and no config."""
+    """Find the ledger. People who use `Fetcher(allowlist=...)` have one and no config."""
     if args.ledger:
         return location_of(args.ledger, "--ledger")
     if _has_no_config(args):
@@ -84,17 +86,18 @@ def open_ledger(
 
 
 def age(text: str) -> float:
-    """An argparse type, in seconds."""
+    """Parse an argument such as `30d` into seconds."""
     # No bare number, and no `m`: whoever meant 6 months must not lose all but 6 minutes.
     if match := _AGE.fullmatch(text.strip().lower()):
-        return float(match[1]) * _SECONDS[match[2][0]]
+        number, unit = match.groups()
+        return float(number) * _SECONDS[unit[0]]
     raise argparse.ArgumentTypeError(
         f"{text!r} is not an age with a unit, such as 30d, 12h or 5min"
     )
 
 
 def positive(text: str) -> int:
-    """An argparse type."""
+    """Parse an argument that must be a whole number above 0."""
     if not (text.isascii() and text.isdigit() and int(text) > 0):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)

@@ -18,9 +18,15 @@ from judgefetch_allowlist.reasons import InputError
 
 
 def require_apart(outputs: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:
-    """`outputs` are by their flags. An input may be a folder, such as a cassette."""
-    # A terminal or /dev/null can take any number of writers.
-    files = {f: p for f, p in outputs.items() if p and (p.is_file() or not p.exists())}
+    """Refuse an output that would overwrite another, an input or a ledger.
+
+    `outputs` are by their flags. An input may be a folder, such as a cassette.
+    """
+    files = {}
+    for flag, path in outputs.items():
+        # A terminal or /dev/null can take any number of writers.
+        if path and (path.is_file() or not path.exists()):
+            files[flag] = path
     for (flag, path), (other_flag, other) in combinations(files.items(), 2):
         if _is_same(path, other):
             raise InputError(f"{path}: {flag} and {other_flag} both name it; give each its own")
@@ -42,7 +48,7 @@ def _is_database(path: Path) -> bool:
 
 
 def clear(path: Path) -> None:
-    """Before a run: a wrong path then costs nothing, and an old report cannot pass for new."""
+    """Remove an old report before a run, so it cannot pass for new. A wrong path fails here."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.is_dir() or path.is_file() or not path.exists():
         write_whole(path, [])
@@ -95,7 +101,7 @@ class Spool:
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
-    """An error in a write, such as a full disk, does not say which file it was."""
+    """Name the file in an error such as a full disk, which does not say which it was."""
     try:
         yield
     except OSError as error:
@@ -109,7 +115,7 @@ def _is_same(one: Path, other: Path) -> bool:
 
 
 def own_files(config_file: str | None, config: Config) -> list[Path]:
-    """The files that any command reads: the config, what it names, and the ledger."""
+    """List the files that any command reads: the config, what it names, and the ledger."""
     named = (config.allowlist, config.network.ca_file)
     paths = [each for each in named if isinstance(each, Path)]
     return [config_path(config_file), *paths, *ledger_files(config.ledger)]

@@ -38,8 +38,8 @@ _PRIVATE_FACTS = {
 }
 
 
-class ChainRow(NamedTuple):
-    """A record as it is stored, without its place in the chain. These are `sql.COLUMNS`."""
+class Columns[Facts, Evidence](NamedTuple):
+    """A record's `sql.COLUMNS`. Two of them are JSON, which may be text or already parsed."""
 
     id: str
     kind: str
@@ -47,10 +47,17 @@ class ChainRow(NamedTuple):
     at: float
     host: str | None
     reason: str | None
-    facts: str
-    evidence: str
+    facts: Facts
+    evidence: Evidence
+    """Content hashes, by role. Those of an erased record are empty."""
     machine: str | None = None
     """None in a record that format version 1 wrote."""
+
+
+class ChainRow(Columns[str, str]):
+    """A record as it is stored, without its place in the chain."""
+
+    __slots__ = ()
 
     def public(self) -> "ChainRow":
         """Return the row without its private part. It keeps the roles of its evidence."""

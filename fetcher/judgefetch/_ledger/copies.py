@@ -47,7 +47,9 @@ def note_files(
 ) -> None:
     """Note that these files hold the data of these rows, each a case id and its subject."""
     with ledger.reading() as db:
-        calls = {call for case_id, subject in rows for call in _calls_of(db, case_id, subject)}
+        calls: set[str] = set()
+        for case_id, subject in rows:
+            calls.update(_calls_of(db, case_id, subject))
     notes = [file_note(path, calls) for path in paths]
     ledger.append(*filter(None, notes))
 
@@ -123,8 +125,7 @@ def _calls_of(db: Database, case_id: str, subject: str | None) -> Iterator[str]:
     wanted = None if subject is None else content_hash(to_bytes(subject))
     # The databases cannot be asked for a case id with a NUL or a lone surrogate.
     if "\0" in case_id or case_id != case_id.encode(errors="replace").decode():
-        found = (c for c in reading.all_calls(db) if c.facts.get("case_id") == case_id)
-        calls = list(found)
+        calls = [call for call in reading.all_calls(db) if call.facts.get("case_id") == case_id]
     else:
         calls = list(reading.select(db, reading.OPENS_CASE, case_id, case_id))
     return (call.id for call in calls if call.evidence.get("subject") == wanted)

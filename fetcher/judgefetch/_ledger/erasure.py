@@ -136,8 +136,10 @@ class _Covered(NamedTuple):
 def of_case(case_id: str) -> Scope:
     spellings = _spellings(case_id)
     select = f"SELECT id, id AS call FROM records WHERE {reading.OPENS_CASE}"
-    values = tuple(value for spelling in spellings for value in (spelling, spelling))
-    return Scope("case", " UNION ".join([select] * len(spellings)), values)
+    values = []
+    for spelling in spellings:
+        values += [spelling, spelling]
+    return Scope("case", " UNION ".join([select] * len(spellings)), tuple(values))
 
 
 def of_subject(subject: str) -> Scope:
@@ -169,7 +171,9 @@ def before(cutoff: float) -> Scope:
 def _spellings(id: str) -> list[str]:
     """List an id's spellings: a column of numbers with a gap is often saved as 4711.0."""
     number = re.fullmatch(r"(-?(?:0|[1-9][0-9]*))(?:\.0)?", id)
-    return [number[1], f"{number[1]}.0"] if number else [id]
+    if number is None:
+        return [id]
+    return [number[1], f"{number[1]}.0"]
 
 
 def erase(db: Database, scope: Scope) -> Receipt | None:
@@ -181,9 +185,12 @@ def erase(db: Database, scope: Scope) -> Receipt | None:
     calls = tuple(each.id for each in _covered(db, scope.query, *scope.values))
     inner = [_erase_in_file(path, scope._replace(outer_calls=calls)) for path in sandbox_ledgers]
     receipts = list(filter(None, [_erase_in(db, scope), *inner]))
-    for other in receipts[1:]:
-        receipts[0].add(other)
-    return receipts[0] if receipts else None
+    if not receipts:
+        return None
+    receipt, *others = receipts
+    for other in others:
+        receipt.add(other)
+    return receipt
 
 
 def _sandbox_ledgers(db: Database) -> list[Path]:

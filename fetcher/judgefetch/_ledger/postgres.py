@@ -73,7 +73,7 @@ _APPEND = (
 )
 
 
-class _Rows(list[Any]):
+class _QueryResult(list[Any]):
     def fetchone(self) -> Any:
         return self[0] if self else None
 
@@ -98,10 +98,10 @@ class PostgresDatabase(Database):
         self._cursors = itertools.count()
         self._open(create=create)
 
-    def execute(self, query: str, values: Values = ()) -> _Rows:
+    def execute(self, query: str, values: Values = ()) -> _QueryResult:
         if self.retrying is None or self._in_transaction:
-            return _Rows(self.wire.ask(query, values))
-        return _Rows(self.retrying(lambda: self._ask_afresh(query, values)))
+            return _QueryResult(self.wire.ask(query, values))
+        return _QueryResult(self.retrying(lambda: self._ask_afresh(query, values)))
 
     def stream(self, query: str, values: Values = (), *, batch: int = 1_000) -> Iterator[Any]:
         name = f"c{next(self._cursors)}"
@@ -121,7 +121,8 @@ class PostgresDatabase(Database):
         try:
             # At this level, a statement sees what was committed while it waited for a lock.
             with self._transaction("READ COMMITTED"):
-                self.wire.send(f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}({_GATE})")
+                lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+                self.wire.send(f"SELECT {lock}({_GATE})")
                 yield
                 # Last and in order, or two writers of the same evidence could deadlock.
                 for _, row in sorted(self._unstored.items()):
@@ -154,8 +155,9 @@ class PostgresDatabase(Database):
     @contextmanager
     def settled_snapshot(self) -> Iterator[int | None]:
         self.wire.ask(f"SELECT pg_advisory_lock({_MAINTENANCE})")
+        ((is_replica,),) = self.wire.ask("SELECT pg_is_in_recovery()")
         # A replica cannot see which writes are under way.
-        settled = None if self.wire.ask("SELECT pg_is_in_recovery()")[0][0] else self.settle()
+        settled = None if is_replica else self.settle()
         with self.snapshot():
             self.wire.ask(f"SELECT pg_advisory_unlock({_MAINTENANCE})")  # It takes the snapshot.
             yield settled
@@ -171,7 +173,8 @@ class PostgresDatabase(Database):
                 self.wire.ask(f"SELECT pg_advisory_unlock({_MAINTENANCE})")
 
     def prepare_to_erase(self) -> None:
-        if not self.wire.ask("SELECT has_table_privilege('evidence', 'DELETE')")[0][0]:
+        ((may_erase,),) = self.wire.ask("SELECT has_table_privilege('evidence', 'DELETE')")
+        if not may_erase:
             raise LedgerError("this role may not erase, or merge a ledger that has erasures")
         # With no statistics, as after a restore or a large merge, an erasure's joins are quadratic.
         self.wire.ask("ANALYZE records, evidence", once=True)
@@ -181,7 +184,10 @@ class PostgresDatabase(Database):
         last = self.last_seq()
         give_up = time.monotonic() + _SETTLE_S
         under_way = set(self.wire.ask(_WRITERS))
-        while under_way and (under_way := under_way.intersection(self.wire.ask(_WRITERS))):
+        while under_way:
+            under_way.intersection_update(self.wire.ask(_WRITERS))
+            if not under_way:
+                break
             if time.monotonic() > give_up:
                 raise LedgerError("another writer's transaction does not end")
             time.sleep(0.005)
@@ -198,7 +204,7 @@ class PostgresDatabase(Database):
         return may_write and self.version == FORMAT_VERSION
 
     def damage(self) -> list[str]:
-        """The server reports a damaged page when a query reads it."""
+        """List nothing, since the server reports a damaged page when a query reads it."""
         return []
 
     def close(self) -> None:
@@ -211,7 +217,10 @@ class PostgresDatabase(Database):
         try:
             self.wire.until = time.monotonic() + (patience_s or _SETTLE_S)
             self.wire.notice_pooler()
-            for setting in (_SETTINGS | (_FOR_FETCHES if patience_s else {})).items():
+            settings = dict(_SETTINGS)
+            if patience_s:
+                settings |= _FOR_FETCHES
+            for setting in settings.items():
                 self.wire.send("SELECT set_config(?, ?, false)", setting)
             self.wire.ask(_WAIT_FOR_THE_DISK)
             self.wire.until = None
@@ -246,9 +255,12 @@ class PostgresDatabase(Database):
             self.wire.ask("COMMIT")
 
     def _lease_chain(self) -> None:
-        """The first free chain, so that there are only as many as have ever written at once."""
+        """Lease the first free chain, so there are only as many as have ever written at once."""
         ((chain,),) = self.wire.ask(_LEASE)
         last = "SELECT place, link FROM records WHERE chain = ? ORDER BY place DESC LIMIT 1"
         found = self.wire.ask(last, (chain,))
-        self._tip = Tip(*found[0]) if found else last_checkpoint(self).tip(chain)
+        if found:
+            self._tip = Tip(*found[0])
+        else:
+            self._tip = last_checkpoint(self).tip(chain)
         self._chain = chain

@@ -6,7 +6,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 from judgefetch._base.deadline import Deadline
@@ -26,7 +26,7 @@ OUTAGE_S = 30.0
 _RETRY_EVERY_S = 0.25
 
 
-class Pool:
+class ConnectionPool:
     def __init__(self, url: PostgresUrl) -> None:
         self._url = url
         self._down_since: float | None = None
@@ -88,11 +88,14 @@ class Pool:
         return db
 
     def _take_idle(self) -> PostgresDatabase | None:
-        with suppress(IndexError):
-            while not (db := self._idle.pop()).wire.is_usable():
-                db.close()
-            return db
-        return None
+        while True:
+            try:
+                db = self._idle.pop()
+            except IndexError:
+                return None
+            if db.wire.is_usable():
+                return db
+            db.close()
 
     def _give_back(self, db: PostgresDatabase | None) -> None:
         if db and db.wire.is_open:
@@ -100,7 +103,7 @@ class Pool:
         self._slots.release()
 
     def _connect(self, until: float) -> PostgresDatabase:
-        """On a thread, since nothing can interrupt a name lookup. A failure frees the slot."""
+        """Connect on a thread, since nothing can interrupt a lookup. A failure frees the slot."""
         made = Future[PostgresDatabase]()
 
         def connect() -> None:
@@ -127,13 +130,15 @@ class Pool:
 
 
 def _seconds_for(deadline: Deadline | None) -> float:
+    if deadline is None:
+        return PATIENCE_S
     try:
-        return max(deadline.remaining(), GRACE_S) if deadline else PATIENCE_S
+        return max(deadline.remaining(), GRACE_S)
     except FetchError:
         return GRACE_S
 
 
-_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
+_pools: weakref.WeakSet[ConnectionPool] = weakref.WeakSet()
 
 
 def _in_child() -> None:

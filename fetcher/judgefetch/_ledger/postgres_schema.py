@@ -116,7 +116,7 @@ def _migrate(wire: Wire, url: PostgresUrl) -> None:
 
 
 def _version(wire: Wire, url: PostgresUrl) -> int:
-    """It is 0 where there are no tables yet."""
+    """Read the format's version, which is 0 where there are no tables yet."""
     tables = wire.ask("SELECT tablename FROM pg_tables WHERE schemaname = 'judgefetch'")
     if not tables:
         return 0

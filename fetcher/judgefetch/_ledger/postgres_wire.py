@@ -56,14 +56,15 @@ class Wire:
         self._is_pooled = process != self._pq.backend_pid
 
     def is_usable(self) -> bool:
-        """An idle connection has nothing to read, unless the server has hung up."""
+        """Say whether an idle connection is good. It has nothing to read, unless it was ended."""
         return self.is_open and not self._is_ready(select.POLLIN, 0)
 
     def send(self, query: str, values: Values = (), *, once: bool = False) -> None:
         """Queue a statement. If it fails, the next `ask` does. `once` keeps no plan for it."""
         if values:
             query, names = _numbered(query)
-            values = [values[name] for name in names] if isinstance(values, Mapping) else values
+            if isinstance(values, Mapping):
+                values = [values[name] for name in names]
         try:
             dumped = self._adapter.dump_sequence(list(values), [PyFormat.AUTO] * len(values))
             types = self._adapter.types
@@ -71,8 +72,10 @@ class Wire:
             if once:
                 self._pq.send_query_params(query.encode(), dumped, types, formats, Format.BINARY)
                 return
-            if (name := self._prepared.get((query, types))) is None:
-                name = self._prepared[query, types] = b"s%d" % len(self._prepared)
+            name = self._prepared.get((query, types))
+            if name is None:
+                name = b"s%d" % len(self._prepared)
+                self._prepared[query, types] = name
                 self._pq.send_prepare(name, query.encode(), types)
             self._pq.send_query_prepared(name, dumped, formats, Format.BINARY)
         except psycopg.Error as error:
@@ -105,7 +108,8 @@ class Wire:
         while self.is_open:
             while self._pq.is_busy():
                 self._wait(select.POLLIN, until)
-            if (result := self._pq.get_result()) is None:  # It separates two statements.
+            result = self._pq.get_result()
+            if result is None:  # It separates two statements.
                 continue
             if result.status == ExecStatus.PIPELINE_SYNC and last is not None:
                 return last
@@ -138,7 +142,7 @@ class Wire:
 
 
 def _connect(url: PostgresUrl) -> psycopg.Connection[Any]:
-    """The driver's errors hold the password, so ours is raised with none of them attached."""
+    """Connect. The driver's errors hold the password, so ours has none of them attached."""
     failure: LedgerError
     try:
         return psycopg.connect(autocommit=True, **with_defaults(conninfo_to_dict(url.secret)))
@@ -165,12 +169,17 @@ def _first_line(error: object) -> str:
 
 @lru_cache(maxsize=512)
 def _numbered(query: str) -> tuple[str, list[str]]:
-    """The query with `$1` for `?` or `:name`, and the names in the order of their numbers."""
+    """Write `$1` for `?` or `:name`, and list the names in the order of their numbers."""
     numbers: dict[str, int] = {}
 
     def number(match: re.Match[str]) -> str:
-        if not (match[1] or match[2]):
+        question_mark, name = match.groups()
+        if question_mark:
+            name = str(len(numbers))
+        elif name is None:  # A string or a cast.
             return match[0]
-        return f"${numbers.setdefault(match[2] or str(len(numbers)), len(numbers) + 1)}"
+        if name not in numbers:
+            numbers[name] = len(numbers) + 1
+        return f"${numbers[name]}"
 
     return _PLACEHOLDER.sub(number, query), list(numbers)

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from judgefetch._ledger import sql
 from judgefetch._ledger.backend import Database, LedgerError
-from judgefetch._ledger.chain import ERASED_HOST
+from judgefetch._ledger.chain import ERASED_HOST, Columns
 from judgefetch._ledger.evidence import unpack
 from judgefetch._ledger.sql import COLUMNS, fact
 from judgefetch_allowlist.reasons import outcome_of
@@ -19,23 +19,16 @@ OPENS_CASE = f"kind = 'call' AND {sql.CASE_PREFIX} = substr(?, 1, 200) AND {fact
 _OF_CASE = f"call IN (SELECT id FROM records WHERE {OPENS_CASE})"
 
 
-class Stored(NamedTuple):
-    id: str
-    kind: str
-    call: str | None
-    at: float
-    host: str | None
-    reason: str | None
-    facts: dict[str, Any]
-    evidence: dict[str, str]
-    """Content hashes, by role. Those of an erased record are empty."""
-    machine: str | None = None
+class Stored(Columns[dict[str, Any], dict[str, str]]):
+    """A record that was read back, with its JSON parsed."""
+
+    __slots__ = ()
 
 
 def select(
     db: Database, where: str, *values: object, order: str = "seq", limit: int | None = None
 ) -> Iterator[Stored]:
-    """Records in the order of writing. `where` is our own SQL; outside text goes in `values`."""
+    """Read records in the order of writing. `where` is our SQL; outside text goes in `values`."""
     query = f"SELECT {COLUMNS} FROM records WHERE {where} ORDER BY {order}"
     if limit is not None:
         query += f" LIMIT {limit:d}"
@@ -53,7 +46,7 @@ def _stored(row: Sequence[Any]) -> Stored:
 
 
 def find(db: Database, id: str | None, kind: str) -> Stored | None:
-    """Inside a write transaction, no other writer that looks for this id overlaps the rest."""
+    """Find a record. Inside a write transaction, this also locks its id against other writers."""
     if id is None:
         return None
     db.lock(id)
@@ -62,7 +55,7 @@ def find(db: Database, id: str | None, kind: str) -> Stored | None:
 
 
 def all_calls(db: Database) -> Iterator[Stored]:
-    """The record that opened each call, oldest first."""
+    """Read the record that opened each call, oldest first."""
     return scan(db, "kind = 'call'", order="at, seq")
 
 
@@ -71,11 +64,13 @@ def records_of_call(db: Database, call: str) -> list[Stored]:
 
 
 def records_about(db: Database, id: str) -> list[Stored]:
-    """The records of a call, an attempt or a case, or else those that mention the id."""
+    """List the records of a call, an attempt or a case, or else those that mention the id."""
     if find(db, id, "call"):
         return records_of_call(db, id)
-    if own := list(select(db, "id = ?", id)):
-        return own[:1] + notes(db, own[0]) + own[1:]
+    own_records = list(select(db, "id = ?", id))
+    if own_records:
+        first, *later = own_records
+        return [first, *notes(db, first), *later]
     if case := list(select(db, _OF_CASE, id, id)):
         return case
     # A head, a provider's request id, or the hash of a policy or a cassette.
@@ -85,7 +80,7 @@ def records_about(db: Database, id: str) -> list[Stored]:
 
 
 def notes(db: Database, attempt: Stored) -> list[Stored]:
-    """The further URLs that an attempt met: its redirects and edits."""
+    """List the further URLs that an attempt met: its redirects and edits."""
     # They lie between it and its outcome. The range matters for the proxy, which has no calls.
     of_call, call = sql.of_call(attempt.call)
     began = "(SELECT seq FROM records WHERE id = ? AND kind = 'attempt')"
@@ -98,13 +93,13 @@ def notes(db: Database, attempt: Stored) -> list[Stored]:
 
 
 def content(db: Database, digest: str | None) -> bytes | None:
-    """None where there never was any, or it has been erased."""
+    """Read evidence by its hash. Return None if there never was any, or it has been erased."""
     row = db.execute("SELECT content, size FROM evidence WHERE hash = ?", (digest,)).fetchone()
     return _unpacked(*row) if row else None
 
 
 def evidence(db: Database, record: Stored, role: str) -> bytes | None:
-    """None for an erased record, even where another case keeps the same content."""
+    """Read a record's evidence. An erased one has none, even where another case keeps the same."""
     if role not in record.evidence:
         return None
     is_erased = sql.is_erased(":id", ":call")
@@ -122,16 +117,20 @@ def _unpacked(stored: object, size: object) -> bytes:
 
 
 def has_erasure(db: Database, call: str) -> bool:
-    """Whether the call, or any part of it, has been erased or removed."""
+    """Say whether the call, or any part of it, has been erased or removed."""
     if any(select(db, "call = ? AND kind = 'erased'", call)):
         return True
     return bool(db.execute(f"SELECT {sql.is_removed('?')}", (call,)).fetchone()[0])
 
 
 def text(db: Database, record: Stored | None, role: str) -> str | None:
-    """Evidence that was stored from a string."""
-    found = evidence(db, record, role) if record else None
-    return None if found is None else found.decode("utf-8", "surrogatepass")
+    """Read evidence that was stored from a string."""
+    if record is None:
+        return None
+    found = evidence(db, record, role)
+    if found is None:
+        return None
+    return found.decode("utf-8", "surrogatepass")
 
 
 def timestamp(at: float) -> str:
@@ -139,7 +138,9 @@ def timestamp(at: float) -> str:
 
 
 def shown_host(host: str | None) -> str | None:
-    return "(erased)" if host and host.startswith(ERASED_HOST) else host
+    if host and host.startswith(ERASED_HOST):
+        return "(erased)"
+    return host
 
 
 def filtered_log(
@@ -165,9 +166,9 @@ def filtered_log(
     return _log(db, where, values)
 
 
-def log_entries(db: Database, where: str = "TRUE", *values: object) -> Iterator[dict[str, Any]]:
-    """Attempts as logs may show them: no query, and of a URL that gave no page only the host."""
-    return _log(db, f"({where})", values)
+def log_entries(db: Database) -> Iterator[dict[str, Any]]:
+    """List attempts as logs may show them: no query, and only the host if there was no page."""
+    return _log(db, "TRUE", ())
 
 
 def _log(db: Database, choice: str, values: Sequence[object]) -> Iterator[dict[str, Any]]:

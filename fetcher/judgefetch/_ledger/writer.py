@@ -14,7 +14,7 @@ from judgefetch._ledger.sqlite_handle import FileHandle
 from judgefetch_allowlist.reasons import InputError, Reason, ToolRefused
 
 if TYPE_CHECKING:
-    from judgefetch._ledger.postgres_pool import Pool
+    from judgefetch._ledger.postgres_pool import ConnectionPool
 
 type Change = Callable[[Database], None]
 """What is done inside a write transaction."""
@@ -92,9 +92,9 @@ class Ledger:
             raise ToolRefused(Reason.AUDIT_FAILED, hint) from error
 
 
-def _connections_to(location: Location) -> "FileHandle | Pool":
+def _connections_to(location: Location) -> "FileHandle | ConnectionPool":
     if isinstance(location, Path):
         return FileHandle(location)
-    from judgefetch._ledger.postgres_pool import Pool
+    from judgefetch._ledger.postgres_pool import ConnectionPool
 
-    return Pool(location)
+    return ConnectionPool(location)

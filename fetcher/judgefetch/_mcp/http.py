@@ -25,7 +25,7 @@ def serve_http(
     listener: socket.socket,
     hosts: Sequence[str],
 ) -> None:
-    """`hosts` are the names that clients use: any other is a web page rebinding its own to us."""
+    """Serve the clients that use one of `hosts`. Any other name is a web page rebinding its own."""
     security = TransportSecuritySettings(
         allowed_hosts=[f"{host}{port}" for host in hosts for port in ("", ":*")],
         allowed_origins=[f"http://{host}:{listener.getsockname()[1]}" for host in hosts],
@@ -53,11 +53,15 @@ def _authenticated_call(context: Context) -> Call:
 
 
 def _authenticated(app: ASGIApp, resume: Callable[[str], Call]) -> ASGIApp:
-    """No body is read until the token has passed."""
+    """Put a check of the token before the app. No body is read until it has passed."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else await admit(scope)
-        await (refusal or app)(scope, receive, send)
+        if scope["type"] != "lifespan":
+            refusal = await admit(scope)
+            if refusal:
+                await refusal(scope, receive, send)
+                return
+        await app(scope, receive, send)
 
     async def admit(scope: Scope) -> Response | None:
         scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")

@@ -12,7 +12,7 @@ from judgefetch_allowlist.reasons import InputError
 
 
 def no_harness_call(runtime: Runtime, token: str) -> Call:
-    """Made for each request, with a new nonce: here a model could send an old one out in a URL."""
+    """Make one request's call. Its nonce is new, since a model could send an old one in a URL."""
     if token:  # Its harness would believe that its citations and protected text still hold.
         raise InputError("--no-harness would ignore this token's citations; drop one of the two")
     if runtime.config.allow_cited:

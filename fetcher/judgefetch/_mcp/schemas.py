@@ -19,7 +19,7 @@ def harness_schema(call: Call) -> dict[str, Any]:
 
 
 def no_harness_schema(max_fetches: int, call: Call) -> dict[str, Any]:
-    """The usual wording speaks of an answer and its citations, and here there are none."""
+    """Describe the tool with no word of an answer or its citations, since there are none."""
     schema = GradingCall(call).tool_schema()
     schema["input_schema"]["properties"]["url"]["description"] = "The page's URL."
     schema["description"] = (

@@ -21,7 +21,7 @@ type Context = ServerRequestContext[Any, Any]
 
 
 def build_server(call_for: Callable[[Context], Call], schema_of: SchemaOf) -> Server[Any]:
-    """`call_for` gives the call that a request belongs to. Nothing a model says can choose it."""
+    """Make the server. `call_for` gives a request's call, which nothing a model says can choose."""
 
     async def with_call[T](context: Context, work: Callable[[Call], T]) -> T:
         try:
@@ -49,7 +49,7 @@ async def serve_stdio(resume: Callable[[], Call], schema_of: SchemaOf) -> None:
 
 
 def _tools(schema: dict[str, Any]) -> list[types.Tool]:
-    """The same for the call's whole life, even once its budget is spent."""
+    """List the tool, which stays for the call's whole life, even once its budget is spent."""
     hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=True)
     return [types.Tool.model_validate(schema | {"annotations": hints})]
 

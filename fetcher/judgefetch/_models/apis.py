@@ -36,11 +36,11 @@ class Api(ABC):
 
     @abstractmethod
     def tool(self, call: GradingCall, *, strict: bool = False) -> Json:
-        """OpenAI's are always strict. Anthropic's is on request, since not every model can be."""
+        """Describe the tool. OpenAI's is always strict, and Anthropic's only on request."""
 
     @abstractmethod
     def instructed(self, request: Json, text: str) -> Json:
-        """The request, with `text` at the end of its system prompt."""
+        """Return the request with `text` at the end of its system prompt."""
 
     @abstractmethod
     def read(self, response: Json) -> ModelReply: ...
@@ -53,21 +53,21 @@ class Api(ABC):
 
     @abstractmethod
     def only(self, tools: list[Json], choice: Any) -> object:
-        """The `tool_choice` that narrows `choice` to `tools`, or None if the API has none."""
+        """Return the `tool_choice` that narrows `choice` to `tools`, or None if there is none."""
 
     def told(self, history: list[Any], text: str) -> list[Any]:
-        """With `text` in the user's last message: some servers refuse two of theirs in a row."""
+        """Add `text` to the user's last message. Some servers refuse two of theirs in a row."""
         match history:
             case [*earlier, {"role": "user", "content": content} as last]:
                 return [*earlier, {**last, "content": self.appended(content, text)}]
         return [*history, user(text.lstrip())]
 
     def answering(self, results: list[Json]) -> list[Json]:
-        """What follows a reply in the history, given each of its tool calls' results."""
+        """Return what follows a reply in the history, given each of its tool calls' results."""
         return results
 
     def appended(self, content: Any, text: str) -> Any:
-        """A message's content is a string or a list of parts."""
+        """Add text to a message's content, which is a string or a list of parts."""
         if isinstance(content, str):
             return content + text
         return [*content, {"type": self.text_part, "text": text}]
@@ -79,13 +79,16 @@ class Messages(Api):
     no_tool: ClassVar[object] = {"type": "none"}
 
     def tool(self, call: GradingCall, *, strict: bool = False) -> Json:
-        return call.tool_schema() | ({"strict": True} if strict else {})
+        schema = call.tool_schema()
+        if strict:
+            return schema | {"strict": True}
+        return schema
 
     def instructed(self, request: Json, text: str) -> Json:
         return request | {"system": self.appended(request.get("system") or "", text)}
 
     def read(self, response: Json) -> ModelReply:
-        blocks = [b for b in response["content"] if b["type"] != "text" or b["text"].strip()]
+        blocks = [block for block in response["content"] if not _is_blank_text(block)]
         return ModelReply(
             "".join(block["text"] for block in blocks if block["type"] == "text"),
             [self.tool_call(block) for block in blocks if block["type"] == "tool_use"],
@@ -135,12 +138,13 @@ class Chat(Api):
         text = _text_of(message.get("content"))
         calls = [self.tool_call(asked) for asked in message.get("tool_calls") or ()]
         # Servers add fields of their own, such as `reasoning_content`, and need them back.
-        said = {key: value for key, value in message.items() if value not in (None, [])}
+        kept = {key: value for key, value in message.items() if value not in (None, [])}
         if not text.strip():
-            said["content"] = message.get("content") if calls else _EMPTY
+            kept["content"] = message.get("content") if calls else _EMPTY
         if message.get("refusal"):
             stop = Stop.REFUSED
-        return ModelReply(text, calls, [said | {"role": "assistant"}], stop)
+        kept["role"] = "assistant"
+        return ModelReply(text, calls, [kept], stop)
 
     def only(self, tools: list[Json], choice: Any) -> object:
         match tools, choice:  # Few compatible servers know OpenAI's `allowed_tools`.
@@ -170,7 +174,10 @@ class Responses(Api):
 
     def read(self, response: Json) -> ModelReply:
         items = response["output"]
-        parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+        parts = []
+        for item in items:
+            if item["type"] == "message":
+                parts += item["content"]
         details = response.get("error") or response.get("incomplete_details") or {}
         stop = stop_of(details.get("code"), details.get("reason"), response.get("status"))
         if any(part["type"] == "refusal" for part in parts):
@@ -185,10 +192,10 @@ class Responses(Api):
     def only(self, tools: list[Json], choice: Any) -> object:
         if not tools:
             return self.no_tool
-        mode = choice if choice == "required" else "auto"
+        if choice not in (None, "auto", "required"):
+            return None
         named = [{"type": tool.get("type"), "name": name_of(tool)} for tool in tools]
-        narrow = choice in (None, "auto", "required")
-        return {"type": "allowed_tools", "mode": mode, "tools": named} if narrow else None
+        return {"type": "allowed_tools", "mode": choice or "auto", "tools": named}
 
     def tool_call(self, asked: Json) -> ToolCall:
         return ToolCall(asked["call_id"], asked["name"], asked["arguments"])
@@ -200,6 +207,10 @@ class Responses(Api):
 MESSAGES = Messages()
 CHAT = Chat()
 RESPONSES = Responses()
+
+
+def _is_blank_text(block: Json) -> bool:
+    return block["type"] == "text" and not block["text"].strip()
 
 
 def _text_of(content: Any) -> str:
@@ -214,14 +225,15 @@ def user(content: object) -> Json:
 
 
 def without_thinking(response: Json) -> Json:
-    """Claude accepts its thinking back only after the very prompt that it followed."""
-    if not isinstance(blocks := response.get("content"), list):
+    """Drop Claude's thinking, which it accepts back only after the very prompt that it followed."""
+    blocks = response.get("content")
+    if not isinstance(blocks, list):
         return response
     thinking = ("thinking", "redacted_thinking")
     return response | {"content": [block for block in blocks if block["type"] not in thinking]}
 
 
 def as_json(value: Any) -> Json:
-    """An SDK's object, as the server sent it."""
+    """Return an SDK's object as the server sent it."""
     body: Json = value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
     return body

@@ -35,11 +35,13 @@ class Model(NamedTuple):
     def options(self) -> Json:
         """The fields that every request has."""
         options = {"model": self.name, self.limit_key: self.max_tokens}
-        # OpenAI would otherwise keep each conversation, where no erasure reaches it.
-        return options | ({"store": False} if self.api is RESPONSES else {})
+        if self.api is RESPONSES:
+            # OpenAI would otherwise keep each conversation, where no erasure reaches it.
+            options["store"] = False
+        return options
 
     def as_recorded(self, request: Json) -> "Model":
-        """A replay has no server, so the recorded request shows which API it took."""
+        """Take the API from a recorded request, since a replay has no server to show it."""
         if "input" in request:
             return self._replace(api=RESPONSES, limit_key="max_output_tokens")
         key = "max_tokens" if "max_tokens" in request else "max_completion_tokens"
@@ -115,9 +117,8 @@ class Client:
         while self._pauses.wait(failed_tries * pauses.FIRST_PAUSE_S):
             try:
                 return self._send_once(request)
-            except (
-                Exception
-            ) as error:  # Also whatever a server that is not quite compatible causes.
+            # Also whatever a server that is not quite compatible causes.
+            except Exception as error:
                 failure = self._described(error)
                 asked_for_s = _retry_after(error)
                 may_pass = failure.may_pass or isinstance(error, self._connection_error)
@@ -138,18 +139,21 @@ class Client:
         return as_json(response) | {"_request_id": getattr(response, "_request_id", None)}
 
     def _described(self, error: Exception) -> ProviderError:
-        match getattr(error, "body", None):
-            case {"error": {"message": said}} | {"message": said}:
-                pass
-            case _:
-                said = error
         name = type(error).__name__
         status = getattr(error, "status_code", None)
         if status:
             name += f" ({status})"
-        message = without_key(f"{name}: {said}", self._key)
+        message = without_key(f"{name}: {_message_of(error)}", self._key)
         code = getattr(error, "code", None)
         return ProviderError(message, status, code, getattr(error, "type", None))
+
+
+def _message_of(error: Exception) -> str:
+    """Return the provider's own words, where the error has them."""
+    match getattr(error, "body", None):
+        case {"error": {"message": message}} | {"message": message}:
+            return str(message)
+    return str(error)
 
 
 def _retry_after(error: Exception) -> float:

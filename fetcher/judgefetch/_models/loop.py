@@ -19,14 +19,14 @@ class Loop(ABC):
 
     @abstractmethod
     def next_request(self) -> Json:
-        """`self.request`, with whatever this turn adds."""
+        """Return `self.request`, with whatever this turn adds."""
 
     @abstractmethod
     def read(self, request: Json, reply: Any) -> ModelReply: ...
 
     @abstractmethod
     def respond(self, turn: ModelReply) -> list[Json] | None:
-        """What follows the turn in the history, or None if the conversation is over."""
+        """Return what follows the turn in the history, or None if the conversation is over."""
 
     def run[Reply](self, create: Callable[..., Reply]) -> Reply:
         while True:

@@ -88,15 +88,17 @@ def citation_scorer(
 
 
 def _row(state: TaskState) -> dict[str, Any]:
-    """A provider's citations come with the blocks of its reply."""
+    """Make a row of a sample. A provider's citations come with the blocks of its reply."""
     content = "" if state.output.empty else state.output.message.content
-    blocks = [] if isinstance(content, str) else [b for b in content if b.type == "text"]
-    answer = blocks if any(block.citations for block in blocks) else state.output.completion
-    question = state.input_text
+    answer: object = state.output.completion
+    if not isinstance(content, str):
+        blocks = [block for block in content if block.type == "text"]
+        if any(block.citations for block in blocks):
+            answer = blocks
     return {
         "id": state.sample_id,
         "answer": answer,
-        "question": question,
+        "question": state.input_text,
         "metadata": state.metadata,
     }
 
@@ -104,7 +106,10 @@ def _row(state: TaskState) -> dict[str, Any]:
 def _score(result: AnswerResult, min_coverage: float) -> Score:
     details = asdict(result)
     metadata = {key: details[key] for key in _METADATA}
-    lines = [f"{c.verdict}: {c.statement}" for c in result.claims if c.verdict != Verdict.SUPPORTED]
+    lines = []
+    for claim in result.claims:
+        if claim.verdict != Verdict.SUPPORTED:
+            lines.append(f"{claim.verdict}: {claim.statement}")
     if result.error or not is_finished(result):
         why = result.error or "the check could not finish; see each claim's reason"
     elif result.score is None or (result.coverage is not None and result.coverage < min_coverage):
@@ -126,15 +131,7 @@ class _Bridge:
         self._loop = asyncio.get_running_loop()
 
     def send(self, request: Json) -> Json:
-        functions = [each["function"] for each in request.get("tools", ())]
-        tools = [
-            ToolInfo(
-                name=f["name"],
-                description=f["description"],
-                parameters=ToolParams(**f["parameters"]),
-            )
-            for f in functions
-        ]
+        tools = [_tool_info(tool["function"]) for tool in request.get("tools", ())]
         messages = list(map(_message, request["messages"]))
         asking = self._model.generate(messages, tools, request.get("tool_choice", "auto"))
         try:
@@ -158,6 +155,18 @@ def stop_in(output: ModelOutput) -> Stop | None:
     return stop_of(output.stop_reason)
 
 
+def _tool_info(function: Json) -> ToolInfo:
+    parameters = ToolParams(**function["parameters"])
+    return ToolInfo(
+        name=function["name"], description=function["description"], parameters=parameters
+    )
+
+
+def _tool_call(call: ToolCall) -> Json:
+    function = {"name": call.function, "arguments": json.dumps(call.arguments)}
+    return {"id": call.id, "function": function}
+
+
 def _message(message: Json) -> ChatMessage:
     content = message.get("content") or ""
     match message["role"]:
@@ -173,17 +182,13 @@ def _message(message: Json) -> ChatMessage:
 
 
 def _response(output: ModelOutput) -> Json:
-    said = output.message
-    calls: list[ToolCall] = said.tool_calls or []
+    reply = output.message
     message = {
         "role": "assistant",
-        "content": said.text,
+        "content": reply.text,
         "refusal": stop_in(output) is Stop.REFUSED or None,
-        "tool_calls": [
-            {"id": c.id, "function": {"name": c.function, "arguments": json.dumps(c.arguments)}}
-            for c in calls
-        ],
-        "inspect": said.model_dump(mode="json"),
+        "tool_calls": [_tool_call(call) for call in reply.tool_calls or ()],
+        "inspect": reply.model_dump(mode="json"),
     }
     return {
         "model": output.model,

@@ -37,7 +37,9 @@ class HarnessLoop(Loop):
             return self.request
         request = self.request | {key: [*self.request[key], user(LAST_TURN)]}
         choice = self.api.only(self._own_tools, request.get("tool_choice"))
-        return request | ({"tool_choice": choice} if choice else {})
+        if choice:
+            request["tool_choice"] = choice
+        return request
 
     def read(self, request: Json, reply: Any) -> ModelReply:
         self._call.record_model(request, reply)

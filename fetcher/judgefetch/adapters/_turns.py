@@ -45,7 +45,7 @@ class TurnLimit:
         return citations_note(self._call)
 
     def begin(self) -> bool:
-        """Before each request to the model. True if it may not fetch."""
+        """Begin a request to the model, and say whether it is the last, which may not fetch."""
         if self._call.ended:
             # An agent kept for the next answer would otherwise grade it without reading a page.
             raise ValueError(f"{self._call.id} has ended; open a grading call for each answer")
@@ -61,7 +61,7 @@ class TurnLimit:
     def with_notes[Message](
         self, history: Sequence[Message], user: Callable[[str], Message]
     ) -> list[Message]:
-        """After `begin`, for a library that keeps the history and forgets what a hook adds."""
+        """Add our notes after `begin`, for a library whose history forgets what a hook adds."""
         messages = list(history)
         if self._last:
             self._last_turn_at = self._last_turn_at or len(messages)
@@ -71,5 +71,5 @@ class TurnLimit:
         return messages
 
     def tool_called(self) -> None:
-        """The model asked for `fetch`, or for a tool that does not exist."""
+        """Note that the model asked for `fetch`, or for a tool that does not exist."""
         self._tool_called = True

@@ -40,16 +40,20 @@ async def arun_judge(
 ) -> ModelOutput:
     """`model.generate(input)` with the tool, until a verdict. Raises `NoVerdict`."""
     messages: list[ChatMessage] = [ChatMessageSystem(content=system + call.instructions)]
-    messages += [ChatMessageUser(content=input)] if isinstance(input, str) else input
+    if isinstance(input, str):
+        messages.append(ChatMessageUser(content=input))
+    else:
+        messages += input
     turns = TurnLimit(call)
     tools = [tool(call)]
     config = config or GenerateConfig()
     if citations := await in_thread(lambda: turns.citations):
         messages.append(ChatMessageUser(content=citations.lstrip()))
     while True:
-        if last := await in_thread(turns.begin):
+        is_last = await in_thread(turns.begin)
+        if is_last:
             messages.append(ChatMessageUser(content=LAST_TURN))
-        choice: Any = "none" if last else "auto"
+        choice: Any = "none" if is_last else "auto"
         output = await model.generate(messages, tools, choice, config)
         request = {"model": model.name, "messages": messages, "tools": tools, "tool_choice": choice}
         await in_thread(partial(call.record_model, request | {"config": config}, output))

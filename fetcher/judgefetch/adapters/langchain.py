@@ -40,7 +40,7 @@ with needs_extra("langchain"):
 
 __all__ = ["FetchMiddleware"]
 
-type _Answer = ToolMessage | Command[Any]
+type _ToolReply = ToolMessage | Command[Any]
 
 
 class FetchMiddleware(AgentMiddleware):
@@ -74,23 +74,25 @@ class FetchMiddleware(AgentMiddleware):
         return await in_thread(lambda: self._heard(prepared, response))
 
     def wrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
-    ) -> _Answer:
-        theirs = None if request.tool_call["name"] == NAME else handler(request)
-        return self._answer(request, theirs)
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolReply]
+    ) -> _ToolReply:
+        other_reply = None if request.tool_call["name"] == NAME else handler(request)
+        return self._answer(request, other_reply)
 
     async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
-    ) -> _Answer:
-        theirs = None if request.tool_call["name"] == NAME else await handler(request)
-        return await in_thread(lambda: self._answer(request, theirs))
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_ToolReply]]
+    ) -> _ToolReply:
+        other_reply = None if request.tool_call["name"] == NAME else await handler(request)
+        return await in_thread(lambda: self._answer(request, other_reply))
 
     def _prepared(self, request: ModelRequest) -> ModelRequest:
         refuse_ways_out(hosted(tool for tool in request.tools if isinstance(tool, dict)))
         system = request.system_message.content if request.system_message else ""
         text = self._call.instructions
-        part = {"type": "text", "text": text}
-        instructed = SystemMessage(system + text if isinstance(system, str) else [*system, part])
+        if isinstance(system, str):
+            instructed = SystemMessage(system + text)
+        else:
+            instructed = SystemMessage([*system, {"type": "text", "text": text}])
         others = [tool for tool in request.tools if getattr(tool, "name", None) != NAME]
         if self._turns.begin() and not (others or request.response_format):
             # langchain-anthropic would read "none" as the name of a tool.
@@ -102,11 +104,14 @@ class FetchMiddleware(AgentMiddleware):
         return request.override(system_message=instructed, tools=tools, messages=messages)
 
     def _heard(self, request: ModelRequest, response: ModelResponse) -> ModelResponse:
-        for message in (each for each in response.result if isinstance(each, AIMessage)):
+        for message in response.result:
+            if not isinstance(message, AIMessage):
+                continue
             self._record(request, message)
             require_whole(self._call, _stop_in(message))
             # LangChain sets aside a call whose arguments are not JSON, and ends with no verdict.
-            for bad in [each for each in message.invalid_tool_calls if _is_ours(each, request)]:
+            ours = [asked for asked in message.invalid_tool_calls if _is_ours(asked, request)]
+            for bad in ours:
                 message.invalid_tool_calls.remove(bad)
                 message.tool_calls.append(
                     tool_call(name=bad["name"] or "", args=boxed(bad["args"]), id=bad["id"])
@@ -128,11 +133,11 @@ class FetchMiddleware(AgentMiddleware):
         served = {"id": about.get("id"), "model": about.get("model_name"), "usage": usage}
         self._call.record_model(sent, served | {"output": message})
 
-    def _answer(self, request: ToolCallRequest, theirs: _Answer | None) -> _Answer:
+    def _answer(self, request: ToolCallRequest, other_reply: _ToolReply | None) -> _ToolReply:
         # An unregistered tool is unknown only if no other middleware has supplied it.
-        unknown = request.tool is None and getattr(theirs, "status", None) == "error"
-        if theirs is not None and not unknown:
-            return theirs
+        unknown = request.tool is None and getattr(other_reply, "status", None) == "error"
+        if other_reply is not None and not unknown:
+            return other_reply
         self._turns.tool_called()
         asked = request.tool_call
         result = run_named(self._call, asked["name"], asked["args"], asked["id"])
@@ -143,7 +148,7 @@ class FetchMiddleware(AgentMiddleware):
 
 
 def _stop_in(message: AIMessage) -> Stop | None:
-    """LangChain passes on each provider's own field."""
+    """Return why a reply is not whole. LangChain passes on each provider's own field."""
     blocks = [block for block in message.content if isinstance(block, dict)]
     if message.additional_kwargs.get("refusal") or any(b.get("type") == "refusal" for b in blocks):
         return Stop.REFUSED
@@ -154,6 +159,10 @@ def _stop_in(message: AIMessage) -> Stop | None:
 
 
 def _is_ours(asked: InvalidToolCall, request: ModelRequest) -> bool:
-    """A call to `fetch` or to no known tool. Structured output's tool is not in the request."""
+    """Say whether a call is to `fetch`, or to no known tool."""
+    if asked["name"] == NAME:
+        return True
+    if request.response_format:  # Structured output's tool is not in the request.
+        return False
     known = [name_of(tool) if isinstance(tool, dict) else tool.name for tool in request.tools]
-    return asked["name"] == NAME or (asked["name"] not in known and not request.response_format)
+    return asked["name"] not in known

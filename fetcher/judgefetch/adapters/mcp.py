@@ -22,7 +22,7 @@ def stdio_parameters(call: GradingCall, config: StrPath | None = None) -> StdioS
     settings = call_of(call).config
     served = load_config(path, {"sidecar": settings.network.sidecar})
     # A token does not fix the route: a server without the harness's proxy would dial directly.
-    if (served.digest(), served.network) != (settings.digest(), settings.network):
+    if served.digest() != settings.digest() or served.network != settings.network:
         raise InputError(f"{path} has other settings than this call's Fetcher; make them agree")
     # The SDK hands a child few variables, and it must not lose the sidecar or the ledger.
     env = {name: value for name, value in os.environ.items() if name.startswith("JUDGEFETCH_")}

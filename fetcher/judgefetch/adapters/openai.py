@@ -28,7 +28,7 @@ __all__ = [
     "tool_result",
 ]
 
-type _ToolCall = ChatCompletionMessageToolCallUnion | ResponseFunctionToolCall
+type _SdkToolCall = ChatCompletionMessageToolCallUnion | ResponseFunctionToolCall
 
 
 def run_chat(call: GradingCall, client: OpenAI, /, **request: Any) -> ChatCompletion:
@@ -59,11 +59,11 @@ def responses_tool(call: GradingCall) -> FunctionToolParam:
     return cast(FunctionToolParam, RESPONSES.tool(call))
 
 
-def tool_result(call: GradingCall, tool_call: _ToolCall) -> dict[str, str]:
+def tool_result(call: GradingCall, tool_call: _SdkToolCall) -> dict[str, str]:
     """The message or item that answers a tool call. Neither API has an error flag."""
     api = RESPONSES if tool_call.type == "function_call" else CHAT
     return answer(call, api, api.tool_call(as_json(tool_call)))
 
 
-async def atool_result(call: GradingCall, tool_call: _ToolCall) -> dict[str, str]:
+async def atool_result(call: GradingCall, tool_call: _SdkToolCall) -> dict[str, str]:
     return await in_thread(lambda: tool_result(call, tool_call))

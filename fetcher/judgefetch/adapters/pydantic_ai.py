@@ -67,11 +67,13 @@ class FetchCapability(AbstractCapability[Any]):
         require_whole(self._call, _stop_in(response))
         others = _other_tools(request_context)
         for asked in response.tool_calls:
-            if asked.tool_name not in others:
-                self._turns.tool_called()
-                if asked.tool_name != NAME:
-                    unknown = asked.tool_name, asked.args, asked.tool_call_id
-                    await in_thread(partial(run_named, self._call, *unknown))
+            if asked.tool_name in others:
+                continue
+            self._turns.tool_called()
+            if asked.tool_name != NAME:
+                await in_thread(
+                    partial(run_named, self._call, asked.tool_name, asked.args, asked.tool_call_id)
+                )
         return response
 
     async def wrap_tool_validate(

@@ -46,23 +46,24 @@ class AlertResult(NamedTuple):
 
 
 def find_alerts(db: Database, window: TimeWindow, expected: float | None = None) -> AlertResult:
-    """Call it inside `analysis_snapshot`.
+    """Find what in a window should page someone. Call it inside `analysis_snapshot`.
 
     `expected` is the share of `host_not_allowed` to assume if there is no history.
     """
-    refusals = RefusalCounts(
-        db, window, history_start(db, window.since, _HISTORY_S, _HISTORY_RECORDS)
-    )
+    earliest = history_start(db, window.since, _HISTORY_S, _HISTORY_RECORDS)
+    refusals = RefusalCounts(db, window, earliest)
     traffic = Traffic(refusals.per_case(), window.since)
     alerts = []
     for signal, wording in _ON_A_RISE.items():
         assumed = expected if signal == "host_not_allowed" else None
         if spike := find_spike(traffic.history[signal], traffic.window[signal], assumed):
-            during = traffic.began[spike.start], max(traffic.ended[spike.start : spike.stop])
-            alert = _alert(refusals, signal, TimeWindow(*during))
+            began = traffic.began[spike.start]
+            ended = max(traffic.ended[spike.start : spike.stop])
+            alert = _alert(refusals, signal, TimeWindow(began, ended))
             alerts.append(_with_rates(alert, spike, wording))
     for signal, wording in _ON_ANY.items():
-        if (alert := _alert(refusals, signal, window)).total:
+        alert = _alert(refusals, signal, window)
+        if alert.total:
             urls = "URL" if alert.total == 1 else "URLs"
             alerts.append(alert._replace(message=f"{alert.total:,} {urls} {wording}"))
     return AlertResult(alerts, len(traffic.began), len(traffic.history["host_not_allowed"]))
@@ -71,7 +72,9 @@ def find_alerts(db: Database, window: TimeWindow, expected: float | None = None)
 def shown_case(case_id: str) -> str:
     """Shorten a case id. If it is a URL, drop its query and keep a terminal from linking to it."""
     text = re.sub(r"\?.+", "?…", case_id, flags=re.DOTALL).replace("://", "[:]//")
-    return text if len(text) <= _MAX_CASE_LENGTH else text[: _MAX_CASE_LENGTH - 1] + "…"
+    if len(text) > _MAX_CASE_LENGTH:
+        return text[: _MAX_CASE_LENGTH - 1] + "…"
+    return text
 
 
 def _alert(refusals: RefusalCounts, signal: str, during: TimeWindow) -> Alert:

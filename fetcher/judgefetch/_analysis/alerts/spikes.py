@@ -22,7 +22,7 @@ _MAX_BURSTINESS = 6.0
 _EXPECTED_WEIGHT = 1_000
 
 
-class Share(NamedTuple):
+class Proportion(NamedTuple):
     hits: float
     of: float
 
@@ -30,8 +30,8 @@ class Share(NamedTuple):
     def rate(self) -> float:
         return self.hits / self.of if self.of else 0.0
 
-    def plus(self, other: "Share") -> "Share":
-        return Share(self.hits + other.hits, self.of + other.of)
+    def plus(self, other: "Proportion") -> "Proportion":
+        return Proportion(self.hits + other.hits, self.of + other.of)
 
 
 class Series:
@@ -48,41 +48,47 @@ class Series:
         self._hits.append(self._hits[-1] + hits)
         self._sizes.append(self._sizes[-1] + size)
 
-    def share(self, start: int = 0, stop: int = -1) -> Share:
-        return Share(self._hits[stop] - self._hits[start], self._sizes[stop] - self._sizes[start])
+    def share(self, start: int = 0, stop: int = -1) -> Proportion:
+        return Proportion(
+            self._hits[stop] - self._hits[start], self._sizes[stop] - self._sizes[start]
+        )
 
 
 class Spike(NamedTuple):
-    share: Share
-    usual: Share | None
+    share: Proportion
+    usual: Proportion | None
     """None where there was nothing to compare with."""
     start: int
     stop: int
 
 
 def find_spike(history: Series, window: Series, expected: float | None = None) -> Spike | None:
-    """The stretch of the window that stands out most, if any does.
+    """Find the stretch of the window that stands out most, if any does.
 
     `expected` is the rate to assume where there is no history.
     """
     earlier = history.share()
     whole = window.share()
     if earlier.of < MIN_HISTORY and expected is not None:
-        earlier = Share(expected * _EXPECTED_WEIGHT, _EXPECTED_WEIGHT)
+        earlier = Proportion(expected * _EXPECTED_WEIGHT, _EXPECTED_WEIGHT)
     has_history = earlier.of >= MIN_HISTORY
     # With no history a burst looks like a spike, so a longer run must show a longer one.
-    least = MIN_HITS if has_history else min(max(whole.of / 10, MIN_HITS), 2 * MIN_HITS)
+    least = float(MIN_HITS)
+    if not has_history:
+        least = min(max(whole.of / 10, MIN_HITS), 2 * MIN_HITS)
     best = None
     best_score = 0.0
     tried = 0
     for start, stop in _stretches(len(window)):
         tried += 1
-        if (share := window.share(start, stop)).hits < least:
+        share = window.share(start, stop)
+        if share.hits < least:
             continue
         usual = earlier.plus(window.share(0, start))
         if not has_history:
             usual = usual.plus(window.share(stop))
-        if (score := _log_likelihood_ratio(share, usual)) > best_score:
+        score = _log_likelihood_ratio(share, usual)
+        if score > best_score:
             best = Spike(share, usual, start, stop)
             best_score = score
     if best_score > _burstiness(history) * math.log(tried / SIGNIFICANCE):
@@ -93,7 +99,7 @@ def find_spike(history: Series, window: Series, expected: float | None = None) -
 
 
 def _stretches(length: int) -> Iterator[tuple[int, int]]:
-    """The whole, then ever longer parts that overlap by half, so a short spike is not diluted."""
+    """Yield the whole, then ever longer parts that overlap by half, so no spike is diluted."""
     yield 0, length
     size = MIN_HITS
     while size < length:
@@ -102,7 +108,7 @@ def _stretches(length: int) -> Iterator[tuple[int, int]]:
         size *= 2
 
 
-def _log_likelihood_ratio(share: Share, usual: Share) -> float:
+def _log_likelihood_ratio(share: Proportion, usual: Proportion) -> float:
     """The log likelihood ratio of two rates to one, or 0 for a rise too small to matter."""
     odds = share.rate * (1 - usual.rate)
     usual_odds = usual.rate * (1 - share.rate)
@@ -111,17 +117,23 @@ def _log_likelihood_ratio(share: Share, usual: Share) -> float:
     return _log_likelihood(share) + _log_likelihood(usual) - _log_likelihood(share.plus(usual))
 
 
-def _log_likelihood(share: Share) -> float:
-    return sum(n * math.log(n / share.of) for n in (share.hits, share.of - share.hits) if n > 0)
+def _log_likelihood(share: Proportion) -> float:
+    misses = share.of - share.hits
+    return sum(count * math.log(count / share.of) for count in (share.hits, misses) if count > 0)
 
 
 def _burstiness(history: Series) -> float:
-    """How many times more the history varies than independent cases would."""
-    blocks = [history.share(at, at + _BLOCK) for at in range(0, len(history) - _BLOCK + 1, _BLOCK)]
-    # Less the worst twentieth, or one past attack would hide the next.
-    blocks = sorted(blocks, key=lambda block: block.rate)[: len(blocks) - len(blocks) // 20]
-    rate = reduce(Share.plus, blocks, Share(0, 0)).rate
+    """Measure how many times more the history varies than independent cases would."""
+    starts = range(0, len(history) - _BLOCK + 1, _BLOCK)
+    blocks = [history.share(start, start + _BLOCK) for start in starts]
+    blocks.sort(key=lambda block: block.rate)
+    # The worst twentieth is left out, or one past attack would hide the next.
+    blocks = blocks[: len(blocks) - len(blocks) // 20]
+    rate = reduce(Proportion.plus, blocks, Proportion(0, 0)).rate
     if len(blocks) < 4 or rate in (0, 1):
         return 1.0
-    spread = sum((b.hits - b.of * rate) ** 2 / (b.of * rate * (1 - rate)) for b in blocks)
+    spread = 0.0
+    for block in blocks:
+        expected_hits = block.of * rate
+        spread += (block.hits - expected_hits) ** 2 / (expected_hits * (1 - rate))
     return min(max(spread / (len(blocks) - 1), 1.0), _MAX_BURSTINESS)

@@ -1,5 +1,6 @@
 """The ledger's cases as the series that the spike test reads."""
 
+import math
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
@@ -31,4 +32,4 @@ class Traffic:
 
 
 def _weight(count: int) -> int:
-    return -(-count // _PER_COUNT)
+    return math.ceil(count / _PER_COUNT)

@@ -12,7 +12,7 @@ TIMEOUT_S = 10.0
 
 
 def require_valid(url: str) -> None:
-    """This runs even with no alert, so that a mistyped URL shows before an alert is lost."""
+    """Refuse a mistyped URL. This runs even with no alert, so that it shows before one is lost."""
     try:
         parsed = httpx.URL(url)
         valid = parsed.scheme in ("http", "https") and bool(parsed.host)
@@ -24,22 +24,31 @@ def require_valid(url: str) -> None:
 
 def post(url: str, alerts: Sequence[Alert]) -> str | None:
     """Post the alerts. If they were not delivered, return the cause."""
-    # Case ids are free text, which no one escaping makes safe in every chat. They are not sent.
-    listed = [{k: v for k, v in alert._asdict().items() if k != "cases"} for alert in alerts]
-    body = {"text": "\n".join(map(_chat_line, alerts)), "alerts": listed}
+    body = {"text": "\n".join(map(_chat_line, alerts)), "alerts": list(map(_as_sent, alerts))}
     try:
         with httpx.stream("POST", url, json=body, timeout=TIMEOUT_S) as reply:
-            return None if reply.is_success else f"status {reply.status_code}"
+            if reply.is_success:
+                return None
+            return f"status {reply.status_code}"
     except Exception as error:  # Whatever it was, the alert's exit status must stand.
         return type(error).__name__
 
 
+def _as_sent(alert: Alert) -> dict[str, object]:
+    fields = alert._asdict()
+    del fields["cases"]  # Case ids are free text, which no one escaping makes safe in every chat.
+    return fields
+
+
 def _chat_line(alert: Alert) -> str:
-    hosts = f" Hosts: {', '.join(map(_defanged, alert.hosts))}." if alert.hosts else ""
-    see = f" See `judgefetch show {alert.ids[0]}`." if alert.ids else ""
-    return f"judgefetch `{alert.alert}`: {alert.message}.{hosts}{see}"
+    line = f"judgefetch `{alert.alert}`: {alert.message}."
+    if alert.hosts:
+        line += f" Hosts: {', '.join(map(_defanged, alert.hosts))}."
+    if alert.ids:
+        line += f" See `judgefetch show {alert.ids[0]}`."
+    return line
 
 
 def _defanged(host: str) -> str:
-    """A chat makes a link of a bare host, and its server then fetches a preview."""
+    """Write a host so that a chat makes no link of it, and fetches no preview."""
     return "`" + re.sub(r"[^\w.:()\[\]-]", "_", host).replace(".", "[.]") + "`"

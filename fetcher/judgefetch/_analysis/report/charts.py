@@ -9,6 +9,7 @@ from itertools import pairwise
 from judgefetch._analysis.report.wording import OUTCOMES, duration, outcome
 from judgefetch._ledger.report_queries import Period
 
+_MIN_COLUMNS = 12
 _MAX_COLUMNS = 72
 _TIME_STEPS = {
     1: "second",
@@ -36,12 +37,11 @@ class Chart:
 
 
 def outcomes_over_time(period: Period) -> Chart:
-    span = period.last - period.first
-    longest = math.ceil(span / _MAX_COLUMNS / 86_400) * 86_400
-    step = next((s for s in _TIME_STEPS if span / s < _MAX_COLUMNS), longest)
+    step = _time_step(period.last - period.first)
     first = int(period.first // step)
     last = int(period.last // step)
-    slots = {slot: dict.fromkeys(OUTCOMES, 0) for slot in range(first, max(last, first + 11) + 1)}
+    last = max(last, first + _MIN_COLUMNS - 1)
+    slots = {slot: dict.fromkeys(OUTCOMES, 0) for slot in range(first, last + 1)}
     for slot, reason, count in period.attempts_over_time(step):
         slots[slot][outcome(reason)] += count
     if step < 60:
@@ -58,11 +58,19 @@ def outcomes_over_time(period: Period) -> Chart:
     return Chart(f"Attempts per {unit}", columns, labels=6)
 
 
+def _time_step(span_s: float) -> int:
+    """Choose the seconds that a column covers."""
+    for step in _TIME_STEPS:
+        if span_s / step < _MAX_COLUMNS:
+            return step
+    return math.ceil(span_s / _MAX_COLUMNS / 86_400) * 86_400
+
+
 def latency_histogram(sorted_ms: Sequence[float]) -> Chart:
-    columns = [
-        (duration(low), {"fetched": bisect_left(sorted_ms, high) - bisect_left(sorted_ms, low)})
-        for low, high in pairwise(_LATENCY_MS)
-    ]
+    columns = []
+    for low, high in pairwise(_LATENCY_MS):
+        count = bisect_left(sorted_ms, high) - bisect_left(sorted_ms, low)
+        columns.append((duration(low), {"fetched": count}))
     return Chart("Pages fetched live, by the time from the attempt to its text.", columns, labels=5)
 
 

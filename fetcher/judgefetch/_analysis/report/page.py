@@ -1,8 +1,5 @@
 """The whole page: one script of our own, no link, and nothing loaded from anywhere."""
 
-import base64
-import hashlib
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +26,7 @@ class Report(NamedTuple):
 
 
 def render(db: Database, window: TimeWindow, max_calls: int) -> Report:
-    """Call it inside `analysis_snapshot`. Up to `max_calls` calls get a timeline."""
+    """Make the page, with up to `max_calls` timelines. Call it inside `analysis_snapshot`."""
     period = Period(db, window)
     tried = period.attempts_by_reason
     cited = period.citations_by_reason()
@@ -39,9 +36,9 @@ def render(db: Database, window: TimeWindow, max_calls: int) -> Report:
     reasons = sorted(filter(None, {*tried, *cited}), key=lambda reason: (-tried[reason], reason))
     latencies = period.live_latencies_ms()
     calls = period.calls_to_show(max_calls)
-    proxy = [Timeline(db, period, None)] if period.proxy_attempts else []
-    style = files(__package__).joinpath("style.css").read_text("utf-8")
-    script = files(__package__).joinpath("find.js").read_text("utf-8")
+    timelines = [Timeline(db, period, call) for call in calls]
+    if period.proxy_attempts:
+        timelines.insert(0, Timeline(db, period, None))
     html = templates.render(
         __package__,
         "report.html",
@@ -60,17 +57,10 @@ def render(db: Database, window: TimeWindow, max_calls: int) -> Report:
         page_tokens=[round(size / BYTES_PER_TOKEN) for size in period.page_bytes()],
         bytes_per_token=BYTES_PER_TOKEN,
         calls_shown=len(calls),
-        timelines=proxy + [Timeline(db, period, call) for call in calls],
-        style=style,
-        style_hash=_policy_hash(style),
-        script=script,
-        script_hash=_policy_hash(script),
+        timelines=timelines,
+        **templates.inline_assets(__package__, "style.css", "find.js"),
         version=VERSION,
         wording=wording,
         shown_host=shown_host,
     )
     return Report(html, [call.id for call in calls if not is_erased(db, call.id, call.id)])
-
-
-def _policy_hash(text: str) -> str:
-    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -19,7 +19,9 @@ def date_time(at: float) -> str:
 
 def window(window: TimeWindow) -> str:
     if math.isinf(window.until):
-        return f"since {date_time(window.since)} UTC" if window.since else "all of it"
+        if window.since:
+            return f"since {date_time(window.since)} UTC"
+        return "all of it"
     if window.since:
         return f"from {date_time(window.since)} to {date_time(window.until)} UTC"
     return f"until {date_time(window.until)} UTC"

@@ -12,8 +12,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from hashlib import sha256
-from importlib.resources import files
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -80,8 +78,6 @@ class _Card(NamedTuple):
 def page(result_at: _Results, summary: Summary, run: RunDetails) -> Iterator[bytes]:
     """Yield the page. Each result is asked for by its position, so none need stay in memory."""
     index = _Index(map(result_at, range(sum(summary.answers.values()))))
-    style = _file("results.css")
-    script = _file("results.js")
     frame = templates.render(
         _PACKAGE,
         "results.html",
@@ -91,10 +87,7 @@ def page(result_at: _Results, summary: Summary, run: RunDetails) -> Iterator[byt
         groups={name: worst_first(values) for name, values in summary.groups.items()},
         group_facets=_group_facets(summary),
         date=datetime.now(UTC),
-        style=style,
-        style_hash=_hash(style),
-        script=script,
-        script_hash=_hash(script),
+        **templates.inline_assets(_PACKAGE, "templates/results.css", "templates/results.js"),
         version=VERSION,
         wording=wording,
     )
@@ -198,11 +191,3 @@ def _packed(cards: Iterable[_Card]) -> Iterator[bytes]:
 def _data_block(batch: Sequence[object]) -> bytes:
     data = gzip.compress(json.dumps(batch, ensure_ascii=False).encode(), compresslevel=4, mtime=0)
     return b'<script type="application/gzip">%s</script>\n' % b64encode(data)
-
-
-def _file(name: str) -> str:
-    return files(_PACKAGE).joinpath("templates", name).read_text("utf-8")
-
-
-def _hash(text: str) -> str:
-    return b64encode(sha256(text.encode()).digest()).decode()
