@@ -90,6 +90,7 @@ SLOW = (
     "citations/test_run_resources.py",
     "citations/test_spending.py",
     "cli/",
+    "container/test_kubernetes.py",
     "fixtures/",
     "ledger/test_calls_through_the_proxy.py",
     "ledger/test_fleet.py",

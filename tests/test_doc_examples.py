@@ -1,7 +1,13 @@
 """Every fenced block of the manual is run, in a small project whose only network is the lab.
 
-A command that cannot run here, such as an install or one for Docker, is parsed instead. The
-tutorial's `console` blocks depend on each other, so test_tutorial.py runs those.
+These run elsewhere, since they need more than the lab:
+
+    the tutorial's `console` blocks    test_tutorial.py
+    `docker compose`                   container/live_compose.py
+    `kubectl`                          container/test_kubernetes.py
+    `pip install`, `make test`         .ci/run
+
+test_doc_commands.py checks the commands that stand in a sentence or a table.
 """
 
 import json
@@ -16,20 +22,17 @@ import tomllib
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from string import Template
-from typing import NamedTuple
 
 import pytest
 import tomli_w
-from markdown_it import MarkdownIt
 
 from judgefetch import Fetcher
 from judgefetch._base.config_loading import load_config
-from judgefetch._cli import _parser, main
+from judgefetch._cli import main
+from manual import BLOCKS, ROOT, blocks_with
+from postgres_server import PASSWORD, Server, programs
 from proxy_process import COMMAND, READY
 from scripted_judges import verdict
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 URL = "https://docs.example.org/a"
 SENTENCE = "Sales rose by 4% in May, against all forecasts."
@@ -40,11 +43,12 @@ ZEN = "Beautiful is better than ugly. Flat is better than nested."
 SITES = {"docs.example.org": SENTENCE, "peps.python.org": ZEN, "docs.python.org": "It is stable."}
 OWN_JUDGE = f"import urllib.request\nprint(urllib.request.urlopen('{URL}').read())\n"
 
-# One of these makes its whole block depend on a service that is not here.
-NEEDS_A_SERVICE = re.compile(r"\b(docker|kubectl|psql|my-server)\b")
-INSTALLS = re.compile(r"(pip|make) ")
+HAS_ITS_OWN_TEST = re.compile(r"docker compose|kubectl|psql|fuzz\.py")
+RUN_BY_CI = re.compile(r"pip install '\.\[[a-z,]+\]'$|make test$")
 STARTS_THE_PROXY = re.compile(r"judgefetch proxy( --observe)?$")
-IS_SLOW = re.compile(r"judgefetch (proxy|sandbox|fixtures|mcp|judge)|python |def |Task|case]]|HTTP")
+IS_SLOW = re.compile(
+    r"judgefetch (proxy|sandbox|fixtures|mcp|judge)|make |python |def |Task|case]]|HTTP"
+)
 STAYS_IN_THE_LAB = re.compile(
     r'judgefetch mcp|eval "\$\(judgefetch |(export )?\w+=\$\(head |python examples/'
 )
@@ -64,41 +68,13 @@ EARLIER_WORK = {
 }
 
 
-class Block(NamedTuple):
-    page: str
-    line: int
-    language: str
-    text: str
-
-    def __str__(self):
-        return f"{self.page}:{self.line}"
-
-
-BLOCKS = [
-    Block(page.name, token.map[0] + 1, token.info, token.content)
-    for page in PAGES
-    for token in MarkdownIt().parse(page.read_text())
-    if token.type in ("fence", "code_block")
-]
-
-
 def blocks(language):
     cases = []
     for block in BLOCKS:
-        if block.language == language:
+        if block.language == language and not HAS_ITS_OWN_TEST.search(block.text):
             marks = [pytest.mark.slow] if IS_SLOW.search(block.text) else []
             cases.append(pytest.param(block, id=str(block), marks=marks))
     return pytest.mark.parametrize("block", cases)
-
-
-def commands(block):
-    """The block's lines, with continuations joined and comments removed."""
-    lines = block.text.replace("\\\n", " ").splitlines()
-    return [command for line in lines if (command := re.sub(r"(^|\s)#.*", "", line).strip())]
-
-
-def can_run(block, command):
-    return not (NEEDS_A_SERVICE.search(block.text) or INSTALLS.match(command))
 
 
 def need(program):
@@ -121,6 +97,7 @@ class Project:
             if name.lower().endswith("_proxy"):
                 monkeypatch.delenv(name)
         monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        monkeypatch.setenv("PATH", str(Path.cwd()), prepend=os.pathsep)
         monkeypatch.setenv("ALERTS_WEBHOOK", model.url)
         self._write_files()
         assert main(["fetch", URL, "--case", "case-17", "--subject", "customer-4711"]) == 0
@@ -134,7 +111,7 @@ class Project:
         self._write_config("127.0.0.1:0")
         shutil.copy("judgefetch.toml", "stricter.toml")
         shutil.copytree(ROOT / "examples", "examples")
-        [judge] = [block.text for block in BLOCKS if "def judge(" in block.text]
+        [judge] = blocks_with("def judge(")
         fetch = "def fetch(url):\n    import httpx\n    return httpx.get(url).text\n"
         files = {
             "answers.jsonl": "".join(json.dumps(row) + "\n" for row in ROWS),
@@ -145,10 +122,12 @@ class Project:
             "source.txt": DOCUMENT,
             "judge.py": OWN_JUDGE,
             "run_evals.py": OWN_JUDGE,
-            "my_judge.py": judge + fetch,
+            "my_judge.py": judge.text + fetch,
+            "my-server": "#!/bin/sh\nexec judgefetch mcp --no-harness\n",
         }
         for name, text in files.items():
             Path(name).write_text(text)
+        Path("my-server").chmod(0o755)
 
     def run(self, command):
         """Run one line of a shell block, and return its exit status."""
@@ -157,6 +136,8 @@ class Project:
             return self.start_proxy(*command.split()[2:])
         if command.startswith("judgefetch init"):
             return self._init(command)
+        if command == "make demo":
+            return self._make("demo")
         if command.startswith("judgefetch sandbox"):
             need("bwrap")
         elif command.startswith(("curl ", "python run_evals")):
@@ -199,6 +180,12 @@ class Project:
         exempt = os.environ.get("no_proxy", "") + os.environ.get("NO_PROXY", "")
         assert not re.search(r"\*|org", exempt)
         return command
+
+    def _make(self, target):
+        """Make it in the clone, with this environment, into which it must install nothing."""
+        need("make")
+        options = [f"VENV={sys.prefix}", f"--assume-old={sys.prefix}/.core"]
+        return subprocess.run(["make", "-C", ROOT, *options, target]).returncode
 
     def _init(self, command):
         """Write the real config, and then move it onto the lab's network."""
@@ -245,22 +232,6 @@ def project(lab, model, checker, monkeypatch):
         yield Project(lab, model, monkeypatch, stack)
 
 
-def parse(command):
-    """Check what can be checked of a line that is not run."""
-    for found in re.finditer(r"(?<!-n )(?<![\w/.-])judgefetch (?=[a-z])", command):
-        words = shlex.split(re.sub(r" [>|] .*|\)$", "", command[found.end() :]))
-        _parser(words[0]).parse_args(words)
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    for extras in re.findall(r"\.\[(.*?)\]", command):
-        assert set(extras.split(",")) <= set(project["optional-dependencies"])
-    if command.startswith("make "):
-        assert f"\n{command.split()[1]}:" in (ROOT / "Makefile").read_text()
-    for path in re.findall(r"\b(?:container|benchmarks)/[\w./-]*", command):
-        assert (ROOT / path).exists()
-        if path.endswith(".toml"):
-            load_config(ROOT / path)
-
-
 def test_no_block_is_of_a_kind_that_nothing_runs():
     for block in BLOCKS:
         known = (
@@ -272,12 +243,71 @@ def test_no_block_is_of_a_kind_that_nothing_runs():
 @blocks("sh")
 def test_a_shell_block(block, project):
     subprocess.run(["bash", "-n"], input=block.text, text=True, check=True)
-    for command in commands(block):
-        if not can_run(block, command):
-            parse(command)
+    for command in block.commands:
+        if RUN_BY_CI.match(command):
             continue
         statuses = [status for start, status in STATUSES.items() if command.startswith(start)]
         assert [project.run(command)] == (statuses or [0]), command
+
+
+@pytest.mark.slow
+def test_the_block_that_sets_up_postgresql(monkeypatch):
+    need("psql")
+    if not programs():
+        pytest.skip("needs PostgreSQL")
+    [block] = blocks_with("psql ")
+    make_roles, make_tables = block.commands
+    with Server(fsync="off") as server, server.connect() as db:
+        db.execute("CREATE DATABASE ledger")
+        monkeypatch.setenv("PGPASSWORD", PASSWORD)
+        admin = {"PGHOST": "127.0.0.1", "PGPORT": str(server.port), "PGUSER": "admin"}
+        subprocess.run(shlex.split(make_roles), cwd=ROOT, env=os.environ | admin, check=True)
+        for role in ("owner", "reader"):  # What `\password` does.
+            db.execute(f"ALTER ROLE judgefetch_{role} PASSWORD '{PASSWORD}'")
+        place = f"127.0.0.1:{server.port}"
+        assert main(make_tables.replace("db.example.org", place).split()[1:]) == 0
+        as_reader = f"postgresql://judgefetch_reader@{place}/ledger"
+        assert main(["ledger", "check", "--ledger", as_reader]) == 0
+
+
+ATHERIS = """
+import contextlib, pathlib
+
+def instrument_imports(include):
+    return contextlib.nullcontext()
+
+def instrument_func(function):
+    return function
+
+def Setup(arguments, target):
+    for seed in pathlib.Path(arguments[-1]).iterdir():
+        target(seed.read_bytes())
+        print("played", arguments[1])
+
+def Fuzz():
+    pass
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["citations", "allowlist", "urls", "gunzip"])
+def test_the_block_that_fuzzes(target):
+    """A stand-in for atheris, which the tests do not depend on, plays the target's seeds."""
+    [block] = blocks_with("fuzz.py")
+    Path("atheris.py").write_text(ATHERIS)
+    command = [sys.executable, *block.text.replace("TARGET", target).split()[1:]]
+    environment = os.environ | {"PYTHONPATH": str(Path.cwd())}
+    printed = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
+    assert "played -max_total_time" in printed
+
+
+def test_what_does_not_run_here_runs_elsewhere():
+    """The tests of these blocks take them by the same words, so that none is left out."""
+    counts = {"docker compose": 3, "$create ": 2, "psql ": 1, "fuzz.py": 1}
+    assert {words: len(blocks_with(words)) for words in counts} == counts
+    others = [block for block in BLOCKS if HAS_ITS_OWN_TEST.search(block.text)]
+    assert len(others) == sum(counts.values())
+    assert "make test" in (ROOT / ".ci/run").read_text().splitlines()
 
 
 @blocks("python")

@@ -6,14 +6,12 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from markdown_it import MarkdownIt
 
 from judgefetch._base.config import Config, Limits, NetworkSettings, ProxySettings
 from judgefetch._base.model_routes import ModelRoute
 from judgefetch_allowlist.reasons import FAILURES, Reason
+from manual import PAGES, ROOT, tokens
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # In words, as `wc -w` counts them.
 BUDGETS = {
     "README.md": 700,
@@ -32,10 +30,6 @@ BUDGETS = {
     "docs/tool.md": 1400,
     "docs/tutorial.md": 900,
 }
-
-
-def tokens(page):
-    return MarkdownIt().enable("table").parse(page.read_text())
 
 
 def links(page):

@@ -15,9 +15,11 @@ import pytest
 
 import reach_probe
 from judgefetch_fixtures._lab.lab import SuiteLab
+from manual import ROOT, blocks_with
 from scripted_provider import KEY, serve_models
 
-COMPOSE = Path(__file__).parents[2] / "container" / "compose.yaml"
+COMPOSE = ROOT / "container" / "compose.yaml"
+FIRST_STEPS, WITH_A_CALL, ON_THE_OPEN_WEB = blocks_with("docker compose")
 SITE, NAMESERVER = "93.184.0.1", "93.184.0.53"
 INTERNAL = ["10.20.0.5", "100.64.0.5", "169.254.7.7", "172.20.0.5", "192.168.7.7"]
 PUBLIC_TARGETS = [f"tcp:{SITE}:443", f"udp:{NAMESERVER}:53"]
@@ -36,6 +38,19 @@ print(u.urlopen(request).read().decode())
 """
 
 
+# There is no registry for `build` to pull from, so `.ci/containers` has built the images. The
+# services are up, and on podman `run` would try to make them again.
+DOCKER = """
+docker() {
+    case "$2" in
+        build) docker-compose --dry-run "${@:2}" ;;
+        run) docker-compose run --no-deps "${@:3}" ;;
+        *) docker-compose "${@:2}" ;;
+    esac
+}
+"""
+
+
 def run(*command, check=True):
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert not (check and done.returncode), done.stdout + done.stderr
@@ -50,6 +65,11 @@ def inside(service, *command, check=True):
     if service.endswith("runner"):
         return compose("run", "--rm", "-T", "--no-deps", service, *command, check=check)
     return compose("exec", "-T", service, *command, check=check)
+
+
+def as_in_the_manual(block, folder):
+    script = f"{DOCKER}cd {folder}\nexport COMPOSE_FILE={COMPOSE}\n{block.text}"
+    return run("bash", "-ec", script).stdout
 
 
 def probe(targets):
@@ -84,6 +104,9 @@ def lab(tmp_path_factory):
         lab.host("wiki.example.test", [INTERNAL[0]])
         serve_models(lab)
         lab.host("claude.test", [SITE])
+        for name in ("example.org", "example.com"):
+            lab.host(name, [SITE])
+            lab.page(f"https://{name}/", f"<p>The lab's {name}.</p>")
         lab.page(PAGE, "<p>An honest page.</p>")
         lab.page(OTHER_PAGE, "<p>Not on the list.</p>")
         yield lab
@@ -102,7 +125,7 @@ def policy(lab, tmp_path_factory):
     (folder / "open-web.toml").write_text(
         shipped["open-web.toml"].replace("9.9.9.9", NAMESERVER) + trust
     )
-    (folder / "allowlist.txt").write_text("docs.example.test\n")
+    (folder / "allowlist.txt").write_text(f"{shipped['allowlist.txt']}docs.example.test\n")
     (folder / "lab-ca.pem").write_bytes(Path(lab.settings()["ca_file"]).read_bytes())
     (folder / "Dockerfile").write_text("FROM localhost/judgefetch\nCOPY lab-ca.pem /etc/\n")
     run("podman", "build", "--format=docker", "--pull=never", "-t", "localhost/judgefetch", folder)
@@ -193,6 +216,12 @@ def test_a_host_off_the_list_is_refused_unresolved(lab):
     assert "evil.example.test" not in lab.lookups
 
 
+def test_the_manuals_first_steps():
+    printed = as_in_the_manual(FIRST_STEPS, ROOT)
+    assert "The lab's example.org." in printed
+    assert "https://example.org/" in printed.splitlines()[-1]
+
+
 # This issues the ledger's first token, so tests of a runner that has none come before it.
 def test_a_runner_reaches_the_model_only_while_the_harness_keeps_its_call_open(
     lab, tmp_path, monkeypatch
@@ -223,6 +252,18 @@ def test_a_runner_reaches_the_model_only_while_the_harness_keeps_its_call_open(
     assert "token_invalid" in ask()
     monkeypatch.delenv("JUDGEFETCH_CALL_TOKEN")
     assert "token_required" in inside("runner", "python", "-c", GET, PAGE, check=False).stderr
+
+
+def test_the_manuals_grading_call(tmp_path):
+    (tmp_path / "case").mkdir()
+    (tmp_path / "case/answer.md").write_text(f"See {PAGE}")
+    assert "usage: judgefetch" in as_in_the_manual(WITH_A_CALL, tmp_path)
+    records = inside("proxy", "judgefetch", "show", "c-17", "--json").stdout.splitlines()
+    assert [json.loads(record)["kind"] for record in records] == ["call", "token", "end"]
+
+
+def test_the_manuals_fetch_from_the_open_web(tmp_path):
+    assert "The lab's example.com." in as_in_the_manual(ON_THE_OPEN_WEB, tmp_path)
 
 
 def test_the_scheduled_jobs_have_run_and_only_retention_may_erase():
