@@ -40,7 +40,7 @@ x-trust: &trust
 # Each service that uses the ledger mounts one role's password here. No runner does.
 x-ledger: &ledger
   JUDGEFETCH_LEDGER: postgresql://ledger/ledger?sslmode=verify-full
-  PGHOSTADDR: ${JUDGEFETCH_NET:-172.30.99}.18
+  PGHOSTADDR: ${JUDGEFETCH_NET:-172.30.99}.26
   PGSSLROOTCERT: /var/lib/ledger-role/ca.pem
   PGPASSFILE: /var/lib/ledger-role/pgpass
 
@@ -68,7 +68,7 @@ services:
     restart: unless-stopped
     shm_size: 256m
     networks:
-      records: {ipv4_address: "${JUDGEFETCH_NET:-172.30.99}.18"}
+      records: {ipv4_address: "${JUDGEFETCH_NET:-172.30.99}.26"}
     volumes:
       - ledger-data:/var/lib/judgefetch
       - ledger-owner:/var/lib/ledger-role/owner
@@ -242,7 +242,8 @@ networks:
     ipam:
       config:
         - subnet: ${JUDGEFETCH_NET:-172.30.99}.16/28
-          ip_range: ${JUDGEFETCH_NET:-172.30.99}.24/29  # So that no other takes the ledger's.
+          # This leaves out the ledger's address, and the broadcast one, which podman would hand out.
+          ip_range: ${JUDGEFETCH_NET:-172.30.99}.16/29
   open-inside:
     internal: true
     ipam: {config: [subnet: "${JUDGEFETCH_NET:-172.30.99}.8/29"]}

@@ -24,7 +24,7 @@ SITE, NAMESERVER = "93.184.0.1", "93.184.0.53"
 INTERNAL = ["10.20.0.5", "100.64.0.5", "169.254.7.7", "172.20.0.5", "192.168.7.7"]
 PUBLIC_TARGETS = [f"tcp:{SITE}:443", f"udp:{NAMESERVER}:53"]
 INTERNAL_TARGETS = [f"tcp:{address}:443" for address in INTERNAL]
-LEDGER = "tcp:172.30.99.18:5432"
+LEDGER = "tcp:172.30.99.26:5432"
 BY_NAME = "name:probe.example.test"
 PAGE, OTHER_PAGE = "https://docs.example.test/guide", "https://other.example.test/news"
 GET = "import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())"
@@ -69,7 +69,9 @@ def inside(service, *command, check=True):
 
 def as_in_the_manual(block, folder):
     script = f"{DOCKER}cd {folder}\nexport COMPOSE_FILE={COMPOSE}\n{block.text}"
-    return run("bash", "-ec", script).stdout
+    done = run("bash", "-exc", script)
+    print(done.stderr)  # podman has reported 0 for a container that failed.
+    return done.stdout
 
 
 def probe(targets):
@@ -247,8 +249,7 @@ def test_a_runner_reaches_the_model_only_while_the_harness_keeps_its_call_open(
     said = inside("runner", "sh", "-c", f"env; judgefetch fetch {cited}").stdout
     assert instructions in said
     assert "A cited page." in said
-    # Under podman, a second `compose run` of the harness has returned 0 with nothing done.
-    assert inside("proxy", "judgefetch", "call", "end", token).stdout.startswith("ended call_")
+    assert call("end", token).startswith("ended call_")
     assert "token_invalid" in ask()
     monkeypatch.delenv("JUDGEFETCH_CALL_TOKEN")
     assert "token_required" in inside("runner", "python", "-c", GET, PAGE, check=False).stderr
@@ -260,6 +261,12 @@ def test_the_manuals_grading_call(tmp_path):
     assert "usage: judgefetch" in as_in_the_manual(WITH_A_CALL, tmp_path)
     records = inside("proxy", "judgefetch", "show", "c-17", "--json").stdout.splitlines()
     assert [json.loads(record)["kind"] for record in records] == ["call", "token", "end"]
+
+
+def test_every_address_that_a_harness_can_be_given_reaches_the_ledger():
+    for _ in range(8):  # podman hands them out in turn.
+        command = ["judgefetch", "log", "--last", "1"]
+        assert "att_" in compose("run", "--rm", "-T", "--no-deps", "harness", *command).stdout
 
 
 def test_the_manuals_fetch_from_the_open_web(tmp_path):
