@@ -36,7 +36,7 @@ class Checker:
         self.fetcher = fetcher
 
     def check(self, rows):
-        return [(result.id, result.passed, result.score) for result in verify(rows, self.fetcher)]
+        return [(result.id, result.outcome, result.score) for result in verify(rows, self.fetcher)]
 
 
 def read_rows(path):
@@ -54,9 +54,9 @@ def main(path):
         pool = ActorPool([Checker.remote(fetcher) for _ in range(workers)])
         batches = batched(read_rows(path), BATCH)
         for results in pool.map(lambda checker, rows: checker.check.remote(rows), batches):
-            for id, passed, score in results:
-                print(id, "passed" if passed else "FAILED", score)
-                all_passed &= passed
+            for id, outcome, score in results:
+                print(id, outcome, score)
+                all_passed &= outcome == "passed"
     return 0 if all_passed else 1
 
 

@@ -50,10 +50,10 @@ def test_it_checks_every_row_in_batches(lab, checker, monkeypatch, capsys):
     lab.write_config("judgefetch.toml", timeout_s=60)
     example = runpy.run_path(str(ROOT / "examples/ray_cluster.py"))
     figures = [4] * example["BATCH"] + [40]
-    rows = [{"answer": f'It says "Sales rose by {figure}% in May" ({PAGE}).'} for figure in figures]
+    rows = [{"answer": f'"Sales rose by {figure}% in May" ({PAGE}).'} for figure in figures]
     Path("answers.jsonl").write_text("\n".join(map(json.dumps, rows)))
 
     assert example["main"]("answers.jsonl") == 1
     *passed, failed = (line.split()[:2] for line in capsys.readouterr().out.splitlines())
     assert passed == [[str(number), "passed"] for number in range(1, len(rows))]
-    assert failed == [str(len(rows)), "FAILED"]
+    assert failed == [str(len(rows)), "failed"]
