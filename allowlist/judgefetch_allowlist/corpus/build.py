@@ -90,7 +90,11 @@ def differences(entries: Iterable[str], path: Path) -> list[tuple[str, str]]:
     """List what a rebuild would allow (+) and stop allowing (-), whatever comments and order."""
     new = _allowed(Allowlist(entries))
     old = _allowed(read_allowlist(path)) if path.exists() else set()
-    return [("+" if entry in new else "-", entry) for entry in sorted(old ^ new)]
+    changes = []
+    for entry in sorted(old ^ new):
+        sign = "+" if entry in new else "-"
+        changes.append((sign, entry))
+    return changes
 
 
 def _entries(url: Url, corpus: Corpus, exact: bool, www: bool) -> Iterator[str]:

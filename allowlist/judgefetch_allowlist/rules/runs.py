@@ -41,11 +41,11 @@ class Runs:
     def _scan(self, strings: Iterable[str]) -> list[int] | None:
         """List places that a shared run would cover. Return None if it is time for the index."""
         # Every run of a string holds one of its probes.
-        probes = {
-            string[end - _PROBE : end]
-            for string in strings
-            for end in range(self._size, len(string) + 1, self._size - _PROBE + 1)
-        }
+        probes = set()
+        step = self._size - _PROBE + 1
+        for string in strings:
+            for end in range(self._size, len(string) + 1, step):
+                probes.add(string[end - _PROBE : end])
         self._scans_left -= len(probes)
         if self._scans_left < 0:
             return None

@@ -19,7 +19,7 @@ class JUnitCase(NamedTuple):
 
 
 def junit_xml(suite_name: str, cases: Sequence[JUnitCase]) -> bytes:
-    """A report with one test suite. Every text in a case may be untrusted."""
+    """Write a report with one test suite. Every text in a case may be untrusted."""
     counts = Counter(case.outcome for case in cases)
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(

@@ -24,12 +24,12 @@ def inert(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """As `inert`, and it cannot pose as a further line."""
+    """Make text `inert`, and keep it from posing as a further line."""
     return inert(text).replace("\n", "\\n")
 
 
 def xml_text(text: str) -> str:
-    """As `inert`, and XML 1.0 can hold it."""
+    """Make text `inert`, and fit for XML 1.0."""
     return inert(text).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
 
 

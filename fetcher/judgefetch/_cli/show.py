@@ -44,7 +44,10 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _described(db: Database, record: reading.Stored) -> dict[str, Any]:
-    contents = {role: reading.evidence(db, record, role) for role in record.evidence}
+    texts: dict[str, str | None] = {}
+    for role in record.evidence:
+        content = reading.evidence(db, record, role)
+        texts[role] = None if content is None else content.decode(errors="backslashreplace")
     return {
         "kind": record.kind,
         "id": record.id,
@@ -54,10 +57,7 @@ def _described(db: Database, record: reading.Stored) -> dict[str, Any]:
         "host": reading.shown_host(record.host),
         "reason": record.reason,
         "facts": record.facts,
-        "evidence": {
-            role: None if content is None else content.decode(errors="backslashreplace")
-            for role, content in contents.items()
-        },
+        "evidence": texts,
         "hashes": record.evidence,
     }
 

@@ -36,7 +36,7 @@ def select(
 
 
 def scan(db: Database, where: str, order: str = "seq") -> Iterator[Stored]:
-    """As `select`, for more records than memory holds."""
+    """Stream what `select` would read, for more records than memory holds."""
     return map(_stored, db.stream(f"SELECT {COLUMNS} FROM records WHERE {where} ORDER BY {order}"))
 
 

@@ -27,7 +27,7 @@ def serve_http(
 ) -> None:
     """Serve the clients that use one of `hosts`. Any other name is a web page rebinding its own."""
     security = TransportSecuritySettings(
-        allowed_hosts=[f"{host}{port}" for host in hosts for port in ("", ":*")],
+        allowed_hosts=[*hosts, *(f"{host}:*" for host in hosts)],
         allowed_origins=[f"http://{host}:{listener.getsockname()[1]}" for host in hosts],
     )
     app = build_server(_authenticated_call, schema_of).streamable_http_app(

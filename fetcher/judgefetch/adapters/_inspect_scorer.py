@@ -143,7 +143,7 @@ class _Bridge:
             return ProviderError(type(error).__name__, status).as_response()
 
     def stop(self) -> None:
-        """Inspect does its own retrying, and cancels it."""
+        """Do nothing, since Inspect does its own retrying, and cancels it."""
 
 
 def stop_in(output: ModelOutput) -> Stop | None:

@@ -16,7 +16,7 @@ __all__ = ["arun_judge", "atool_result", "run_judge", "tool", "tool_result"]
 
 
 def run_judge(call: GradingCall, client: Anthropic, /, **request: Any) -> Message:
-    """`client.messages.create(**request)` with the tool, until a verdict. Raises `NoVerdict`."""
+    """Call `messages.create(**request)` with the tool, until a verdict. Raises `NoVerdict`."""
     return HarnessLoop(call, MESSAGES, request).run(client.messages.create)
 
 
@@ -25,12 +25,12 @@ async def arun_judge(call: GradingCall, client: AsyncAnthropic, /, **request: An
 
 
 def tool(call: GradingCall) -> ToolParam:
-    """For `tools=`, in a loop of your own."""
+    """Describe the tool for `tools=`, in a loop of your own."""
     return cast(ToolParam, MESSAGES.tool(call, strict=True))
 
 
 def tool_result(call: GradingCall, block: ToolUseBlock) -> ToolResultBlockParam:
-    """The answer to a `tool_use` block."""
+    """Answer a `tool_use` block."""
     asked = ToolCall(block.id, block.name, block.input)
     return cast(ToolResultBlockParam, answer(call, MESSAGES, asked))
 

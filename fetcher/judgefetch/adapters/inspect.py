@@ -38,7 +38,7 @@ async def arun_judge(
     system: str = "",
     config: GenerateConfig | None = None,
 ) -> ModelOutput:
-    """`model.generate(input)` with the tool, until a verdict. Raises `NoVerdict`."""
+    """Call `model.generate(input)` with the tool, until a verdict. Raises `NoVerdict`."""
     messages: list[ChatMessage] = [ChatMessageSystem(content=system + call.instructions)]
     if isinstance(input, str):
         messages.append(ChatMessageUser(content=input))
@@ -66,14 +66,14 @@ async def arun_judge(
 
 
 def tool(call: GradingCall) -> ToolInfo:
-    """For `tools=`, in a loop of your own. Answer its calls with `atool_result`."""
+    """Describe the tool for a loop of your own, which answers its calls with `atool_result`."""
     function = strict_function(call)
     parameters = ToolParams(**function["parameters"])
     return ToolInfo(name=NAME, description=function["description"], parameters=parameters)
 
 
 async def atool_result(call: GradingCall, tool_call: ToolCall) -> ChatMessage:
-    """The answer to a tool call. Inspect's transcript and approvers see it as any other."""
+    """Answer a tool call. Inspect's transcript and approvers see it as any other."""
     if tool_call.function == NAME and tool_call.parse_error is None:
         asked = ChatMessageAssistant(content="", tool_calls=[tool_call])
         with answering(tool_call.id):

@@ -17,7 +17,7 @@ __all__ = ["stdio_parameters"]
 
 
 def stdio_parameters(call: GradingCall, config: StrPath | None = None) -> StdioServerParameters:
-    """How to start a server for this call. `config` is found as `Fetcher.from_config` finds it."""
+    """Say how to start a server for this call. `config` is found as by `Fetcher.from_config`."""
     path = config_path(config).absolute()
     settings = call_of(call).config
     served = load_config(path, {"sidecar": settings.network.sidecar})

@@ -32,7 +32,7 @@ type _SdkToolCall = ChatCompletionMessageToolCallUnion | ResponseFunctionToolCal
 
 
 def run_chat(call: GradingCall, client: OpenAI, /, **request: Any) -> ChatCompletion:
-    """`chat.completions.create(**request)` with the tool, until a verdict. Raises `NoVerdict`."""
+    """Call `chat.completions.create` with the tool, until a verdict. Raises `NoVerdict`."""
     return HarnessLoop(call, CHAT, request).run(client.chat.completions.create)
 
 
@@ -41,7 +41,7 @@ async def arun_chat(call: GradingCall, client: AsyncOpenAI, /, **request: Any) -
 
 
 def run_responses(call: GradingCall, client: OpenAI, /, **request: Any) -> Response:
-    """`responses.create(**request)` with the tool, until a verdict. Raises `NoVerdict`."""
+    """Call `responses.create` with the tool, until a verdict. Raises `NoVerdict`."""
     return HarnessLoop(call, RESPONSES, request).run(client.responses.create)
 
 
@@ -50,17 +50,17 @@ async def arun_responses(call: GradingCall, client: AsyncOpenAI, /, **request: A
 
 
 def chat_tool(call: GradingCall) -> ChatCompletionFunctionToolParam:
-    """For `tools=`, in a Chat Completions loop of your own."""
+    """Describe the tool for `tools=`, in a Chat Completions loop of your own."""
     return cast(ChatCompletionFunctionToolParam, CHAT.tool(call))
 
 
 def responses_tool(call: GradingCall) -> FunctionToolParam:
-    """For `tools=`, in a Responses loop of your own."""
+    """Describe the tool for `tools=`, in a Responses loop of your own."""
     return cast(FunctionToolParam, RESPONSES.tool(call))
 
 
 def tool_result(call: GradingCall, tool_call: _SdkToolCall) -> dict[str, str]:
-    """The message or item that answers a tool call. Neither API has an error flag."""
+    """Make the message or item that answers a tool call. Neither API has an error flag."""
     api = RESPONSES if tool_call.type == "function_call" else CHAT
     return answer(call, api, api.tool_call(as_json(tool_call)))
 

@@ -109,7 +109,7 @@ def _stretches(length: int) -> Iterator[tuple[int, int]]:
 
 
 def _log_likelihood_ratio(share: Proportion, usual: Proportion) -> float:
-    """The log likelihood ratio of two rates to one, or 0 for a rise too small to matter."""
+    """Return the log likelihood ratio of two rates to one, or 0 for a rise too small to matter."""
     odds = share.rate * (1 - usual.rate)
     usual_odds = usual.rate * (1 - share.rate)
     if odds < MIN_ODDS_RATIO * usual_odds:
