@@ -1,6 +1,7 @@
 """The grading call: budget, arguments, fence, schema and summary."""
 
 import asyncio
+import gc
 import json
 import os
 import pickle
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 
 from fetching import PAGE, fetch
 from judgefetch import FetchError, Reason, ToolRefused
+from record_tools import rows
 
 ASK = {"url": PAGE}
 
@@ -275,3 +277,27 @@ def test_the_summary_does_not_blame_a_citation_for_our_limits(
 def test_a_call_wired_wrongly_does_not_open(fetcher, wrong):
     with pytest.raises(TypeError):
         fetcher.grading_call(**wrong)
+
+
+def test_a_bug_after_the_download_is_recorded_with_what_was_found_before_it(lab, monkeypatch):
+    lab.page(PAGE, "words", content_type="text/plain")
+    monkeypatch.setattr("judgefetch._sources.live.read_page", lambda *_, **__: 1 / 0)
+    with lab.fetcher(ledger="judgefetch.db", timeout_s=30).grading_call(answer=PAGE) as call:
+        assert call.run_tool(ASK).reason == "internal_error"
+    (outcome,) = [row for row in rows() if row["kind"] == "outcome"]
+    assert (outcome["facts"]["status"], outcome["facts"]["bytes"]) == (200, 5)
+    assert {"url", "final_url", "headers", "body", "hint"} == set(json.loads(outcome["evidence"]))
+
+
+def test_a_refused_page_does_not_wait_for_the_garbage_collector(lab):
+    lab.page(PAGE, "words " * 100, content_type="text/plain")
+    with lab.fetcher(max_text_bytes=100, timeout_s=30).grading_call(answer=PAGE) as call:
+        gc.collect()
+        gc.set_debug(gc.DEBUG_SAVEALL)
+        try:
+            assert call.run_tool(ASK).reason == "body_too_large"
+            gc.collect()
+            assert not [kept for kept in gc.garbage if isinstance(kept, FetchError)]
+        finally:
+            gc.set_debug(0)
+            gc.garbage.clear()
