@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 from judgefetch._base.config import Config
@@ -21,7 +21,7 @@ from judgefetch._ledger.budget import budget_exhausted, end_call
 from judgefetch._ledger.records import Record, insert, new_id
 from judgefetch._ledger.step_result import without_frames
 from judgefetch._ledger.writer import Change, Ledger
-from judgefetch._sources.base import CallPages, NewCall
+from judgefetch._sources.base import CallPages, NewCall, PageJob
 from judgefetch._text.find import passages
 from judgefetch_allowlist.reasons import FetchError, Reason, ToolRefused
 from judgefetch_allowlist.rules.urls import host_of
@@ -76,13 +76,10 @@ class Call:
             url = request.url
             if self.ended and not self._end_is_recorded:
                 raise budget_exhausted()
-            ended = self.pages.read(
-                request,
-                deadline,
-                lambda read: present(read, request.find, self.context, choose),
-                self._opening(),
-            )
-            self.is_recorded |= ended.id is not None
+            show = partial(present, find=request.find, context=self.context, choose=choose)
+            ended = self.pages.read(PageJob(request, deadline, show, self._opening()))
+            if ended.id is not None:
+                self.is_recorded = True
         except Exception as error:
             ended = EndedAttempt(None, as_fetch_error(without_frames(error)), {}, {})
         if self.span:

@@ -4,7 +4,6 @@ The sidecar spends that call's budget, follows redirects, extracts the text and 
 that is opened here can only narrow it. It takes the same nonce, so there is one fence.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated
@@ -13,15 +12,14 @@ from pydantic import BaseModel, Field, ValidationError
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
-from judgefetch._base.documents import Document, ToolRequest
+from judgefetch._base.documents import Document
 from judgefetch._call.fence import unfence
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.pipeline import Admitted, Download, Pipeline
 from judgefetch._egress.policy import Policy
 from judgefetch._ledger.attempt import EndedAttempt
 from judgefetch._ledger.step_result import StepResult
-from judgefetch._ledger.writer import Change
-from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
+from judgefetch._sources.base import CallPages, NewCall, PageJob, PageSource, Reading
 from judgefetch._sources.live import LivePages, provenance_of
 from judgefetch_allowlist.reasons import FetchError, InputError, Reason, ToolRefused
 
@@ -84,19 +82,14 @@ class _JoinedPages(LivePages):
         super().__init__(context, policy, pipeline, self._read_fenced)
         self._source = source
 
-    def read[T](
-        self,
-        request: ToolRequest,
-        deadline: Deadline,
-        present: Callable[[Reading], StepResult[T]],
-        opening: Change | None = None,
-    ) -> EndedAttempt[T]:
+    def read[T](self, job: PageJob[T]) -> EndedAttempt[T]:
         def present_as_chosen(read: Reading) -> StepResult[T]:
             """Present the passages that the sidecar has already chosen."""
-            return present(read._replace(passages=read.document.text))
+            return job.present(read._replace(passages=read.document.text))
 
-        is_whole = request.find is None
-        return super().read(request, deadline, present if is_whole else present_as_chosen, opening)
+        if job.request.find is None:
+            return super().read(job)
+        return super().read(job._replace(present=present_as_chosen))
 
     def is_spent_elsewhere(self) -> bool:
         return self._source.ask().exhausted

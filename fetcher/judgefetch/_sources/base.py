@@ -45,6 +45,16 @@ class Reading(NamedTuple):
     """What `find` gave in the recorded call, which a later version might choose differently."""
 
 
+class PageJob[T](NamedTuple):
+    """What a grading call asks of its pages."""
+
+    request: ToolRequest
+    deadline: Deadline
+    present: Callable[[Reading], StepResult[T]]
+    opening: Change | None = None
+    """Records the call in the attempt's transaction, if it is not in the ledger yet."""
+
+
 class CallPages(ABC):
     """The pages of one grading call."""
 
@@ -54,17 +64,8 @@ class CallPages(ABC):
     recorded_subject: str | None = None
 
     @abstractmethod
-    def read[T](
-        self,
-        request: ToolRequest,
-        deadline: Deadline,
-        present: Callable[[Reading], StepResult[T]],
-        opening: Change | None = None,
-    ) -> EndedAttempt[T]:
-        """Spend the budget, read the page and present it, all in one recorded attempt.
-
-        `opening` records the call, in the attempt's transaction, if that has not been done yet.
-        """
+    def read[T](self, job: PageJob[T]) -> EndedAttempt[T]:
+        """Spend the budget, read the page and present it, all in one recorded attempt."""
 
     @abstractmethod
     def admissions(self) -> Mapping[str, Url | Reason]:

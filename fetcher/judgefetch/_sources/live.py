@@ -6,15 +6,14 @@ from typing import Any
 
 from judgefetch._base.config import Config
 from judgefetch._base.deadline import Deadline
-from judgefetch._base.documents import Document, ToolRequest
+from judgefetch._base.documents import Document
 from judgefetch._egress.context import CallContext
 from judgefetch._egress.pipeline import Admitted, Download, EgressRequest, Pipeline
 from judgefetch._egress.policy import Policy
 from judgefetch._egress.steps import admission
 from judgefetch._ledger.attempt import EndedAttempt
 from judgefetch._ledger.step_result import StepResult
-from judgefetch._ledger.writer import Change
-from judgefetch._sources.base import CallPages, NewCall, PageSource, Reading
+from judgefetch._sources.base import CallPages, NewCall, PageJob, PageSource, Reading
 from judgefetch._sources.shared import SharedDownloads
 from judgefetch._text import read_page
 from judgefetch._version import VERSION
@@ -86,28 +85,23 @@ class LivePages(CallPages):
         self._pipeline = pipeline
         self._read = read
 
-    def read[T](
-        self,
-        request: ToolRequest,
-        deadline: Deadline,
-        present: Callable[[Reading], StepResult[T]],
-        opening: Change | None = None,
-    ) -> EndedAttempt[T]:
+    def read[T](self, job: PageJob[T]) -> EndedAttempt[T]:
+        request = job.request
         asked = EgressRequest(
             request.url,
             self._policy,
-            deadline,
+            job.deadline,
             self.context,
             find=request.find,
             accept=request.accept,
             facts=self._attempt_facts,
             evidence=request.evidence,
-            opening=opening,
+            opening=job.opening,
         )
 
         def read_and_present(admitted: Admitted) -> StepResult[T]:
-            read = self._read(admitted, deadline)
-            return read.then(lambda document: present(Reading(admitted.attempt.id, document)))
+            read = self._read(admitted, job.deadline)
+            return read.then(lambda document: job.present(Reading(admitted.attempt.id, document)))
 
         return self._pipeline.fetch(asked, read_and_present)
 

@@ -2,10 +2,9 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from judgefetch._base.deadline import Deadline
 from judgefetch._base.documents import ToolRequest
 from judgefetch._cassette.reader import Cassette
 from judgefetch._cassette.recording import Fetch, ModelTurn, Recording
@@ -16,8 +15,8 @@ from judgefetch._ledger.attempt import Attempt, EndedAttempt, url_evidence
 from judgefetch._ledger.budget import Budget, ReplayBudget
 from judgefetch._ledger.facts import OutcomeEvidence, OutcomeFacts
 from judgefetch._ledger.step_result import StepResult
-from judgefetch._ledger.writer import Change, Ledger
-from judgefetch._sources.base import ANSWER_SLOT, CallPages, NewCall, PageSource, Reading
+from judgefetch._ledger.writer import Ledger
+from judgefetch._sources.base import ANSWER_SLOT, CallPages, NewCall, PageJob, PageSource, Reading
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import Reason, ToolRefused, error_for
 from judgefetch_allowlist.rules.entries import Allowlist
@@ -83,21 +82,16 @@ class _ReplayedPages(CallPages):
                 for request, times in recording.over_budget.items():
                     self._over_budget[request] = iter(times)
 
-    def read[T](
-        self,
-        request: ToolRequest,
-        deadline: Deadline,
-        present: Callable[[Reading], StepResult[T]],
-        opening: Change | None = None,
-    ) -> EndedAttempt[T]:
+    def read[T](self, job: PageJob[T]) -> EndedAttempt[T]:
+        request = job.request
         # Parallel tool calls race for the last fetch. Those that lost then must lose now.
         as_kept = request._replace(url=request.url and url_evidence(request.url))
         lost = next(self._over_budget.get(as_kept, iter(())), False)
         budget = Budget(self.context.id, 0) if lost else ReplayBudget(*self.context.budget)
-        attempt = Attempt(self._ledger, request.url, budget, deadline)
-        begun = attempt.begin({"replayed": True}, request.evidence, opening)
+        attempt = Attempt(self._ledger, request.url, budget, job.deadline)
+        begun = attempt.begin({"replayed": True}, request.evidence, job.opening)
         read = begun.then(lambda _: self._read_recorded(as_kept, attempt.id))
-        return attempt.finish(read.then(present))
+        return attempt.finish(read.then(job.present))
 
     def admissions(self) -> Mapping[str, Url | Reason]:
         recorded = self._recording.admissions if self._recording else {}
