@@ -5,11 +5,14 @@ sixty times for each page, and take about half as long again. This is only for s
 system has no such setting, or refuses it, nothing changes.
 """
 
+import ctypes
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_M_ARENA_MAX = -8
 
 _allowed: set[int] = set()
 """The cores that the process had, for as long as it is kept on one."""
@@ -30,6 +33,9 @@ def on_one_core() -> Iterator[None]:
                 os.sched_setaffinity(0, {core})
                 # Under this policy, a thread that wakes does not interrupt the one that is running.
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        # On one core the threads can share one heap. glibc would make many, each with its slack.
+        with suppress(AttributeError):
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     try:
         yield
     finally:
