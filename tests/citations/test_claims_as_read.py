@@ -168,7 +168,7 @@ def invented(text, citations=(A, B)):
     [
         *("It rose [7].", "It uses tools[7].", "As [7] shows, it rose.", "It uses tools[1][7]."),
         *("It rose (by 4%)[7].", 'It says "it rose" [1][7].', "It set a high score [7]."),
-        "It rose (Source 1) (Source 7).",
+        *("It rose (Source 1) (Source 7).", "It rose by 40% [1, 7]."),
     ],
 )
 def test_a_marker_that_selects_none_of_the_sources_is_invented(text):
@@ -180,6 +180,7 @@ def test_a_marker_that_selects_none_of_the_sources_is_invented(text):
     [
         *("It fell in [2024].", "Rome fell [476].", "Take x[7].", "Then items[7] is set."),
         *("Set grid[1][7] to one [2].", "Take a[i][7].", "Take f(x)[7].", "Take x[1][7]."),
+        *("The median was 45 years [38-52] [1].", "It was held so at [45] [1]."),
         *("Sorting [7, 1, 2] is quick [1].", "Use a scale [1-7].", 'It says "it rose.[7]" [1].'),
         *(
             "It lies in [5, 9].",

@@ -57,15 +57,17 @@ _ODD_NUMBERS = re.compile(r"\d{1,3}(?:[a-z]|(?: ?[,–-] ?\d{1,3}[a-z]?)++)")  #
 _LINK_WORDS = re.compile(r"(?<![\w\])])\[\w[^\[\] ]*+ [^\[\]]++\]\Z")  # of `[the report][label]`
 # Numbers in brackets after these are values, as in "the range [5, 9]".
 _BEFORE_VALUES = re.compile(
-    r"(?:\b(?:range|interval|list|array|vector|index|shape|is|are|returns?|between|CI|IQR"
+    r"(?:\b(?:range|interval|list|array|vector|index|shape|is|are|returns?|between|at|CI|IQR"
     r"|[Ss]ection|[Ss]tep|[Ff]igure|[Tt]able|[Ee]quation|[Oo]ption|[Pp]aragraphs?|line):?|=) ?\Z"
 )
 _BEFORE_SEVERAL_VALUES = re.compile(
-    r"\b(?:scale|digits?|inputs?|tuple|set|sequence|sort(?:s|ing)?|matrix|tensor|point|coordinates"
+    r"\b(?:age[ds]?|scale|digits?|inputs?|tuple|set|sequence|sort(?:s|ing)?|matrix|tensor|point|coordinates"
     r"|size|dimensions|values?|scores?|probabilit(?:y|ies)|labels|weights|bounds|domain):? \Z",
     re.IGNORECASE,
 )
 _BEFORE_PAIR = re.compile(r"\b(?:in|of|on|to|from|over|within) \Z")
+_INTERVAL = re.compile(r"\[(\d++) ?[,;–-] ?(\d++)\]")
+_FIGURE_BEFORE = re.compile(r"(\d++(?:\.\d++)?) ?[^\s\d]{0,10} ?\Z")
 # The end of `x`, `sys.argv`, `f(x)` or `rows[i]`.
 _VARIABLE = re.compile(
     r"(?:(?<![\w'’])[a-z]{1,3}|[a-z][_.][a-z]\w*+|\w\([^()]*+\)|\w\[[^\[\]\d]++\])\Z", re.ASCII
@@ -87,6 +89,7 @@ def counts_from_zero(text: str, numbers_from_zero: Collection[str]) -> bool:
 
     `numbers_from_zero` are those that the answer's sources would then have.
     """
+    several = []
     for zero in _ZERO.finditer(text):
         if zero[0].startswith("`"):
             continue
@@ -94,21 +97,21 @@ def counts_from_zero(text: str, numbers_from_zero: Collection[str]) -> bool:
             return True
         if _may_be_a_value(zero):
             continue
-        if not zero["several"] or _cites_from_zero(zero, numbers_from_zero):
+        if not zero["several"]:
             return True
-    return False
+        several.append(zero)
+    if not any(_cites_from_zero(marker, numbers_from_zero) for marker in several):
+        return False
+    # Counted from 1, the last source has a number that none has from 0.
+    return not re.search(rf"\[(?:\d++, ?)*{len(numbers_from_zero)}[\],]", text)
 
 
 def _cites_from_zero(marker: re.Match[str], numbers: Collection[str]) -> bool:
     """`[0, 1]` is as often an interval, so it must end a clause and fit the sources."""
     text = marker.string
-    ends_clause = _ENDS_CLAUSE.match(text, marker.end()) or text.endswith(
-        (".", ". "), 0, marker.start()
-    )
-    if not ends_clause or not all(each in numbers for each in re.findall(r"\d+", marker[0])):
-        return False
-    # Counted from 1, the last source has a number that none has from 0.
-    return not re.search(rf"\[(?:\d++, ?)*{len(numbers)}[\],]", text)
+    follows_a_stop = text.endswith((".", ". "), 0, marker.start())
+    ends_clause = follows_a_stop or bool(_ENDS_CLAUSE.match(text, marker.end()))
+    return ends_clause and all(each in numbers for each in re.findall(r"\d+", marker[0]))
 
 
 def selected_by(marker: re.Match[str], directory: Directory) -> Iterable[SourceRef]:
@@ -170,7 +173,16 @@ def _may_be_a_value(marker: re.Match[str]) -> bool:
         return True
     if re.search("[,–-]", marker[0]) and _BEFORE_SEVERAL_VALUES.search(before):
         return True
+    if _surrounds_a_figure(marker[0], before):
+        return True
     return bool(_BEFORE_VALUES.search(before) or re.search(r"\d{3}", marker[0]))
+
+
+def _surrounds_a_figure(brackets: str, before: str) -> bool:
+    """Return whether it is the interval of the figure before it, as in "45 years [38-52]"."""
+    interval = _INTERVAL.fullmatch(brackets)
+    figure = _FIGURE_BEFORE.search(before) if interval else None
+    return bool(interval and figure and int(interval[1]) <= float(figure[1]) <= int(interval[2]))
 
 
 def _named(marker: str, directory: Directory) -> list[SourceRef]:
