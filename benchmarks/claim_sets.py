@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from judgefetch._citations.evidence.examine import examine
 from judgefetch._citations.model import Chunk, Claim, Excerpt, Question, Source
 
 OTHER_LANGUAGES = Path(__file__).parents[1] / "tests/checker/other_languages.jsonl"
+_LONG_CLAIMS = Path(__file__).parents[1] / "tests/long_claims.py"
 
 _MARKER = re.compile(r"\s*\[\d+\]")
 
@@ -51,6 +53,13 @@ def with_a_page(path: Path) -> Iterator[Labelled]:
     for row in read_rows(path):
         evidence = row["page"] if len(row["page"]) == 1 else ()
         yield Labelled(row["claim"], ["\n".join(row["page"])], row["supported"], evidence)
+
+
+def changed_copies() -> Iterator[Labelled]:
+    written = runpy.run_path(str(_LONG_CLAIMS))
+    for copies in written["COPIES"]:
+        for kind in written["KINDS"]:
+            yield Labelled(copies.claim(kind), [copies.page(kind)], kind in written["TRUE_KINDS"])
 
 
 def _wice(path: Path) -> Iterator[Labelled]:

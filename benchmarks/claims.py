@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from claim_sets import OTHER_LANGUAGES, Labelled, read_rows, read_sets, with_a_page
+from claim_sets import OTHER_LANGUAGES, Labelled, changed_copies, read_rows, read_sets, with_a_page
 
 from judgefetch._citations.checkers.local import LocalChecker, load
 from judgefetch._citations.model import Verdict
@@ -109,6 +109,7 @@ def main() -> None:
     if "accuracy" in args.only:
         for name, claims in sets.items():
             print_accuracy(load(args.checker), name, claims)
+        print_accuracy(load(args.checker), "Changed copies", list(changed_copies()))
     if "evidence" in args.only:
         for name in ("Symmetric FEVER", "WiCE"):
             print_evidence(load(args.checker), name, sets[name])

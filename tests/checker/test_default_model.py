@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import long_claims
 import written_claims as written
 from judgefetch._citations.checkers.local import DEFAULT_MODEL, DEFAULT_REVISION, load
 from judgefetch._cli import main
@@ -55,6 +56,18 @@ def test_no_false_claim_is_supported_and_most_are_contradicted(assess):
     assessments = assess(FALSE)
     assert claims_with("supported", FALSE, assessments) == []
     assert len(claims_with("contradicted", FALSE, assessments)) >= 0.8 * len(FALSE)
+
+
+@pytest.mark.parametrize(
+    ("kind", "least", "most"),
+    [
+        *(("copied", 20, 20), ("reworded", 18, 20)),
+        *(("swapped", 0, 1), ("changed", 0, 1), ("invented", 0, 0), ("misplaced", 0, 0)),
+    ],
+)
+def test_a_long_sentence_that_is_copied_with_one_change(assess, kind, least, most):
+    cases = [(each.page(kind), each.claim(kind)) for each in long_claims.COPIES]
+    assert least <= len(claims_with("supported", cases, assess(cases))) <= most
 
 
 def test_what_the_page_does_not_say_is_undecided(assess):

@@ -63,6 +63,43 @@ def test_the_same_wording_is_not_support(question, reading):
     assert assessment.verdict == "undecided"
 
 
+LONG = "The old ferry to Skarn carries cars, cattle, timber, mail and tourists on Mondays."
+LONGER = (
+    f"{LONG[:-1]}, calls at the lighthouse and the bird reserve, "
+    "and reaches Holmvik by noon every week."
+)
+
+
+@pytest.mark.parametrize(
+    ("page", "claim"),
+    [
+        (LONG, LONG.replace("cattle", "horses")),
+        (LONGER, LONGER.replace("Holmvik", "Tarn Bay")),
+    ],
+)
+@pytest.mark.parametrize(
+    ("reading", "verdict"),
+    [
+        (Entailment(0.02, 0.001), "undecided"),
+        (Entailment(0.4, 0.001), "undecided"),
+        (Entailment(0.85, 0.1), "undecided"),
+        (Entailment(0.7, 0.01), "supported"),
+    ],
+)
+def test_a_changed_copy_of_a_sentence_needs_the_models_word(
+    question, page, claim, reading, verdict
+):
+    [assessment] = scripted(lambda premise: reading).check([question(claim, page)])
+    assert assessment.verdict == verdict
+
+
+@pytest.mark.parametrize(("entails", "verdict"), [(0.02, "undecided"), (0.3, "supported")])
+def test_the_words_of_two_sentences_do_not_overrule_a_deep_doubt(question, entails, verdict):
+    page = "The old ferry to Skarn carries cars. Cattle, timber, mail and tourists go on Mondays."
+    checker = scripted(lambda premise: Entailment(entails, 0.001))
+    assert checker.check([question(LONG, page)])[0].verdict == verdict
+
+
 @pytest.mark.parametrize(
     ("page", "entails"), [("Tea is served at four.", 0.7), ("The ferry is blue.", 0.4)]
 )

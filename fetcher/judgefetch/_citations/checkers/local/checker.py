@@ -107,7 +107,8 @@ class LocalChecker(Checker):
         entailments = self._classifier.classify([reading.pair for reading in readings])
         assessments = []
         for reading, entailment in zip(readings, entailments, strict=True):
-            margin = rules.support_margin(entailment, reading.wording)
+            is_a_copy = rules.is_a_copy(reading.claim, reading.window.best(1).premise)
+            margin = rules.support_margin(entailment, reading.wording, is_a_copy=is_a_copy)
             chance = rules.chance_of_support(margin)
             evidence = reading.window.evidence
             if margin > 0:

@@ -4,6 +4,9 @@ The model sees a changed meaning, but loses its way in a long claim. Overlap see
 long claim is missing, but no change of meaning. So overlap shifts the bar that the model has to
 clear, by more for a longer claim, and never decides alone.
 
+The model does not lose its way in a copy of one sentence. Any doubt is then about what the copy
+changed, so the wording cannot overrule it.
+
 All odds are natural logarithms. docs/figures.md says which data the numbers were chosen on.
 """
 
@@ -18,11 +21,18 @@ from judgefetch._text.terms import TermKind, terms
 
 _LEAD_FOR_SUPPORT = 1.0  # of entailment over contradiction
 _LEAST_ENTAILMENT = -4.5  # about 1%
+_LEAST_ENTAILMENT_WITH_THE_SAME_WORDS = -2.3  # about 9%
 _LEAST_ENTAILMENT_WITH_NO_SHARED_TERM = 2.0
 _NEUTRAL_OVERLAP = 0.55
 _OVERLAP_FOR_EACH_TERM = 1.5
 _MAX_TERMS = 15
 _FOR_A_MISSING_FIGURE = 4.0
+
+_TERMS_IN_A_LONG_CLAIM = 8
+_OVERLAP_OF_THE_SAME_WORDS = 0.8
+_OVERLAP_OF_A_COPY = 0.7  # with one sentence
+_TERMS_OF_A_COPY = 16  # from one sentence, whatever else the claim has
+_MOST_CONTRADICTION_OF_A_COPY = -3.0  # about 5%
 
 _ODDS_FOR_CONTRADICTION = 6.5
 _CONTRADICTION_FOR_OVERLAP = 3.0
@@ -56,7 +66,15 @@ def compare_wording(claim: str, passages: Sequence[str]) -> Wording:
     )
 
 
-def support_margin(reading: Entailment, wording: Wording) -> float:
+def is_a_copy(claim: str, sentence: str) -> bool:
+    """Return whether a long claim is this sentence, or nearly so."""
+    wording = compare_wording(claim, [sentence])
+    if wording.terms < _TERMS_IN_A_LONG_CLAIM:
+        return False
+    return wording.overlap >= _OVERLAP_OF_A_COPY or wording.shared_terms >= _TERMS_OF_A_COPY
+
+
+def support_margin(reading: Entailment, wording: Wording, *, is_a_copy: bool) -> float:
     """Return how far the claim is above the bar for `supported`, or below it if negative."""
     entails = _odds(reading.entails)
     if reading.contradicts is None:
@@ -67,6 +85,9 @@ def support_margin(reading: Entailment, wording: Wording) -> float:
     margin += weight * (wording.overlap - _NEUTRAL_OVERLAP)
     if wording.lacks_a_figure:
         margin -= _FOR_A_MISSING_FIGURE
+    certainty = min(entails, _MOST_CONTRADICTION_OF_A_COPY - contradicts)
+    if is_a_copy and certainty < 0:
+        return min(margin, certainty)
     floor = _least_entailment(wording)
     if entails < floor or contradicts > 0:
         return min(margin, entails - max(floor, 0))
@@ -79,6 +100,8 @@ def _least_entailment(wording: Wording) -> float:
         return _LEAST_ENTAILMENT_WITH_NO_SHARED_TERM
     if 2 * wording.shared_terms < wording.terms:
         return 0.0
+    if wording.terms >= _TERMS_IN_A_LONG_CLAIM and wording.overlap >= _OVERLAP_OF_THE_SAME_WORDS:
+        return _LEAST_ENTAILMENT_WITH_THE_SAME_WORDS  # The page's words, put together anew.
     return _LEAST_ENTAILMENT
 
 
