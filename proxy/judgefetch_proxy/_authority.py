@@ -23,7 +23,7 @@ from OpenSSL import SSL
 from judgefetch_allowlist.reasons import InputError
 from judgefetch_allowlist.rules.urls import Url
 
-type _Key = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
+type _PrivateKey = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
 
 _HTTP_1 = b"http/1.1"
 _CACHED_HOSTS = 256
@@ -96,7 +96,7 @@ def _create(path: Path) -> None:
         raise InputError(f"{path}: cannot make the CA ({error.strerror}); {fix}") from None
 
 
-def _load(path: Path) -> tuple[_Key, x509.Certificate]:
+def _load(path: Path) -> tuple[_PrivateKey, x509.Certificate]:
     fix = "make a new one with `judgefetch proxy --ca-only --ca-dir NEW_FOLDER`"
     pem = path.read_bytes()
     try:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from judgefetch_allowlist.corpus.rows import SUFFIXES, NoRows, Row, field_key, read_rows
+from judgefetch_allowlist.corpus.rows import SUFFIXES, FileRow, NoRows, field_key, read_rows
 from judgefetch_allowlist.reasons import InputError, Reason, ToolRefused
 from judgefetch_allowlist.rules.addresses import require_public
 from judgefetch_allowlist.rules.urls import Url, host_of, parse_url
@@ -86,7 +86,7 @@ class Corpus:
                 else:
                     self.skip(str(file), "not_a_corpus")
 
-    def _row_urls(self, row: Row) -> list[Url]:
+    def _row_urls(self, row: FileRow) -> list[Url]:
         if isinstance(row.value, str):
             values = [re.split(r"\s#", row.value)[0].strip()]
         else:

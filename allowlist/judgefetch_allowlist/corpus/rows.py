@@ -26,7 +26,7 @@ _LONE_URL = re.compile(r'"?\w+://[^\s,;]+|"\w+://[^"]+"')
 type _PlacedValues = Iterator[tuple[str, object]]
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     place: str
     """Such as `corpus.csv, line 7`."""
     value: object
@@ -48,7 +48,7 @@ def read_rows(
     *,
     keep_going: bool = False,
     progress: Callable[[int], object] | None = None,
-) -> Iterator[Row]:
+) -> Iterator[FileRow]:
     """Yield each row that is not empty. Its keys are as written: compare them by `field_key`.
 
     Any of `fields` marks a table's header, and tells a lone JSON row from an object that wraps
@@ -61,7 +61,7 @@ def read_rows(
             value = InputError(f"{place}: {value}")
             if not keep_going:
                 raise value
-        yield Row(place, value)
+        yield FileRow(place, value)
 
 
 class _Watched(io.FileIO):

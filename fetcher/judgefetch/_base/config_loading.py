@@ -36,7 +36,7 @@ _VARIABLES = {
 }
 
 
-class _Layer(NamedTuple):
+class _SettingsLayer(NamedTuple):
     """The settings from one place."""
 
     source: str
@@ -80,21 +80,21 @@ def as_toml(settings: Mapping[str, Any]) -> str:
     return tomli_w.dumps(document)
 
 
-def _layers(path: Path | None, source: str, arguments: Mapping[str, Any]) -> list[_Layer]:
+def _layers(path: Path | None, source: str, arguments: Mapping[str, Any]) -> list[_SettingsLayer]:
     """List where settings come from. Each overrides those before it."""
     here = Path.cwd()
     folder = (here / path).parent if path else here
-    layers = [_Layer(source, folder, {"ledger": DEFAULT_FILE})]
+    layers = [_SettingsLayer(source, folder, {"ledger": DEFAULT_FILE})]
     if path:
-        layers.append(_Layer(source, folder, _flatten(_read(path), source, in_file=True)))
+        layers.append(_SettingsLayer(source, folder, _flatten(_read(path), source, in_file=True)))
     for variable, key in _VARIABLES.items():
         if value := os.environ.get(variable):
-            layers.append(_Layer(variable, here, {key: value}))
-    layers.append(_Layer("settings", here, _flatten(arguments, "settings", in_file=False)))
+            layers.append(_SettingsLayer(variable, here, {key: value}))
+    layers.append(_SettingsLayer("settings", here, _flatten(arguments, "settings", in_file=False)))
     return layers
 
 
-def _resolved(layer: _Layer, key: str) -> Any:
+def _resolved(layer: _SettingsLayer, key: str) -> Any:
     """Return a setting, with any path in it made absolute."""
     setting = layer.settings[key]
     if key not in _PATHS or not isinstance(setting, str | os.PathLike):

@@ -19,7 +19,7 @@ from judgefetch._base.deadline import Deadline
 from judgefetch_allowlist.reasons import FetchFailed, Reason
 from judgefetch_allowlist.rules.addresses import Address
 
-type _Server = tuple[str, int]
+type _Nameserver = tuple[str, int]
 
 RESOLV_CONF = "/etc/resolv.conf"
 _FIRST_WAIT_S = 1.0
@@ -31,7 +31,7 @@ _PAUSE_AFTER_ERROR_S = 0.1
 class Resolver:
     def __init__(self, nameservers: Sequence[str]) -> None:
         self._configured = [split_endpoint(server, 53) for server in nameservers]
-        self._answered_last: _Server | None = None
+        self._answered_last: _Nameserver | None = None
 
     def lookup(self, host: str, deadline: Deadline) -> list[Address]:
         servers = self._configured or _system_servers()
@@ -49,7 +49,7 @@ class Resolver:
         return list(dict.fromkeys(found))
 
     def _ask(
-        self, servers: list[_Server], host: str, kind: str, patience: float, tries: int
+        self, servers: list[_Nameserver], host: str, kind: str, patience: float, tries: int
     ) -> list[Address]:
         """Try each server in turn, waiting longer each round, until one answers.
 
@@ -79,7 +79,7 @@ class Resolver:
         return []
 
 
-def _exchange(query: dns.message.Message, server: _Server, end: float) -> list[Address]:
+def _exchange(query: dns.message.Message, server: _Nameserver, end: float) -> list[Address]:
     address, port = server
     try:
         reply = dns.query.udp(
@@ -99,7 +99,7 @@ def _exchange(query: dns.message.Message, server: _Server, end: float) -> list[A
     return [ip_address(record.address) for record in reply.resolve_chaining().answer or ()]
 
 
-def _system_servers() -> list[_Server]:
+def _system_servers() -> list[_Nameserver]:
     """Read for each lookup, since a VPN or a new lease changes them under a running process."""
     try:
         system = dns.resolver.Resolver(RESOLV_CONF)

@@ -22,7 +22,7 @@ _MAX_BURSTINESS = 6.0
 _EXPECTED_WEIGHT = 1_000
 
 
-class Proportion(NamedTuple):
+class Incidence(NamedTuple):
     hits: float
     of: float
 
@@ -30,8 +30,8 @@ class Proportion(NamedTuple):
     def rate(self) -> float:
         return self.hits / self.of if self.of else 0.0
 
-    def plus(self, other: "Proportion") -> "Proportion":
-        return Proportion(self.hits + other.hits, self.of + other.of)
+    def plus(self, other: "Incidence") -> "Incidence":
+        return Incidence(self.hits + other.hits, self.of + other.of)
 
 
 class Series:
@@ -48,15 +48,15 @@ class Series:
         self._hits.append(self._hits[-1] + hits)
         self._sizes.append(self._sizes[-1] + size)
 
-    def share(self, start: int = 0, stop: int = -1) -> Proportion:
-        return Proportion(
+    def share(self, start: int = 0, stop: int = -1) -> Incidence:
+        return Incidence(
             self._hits[stop] - self._hits[start], self._sizes[stop] - self._sizes[start]
         )
 
 
 class Spike(NamedTuple):
-    share: Proportion
-    usual: Proportion | None
+    share: Incidence
+    usual: Incidence | None
     """None where there was nothing to compare with."""
     start: int
     stop: int
@@ -70,7 +70,7 @@ def find_spike(history: Series, window: Series, expected: float | None = None) -
     earlier = history.share()
     whole = window.share()
     if earlier.of < MIN_HISTORY and expected is not None:
-        earlier = Proportion(expected * _EXPECTED_WEIGHT, _EXPECTED_WEIGHT)
+        earlier = Incidence(expected * _EXPECTED_WEIGHT, _EXPECTED_WEIGHT)
     has_history = earlier.of >= MIN_HISTORY
     # With no history a burst looks like a spike, so a longer run must show a longer one.
     least = float(MIN_HITS)
@@ -108,7 +108,7 @@ def _stretches(length: int) -> Iterator[tuple[int, int]]:
         size *= 2
 
 
-def _log_likelihood_ratio(share: Proportion, usual: Proportion) -> float:
+def _log_likelihood_ratio(share: Incidence, usual: Incidence) -> float:
     """Return the log likelihood ratio of two rates to one, or 0 for a rise too small to matter."""
     odds = share.rate * (1 - usual.rate)
     usual_odds = usual.rate * (1 - share.rate)
@@ -117,7 +117,7 @@ def _log_likelihood_ratio(share: Proportion, usual: Proportion) -> float:
     return _log_likelihood(share) + _log_likelihood(usual) - _log_likelihood(share.plus(usual))
 
 
-def _log_likelihood(share: Proportion) -> float:
+def _log_likelihood(share: Incidence) -> float:
     misses = share.of - share.hits
     return sum(count * math.log(count / share.of) for count in (share.hits, misses) if count > 0)
 
@@ -129,7 +129,7 @@ def _burstiness(history: Series) -> float:
     blocks.sort(key=lambda block: block.rate)
     # The worst twentieth is left out, or one past attack would hide the next.
     blocks = blocks[: len(blocks) - len(blocks) // 20]
-    rate = reduce(Proportion.plus, blocks, Proportion(0, 0)).rate
+    rate = reduce(Incidence.plus, blocks, Incidence(0, 0)).rate
     if len(blocks) < 4 or rate in (0, 1):
         return 1.0
     spread = 0.0

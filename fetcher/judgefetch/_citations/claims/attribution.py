@@ -15,19 +15,19 @@ from judgefetch._citations.claims.sentences import Sentence
 from judgefetch._citations.claims.standalone import opens_with_pronoun
 from judgefetch._citations.model import Attribution, SourceRef, Unresolved
 
-type _Sources = tuple[SourceRef, ...]
+type _SourceRefs = tuple[SourceRef, ...]
 type _Roles = Mapping[Sentence, Role]
 
 
 class Backing(NamedTuple):
-    sources: _Sources = ()
+    sources: _SourceRefs = ()
     attribution: Attribution = Attribution.OWN
 
 
-def backings(roles: _Roles, listed: _Sources) -> dict[Sentence, Backing]:
+def backings(roles: _Roles, listed: _SourceRefs) -> dict[Sentence, Backing]:
     """Return what each sentence rests on. `roles` has the sentences in order."""
     sentences = list(roles)
-    own: dict[Sentence, _Sources] = {}
+    own: dict[Sentence, _SourceRefs] = {}
     for group in _groups(roles):
         sources = _unique(ref for sentence in group for ref in sentence.sources)
         own |= dict.fromkeys(group, sources)
@@ -65,14 +65,16 @@ def _is_stray(ref: SourceRef) -> bool:
     return isinstance(ref, Unresolved) and not ref.is_a_work and not ref.is_invented
 
 
-def _unique(refs: Iterable[SourceRef]) -> _Sources:
+def _unique(refs: Iterable[SourceRef]) -> _SourceRefs:
     return tuple(dict.fromkeys(refs))
 
 
-def _from_lead_ins(roles: _Roles, own: Mapping[Sentence, _Sources]) -> dict[Paragraph, _Sources]:
+def _from_lead_ins(
+    roles: _Roles, own: Mapping[Sentence, _SourceRefs]
+) -> dict[Paragraph, _SourceRefs]:
     """Return the sources that each paragraph has from the nearest cited lead-in above it."""
-    inherited: dict[Paragraph, _Sources] = {}
-    handed_down: dict[Paragraph | None, _Sources] = {}
+    inherited: dict[Paragraph, _SourceRefs] = {}
+    handed_down: dict[Paragraph | None, _SourceRefs] = {}
     for sentence, role in roles.items():
         paragraph = sentence.paragraph
         inherited[paragraph] = handed_down.get(paragraph.parent, ())
@@ -81,7 +83,7 @@ def _from_lead_ins(roles: _Roles, own: Mapping[Sentence, _Sources]) -> dict[Para
     return inherited
 
 
-def _nearby(sentences: Sequence[Sentence]) -> dict[Sentence, _Sources]:
+def _nearby(sentences: Sequence[Sentence]) -> dict[Sentence, _SourceRefs]:
     """Return the citation that each sentence could borrow."""
     found = _later(sentences)
     last_of: dict[Paragraph | None, Sentence] = {}
@@ -96,12 +98,12 @@ def _nearby(sentences: Sequence[Sentence]) -> dict[Sentence, _Sources]:
     return found
 
 
-def _later(sentences: Sequence[Sentence]) -> dict[Sentence, _Sources]:
+def _later(sentences: Sequence[Sentence]) -> dict[Sentence, _SourceRefs]:
     """Return the next citation in each sentence's paragraph, or else in its list or table."""
     found = {}
     for _, same_list in groupby(reversed(sentences), lambda each: _top(each.paragraph)):
-        next_in_list: _Sources = ()
-        last_item: _Sources | None = None
+        next_in_list: _SourceRefs = ()
+        last_item: _SourceRefs | None = None
         for paragraph, same in groupby(same_list, lambda each: each.paragraph):
             members = list(same)
             if last_item is None:

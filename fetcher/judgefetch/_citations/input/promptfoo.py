@@ -11,7 +11,7 @@ from itertools import dropwhile, islice, pairwise, zip_longest
 from pathlib import Path
 from typing import TextIO
 
-from judgefetch_allowlist.corpus.rows import MAX_ROW, Row, field_key
+from judgefetch_allowlist.corpus.rows import MAX_ROW, FileRow, field_key
 from judgefetch_allowlist.reasons import InputError
 
 _HEAD = 1_000_000  # characters, in which the header must stand
@@ -42,7 +42,7 @@ def delimiter_of(path: Path) -> str | None:
     return None
 
 
-def rows_of(path: Path, delimiter: str, answer_names: Collection[str]) -> Iterator[Row]:
+def rows_of(path: Path, delimiter: str, answer_names: Collection[str]) -> Iterator[FileRow]:
     """Yield a row for each answer. A variable with one of `answer_names` is not the answer."""
     reserved = set(map(field_key, answer_names))
     with _open(path) as file:
@@ -52,7 +52,7 @@ def rows_of(path: Path, delimiter: str, answer_names: Collection[str]) -> Iterat
         for place, cells in records:
             if any(cells) and cells != header:
                 for row in _answers(header, cells, reserved):
-                    yield Row(place, _placed(row, place))
+                    yield FileRow(place, _placed(row, place))
 
 
 def _open(path: Path) -> TextIO:

@@ -42,7 +42,7 @@ _NAMES_A_FAULT = re.compile(
 _CLAIM_TEXT = ("claim", "claim_string", "text", "statement", "sentence")
 _CLAIM_LABEL = ("support", "label", "verdict", "supported")
 
-type _Row = tuple[object, Answer | BadRow]
+type _TaggedRow = tuple[object, Answer | BadRow]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class TagFields:
     def are_given(self) -> bool:
         return bool(self.group_by or self.label_field)
 
-    def tagged(self, rows: Iterable[_Row]) -> Iterator[Answer | BadRow]:
+    def tagged(self, rows: Iterable[_TaggedRow]) -> Iterator[Answer | BadRow]:
         """Yield each answer with its tags. It comes beside the row that it was read from."""
         spellings: dict[tuple[str, str], str] = {}
         for row, answer in rows:
@@ -74,7 +74,7 @@ class TagFields:
                     raise InputError(f"answer {answer.id}: {error}") from None
             yield replace(answer, tags=tags)
 
-    def require_usable(self, rows: Iterable[_Row]) -> None:
+    def require_usable(self, rows: Iterable[_TaggedRow]) -> None:
         """Read every row's tags before the run, so that a misspelt name or label costs nothing."""
         if not self.are_given:
             return

@@ -102,7 +102,7 @@ class ChangedClaim:
 
 
 @dataclass(frozen=True)
-class Change:
+class RunChange:
     """One pair of runs."""
 
     suite: str
@@ -131,7 +131,7 @@ class Change:
         return self.shared - self.emptied < MIN_SHARED * self.shared or not self.shifts.telling
 
 
-def changes(runs: Sequence[tuple[StoredRun, StoredRun]], *, allow_partial: bool) -> list[Change]:
+def changes(runs: Sequence[tuple[StoredRun, StoredRun]], *, allow_partial: bool) -> list[RunChange]:
     ids = [shared_ids(before, after, allow_partial=allow_partial) for before, after in runs]
     if len({before.suite for before, _ in runs}) < len(runs):
         raise InputError("two pairs are of the same suite; give one live pair and one replay pair")
@@ -153,14 +153,14 @@ class _Comparison:
         self._is_paired = is_paired
         self._has_one_checker = have_one_checker(before, after)
 
-    def change(self) -> Change:
+    def change(self) -> RunChange:
         before = self._before
         after = self._after
         shifts = self._shifts(self._pairs, tests=1)
         every_id = {*before.rows, *before.bad_rows, *after.rows, *after.bad_rows}
         newly_failing = [pair for pair in self._pairs if _is_newly_failing(pair)]
         groups = self._groups()
-        return Change(
+        return RunChange(
             suite=before.suite,
             checkers=(before.checker, after.checker),
             has_one_checker=self._has_one_checker,
@@ -256,7 +256,7 @@ def _differs_by_an_outage(pair: PairedValue) -> bool:
     return False
 
 
-def diagnose(found: Sequence[Change]) -> Diagnosis:
+def diagnose(found: Sequence[RunChange]) -> Diagnosis:
     down = {change.suite for change in found if change.shifts.direction < 0}
     if any(change.cassette_changed for change in found):
         return Diagnosis.FIXTURES
@@ -276,5 +276,5 @@ def diagnose(found: Sequence[Change]) -> Diagnosis:
     return Diagnosis.WORLD if "live" in down else Diagnosis.FIXTURES
 
 
-def _worst_change(change: Change) -> float:
+def _worst_change(change: RunChange) -> float:
     return min((each.change for each in change.shifts.telling), default=0)

@@ -7,10 +7,10 @@ from typing import Any
 
 from judgefetch._base.output import one_line
 from judgefetch._citations.report.compare.changes import (
-    Change,
     ChangedClaim,
     Diagnosis,
     MovedGroup,
+    RunChange,
     Shifts,
 )
 from judgefetch._citations.report.compare.significance import Shift
@@ -36,10 +36,10 @@ _SHOWN = 10
 _SHOWN_IN_MARKDOWN = 20
 _WIDTH = 200  # characters of any one piece of outside text
 
-type _Quote = Callable[[str], str]
+type _Escape = Callable[[str], str]
 
 
-def as_json(diagnosis: Diagnosis, found: Sequence[Change]) -> dict[str, Any]:
+def as_json(diagnosis: Diagnosis, found: Sequence[RunChange]) -> dict[str, Any]:
     suites = []
     for change in found:
         suite = asdict(change)
@@ -53,7 +53,7 @@ def as_json(diagnosis: Diagnosis, found: Sequence[Change]) -> dict[str, Any]:
     return {"diagnosis": diagnosis, "suites": suites}
 
 
-def terminal_lines(diagnosis: Diagnosis, found: Sequence[Change]) -> Iterator[str]:
+def terminal_lines(diagnosis: Diagnosis, found: Sequence[RunChange]) -> Iterator[str]:
     """Callers escape each line before they print it."""
     for change in found:
         yield f"{change.suite}:"
@@ -62,7 +62,7 @@ def terminal_lines(diagnosis: Diagnosis, found: Sequence[Change]) -> Iterator[st
     yield f"{diagnosis}: {_MEANING[diagnosis]}"
 
 
-def _terminal_change(change: Change) -> Iterator[str]:
+def _terminal_change(change: RunChange) -> Iterator[str]:
     for name, each in _named(change.shifts):
         band = "not measured" if each.band is None else f"{each.band * 100:.1f}"
         yield (
@@ -82,7 +82,7 @@ def _terminal_change(change: Change) -> Iterator[str]:
     yield from _notes(change, _cut)
 
 
-def markdown_lines(diagnosis: Diagnosis, found: Sequence[Change]) -> Iterator[str]:
+def markdown_lines(diagnosis: Diagnosis, found: Sequence[RunChange]) -> Iterator[str]:
     yield f"### Citation check: `{diagnosis}`"
     yield ""
     yield f"{_MEANING[diagnosis].capitalize()}."
@@ -101,7 +101,7 @@ def markdown_lines(diagnosis: Diagnosis, found: Sequence[Change]) -> Iterator[st
         yield from _markdown_change(change)
 
 
-def _markdown_change(change: Change) -> Iterator[str]:
+def _markdown_change(change: RunChange) -> Iterator[str]:
     for note in _notes(change, _code):
         yield from ("", note)
     if change.groups_tested:
@@ -126,7 +126,7 @@ def _markdown_claim(claim: ChangedClaim) -> str:
     return line
 
 
-def _group_lines(change: Change, quote: _Quote, bullet: str, most: int) -> Iterator[str]:
+def _group_lines(change: RunChange, quote: _Escape, bullet: str, most: int) -> Iterator[str]:
     moved = change.moved_groups
     if change.groups_tested:
         yield f"Groups that moved, of {change.groups_tested:,} tested: {len(moved) or 'none'}."
@@ -140,7 +140,7 @@ def _group_lines(change: Change, quote: _Quote, bullet: str, most: int) -> Itera
         yield f"{bullet}{name} is {_way(group)}: {', '.join(figures)}"
 
 
-def _notes(change: Change, quote: _Quote) -> Iterator[str]:
+def _notes(change: RunChange, quote: _Escape) -> Iterator[str]:
     old, new = (quote(name or "none") for name in change.checkers)
     score = change.shifts.score
     if not change.has_one_checker:
@@ -177,7 +177,7 @@ def _interval(each: Shift) -> str:
     return " to ".join(map(_points, each.interval))
 
 
-def _some(texts: Sequence[str], most: int, quote: _Quote) -> str:
+def _some(texts: Sequence[str], most: int, quote: _Escape) -> str:
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(map(quote, texts[:most])) + more
 
