@@ -1,5 +1,6 @@
 """After an erasure, each file of `verify` or `judge` is named, or holds nothing of the row."""
 
+import errno
 import hashlib
 import json
 import tempfile
@@ -7,6 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from judgefetch._cli import citation_reports
+from judgefetch._ledger import erasure
+from judgefetch._ledger.database import opened
+from judgefetch_fixtures import Reply
 from record_tools import bytes_on_disk
 from scripted_judges import CLAIM, SENTENCE, URL, verdict
 
@@ -45,3 +50,57 @@ def test_every_file_with_a_trace_is_named(cli, write, model, lab, monkeypatch, c
     assert erased.code == 0, erased.err
     named = {Path(each["place"]).name for each in json.loads(erased.out)["remaining"]}
     assert files_with_a_trace() <= named == {"r.jsonl", "r.html", "r.xml"}
+
+
+def erase_subject():
+    """Erase in a way that leaves the output of a command that is running alone."""
+    with opened(Path("judgefetch.db")) as db:
+        receipt = erasure.erase(db, erasure.of_subject(SUBJECT))
+    return receipt and {Path(each.place).name for each in receipt.remaining}
+
+
+def test_a_file_is_named_though_its_row_was_erased_before_the_run_ended(cli, write, lab):
+    lab.page(URL, f"<p>{SENTENCE}</p>")
+
+    def erase_meanwhile(_):
+        assert erase_subject()
+        return Reply("A later page.")
+
+    lab.route(later := f"{URL}/later", erase_meanwhile)
+    write([{"id": ROW, "subject": SUBJECT, "answer": CLAIM}, {"answer": f"It is later ({later})."}])
+    cli("verify", "answers.jsonl", "-o", "r.jsonl", "--jobs", "1")
+    assert files_with_a_trace() == erase_subject() == {"r.jsonl"}
+
+
+def test_an_answer_that_waits_for_its_checker_is_erased(cli, write, model):
+    def erase_meanwhile(_):
+        erase_subject()
+        return verdict()
+
+    model.script = erase_meanwhile
+    write([{"id": ROW, "subject": SUBJECT, **ROWS["chunks"]}])
+    cli("judge", "answers.jsonl", "--model", "gpt-test")
+    assert SUBJECT.encode() not in bytes_on_disk()
+
+
+def test_a_file_that_could_not_be_replaced_is_still_named(cli, write, monkeypatch):
+    write([{"id": ROW, "subject": SUBJECT, **ROWS["chunks"]}])
+    cli("verify", "answers.jsonl", "-o", "r.jsonl")
+
+    def fill_the_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(citation_reports, "write_whole", fill_the_disk)
+    write([{"answer": "Hello!"}])
+    assert cli("verify", "answers.jsonl", "-o", "r.jsonl").code == 2
+    assert erase_subject() == {"r.jsonl"}
+
+
+@pytest.mark.parametrize("has_returned", [False, True])
+def test_a_file_that_outlasts_retention_is_named_for_any_subject(cli, write, has_returned):
+    write([{"id": ROW, "subject": SUBJECT, **ROWS["chunks"]}])
+    cli("verify", "answers.jsonl", "-o", "old.jsonl")
+    cli("ledger", "erase", "--older-than", "0s")
+    if has_returned:
+        cli("verify", "answers.jsonl")
+    assert erase_subject() == {"old.jsonl"}

@@ -90,14 +90,14 @@ def test_the_receipt_counts_what_has_no_subject():
 
 @on_both
 def test_a_file_is_named_until_it_is_gone_and_then_its_name_goes_too():
-    grade("lovelace"), grade("hopper")
+    her_call = grade("lovelace")
+    his_call = grade("hopper")
     hers, his, rewritten = paths = [Path(n) for n in ("lovelace.jsonl", "his.jsonl", "last.html")]
     for path in paths:
         path.touch()
     ledger = Ledger(location())
-    copies.note_files(ledger, [hers, rewritten], [("row-lovelace", "lovelace@x.test")])
-    others = [("row-hopper", "hopper@x.test"), ("row-lovelace", "another"), ("\0\ud800", None)]
-    copies.note_files(ledger, [his, rewritten, Path("/dev/null")], others)
+    copies.note_files(ledger, [hers, rewritten], [her_call])
+    copies.note_files(ledger, [his, rewritten, Path("/dev/null")], [his_call])
     for receipt in (erase(), erase()):
         assert (named(receipt), receipt["finished"]) == (["lovelace.jsonl"], False)
     hers.unlink()
@@ -110,9 +110,9 @@ def test_a_file_is_named_until_it_is_gone_and_then_its_name_goes_too():
 
 def test_a_file_is_still_named_after_other_erasures_have_finished():
     for name in ("lovelace", "hopper", "turing"):
-        grade(name)
+        call = grade(name)
         Path(name).touch()
-        copies.note_files(Ledger(location()), [Path(name)], [(f"row-{name}", f"{name}@x.test")])
+        copies.note_files(Ledger(location()), [Path(name)], [call])
     Path("hopper").unlink()
     assert (named(erase()), erase("hopper@x.test")["finished"]) == (["lovelace"], True)
     assert named(erase()) == ["lovelace"]
@@ -133,8 +133,8 @@ def test_retention_keeps_one_note_for_a_file_that_was_appended_to():
 
 
 def test_a_file_on_another_machine_is_never_taken_for_deleted(monkeypatch):
-    grade("lovelace")
-    copies.note_files(Ledger(location()), [Path("far")], [("row-lovelace", "lovelace@x.test")])
+    call = grade("lovelace")
+    copies.note_files(Ledger(location()), [Path("far")], [call])
     monkeypatch.setattr(copies, "MACHINE", "another")
     assert "written on" in erase()["remaining"][0]["advice"]
 

@@ -79,6 +79,7 @@ def test_control_every_one_of_those_attempts_works_outside():
 
 CREDENTIALS = [
     *(".env", ".env.local", "app/deep/er/.ENV", "app/prod.env", ".envrc", ".netrc", "web/.npmrc"),
+    *(".envs/.production/.django", ".env.d/keys"),
     *(".aws/credentials", "home/.ssh/known_hosts", "home/.docker/config.json", "id_ed25519"),
     *("certs/server.key", "certs/both.pem", "gcp-service-account.json", ".git/config"),
     *("main.tfvars", ".streamlit/secrets.toml", "settings/live"),

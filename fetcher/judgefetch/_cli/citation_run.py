@@ -34,7 +34,7 @@ from judgefetch._cli.options import (
     ledger_setting,
     positive,
 )
-from judgefetch._ledger.copies import note_files, record_unread_row
+from judgefetch._ledger.copies import note_files
 from judgefetch._ledger.writer import Ledger
 from judgefetch._version import VERSION
 from judgefetch_allowlist.reasons import InputError, ToolRefused
@@ -121,6 +121,7 @@ def check(
             on_journal(journal)
         total = min(answers.count, args.limit or answers.count) * args.passes
         progress = stack.enter_context(tqdm(total=total, unit="answer", disable=None, leave=False))
+        calls: list[str] = []
         run = driver.Run(
             runtime,
             checker,
@@ -129,19 +130,18 @@ def check(
             args.max_citations,
             journal,
             stack.enter_context(_claims_bar(checker)).update,
+            calls.append if reports.copies else None,
         )
         if checker is None:  # A checker needs every core, or mostly waits.
             stack.enter_context(_at_full_speed())
-        seen = _SeenRows()
         for number in range(1, args.passes + 1):
-            rows = _rows(answers, args)
-            if number == 1 and reports.copies:
-                rows = seen.noting(rows)
-            with closing(run.one_pass(rows, number)) as results:
+            with closing(run.one_pass(_rows(answers, args), number)) as results:
                 for result in results:
                     reports.add(result, progress)
-        seen.note_copies(reports.copies, runtime.ledger)
+        # A write may fail, so the old files' notes are replaced only once the files are.
+        _note_copies(runtime.ledger, reports.copies, calls, appended=True)
         summary = reports.write()
+        _note_copies(runtime.ledger, reports.copies, calls, appended=False)
     reports.print_summary(summary)
     return Exit(summary.exit)
 
@@ -216,27 +216,10 @@ def _journal(
         journal.close(keep=not finished)
 
 
-class _SeenRows:
-    """The ids and subjects of a run's rows, by which an erasure finds the files that hold them."""
-
-    def __init__(self) -> None:
-        self._rows: list[tuple[str, str | None]] = []
-        self._unread: list[tuple[str, str | None]] = []
-
-    def noting(self, rows: Iterator[Answer | BadRow]) -> Iterator[Answer | BadRow]:
-        for row in rows:
-            self._rows.append((str(row.id), row.subject))
-            if isinstance(row, BadRow):
-                self._unread.append(self._rows[-1])
-            yield row
-
-    def note_copies(self, paths: list[Path], ledger: Ledger) -> None:
-        """Note in the ledger that these files hold the rows."""
-        if not paths:
-            return
-        try:
-            for case_id, subject in self._unread:
-                record_unread_row(ledger, case_id, subject)
-            note_files(ledger, paths, self._rows)
-        except ToolRefused as refusal:
+def _note_copies(ledger: Ledger, paths: list[Path], calls: list[str], *, appended: bool) -> None:
+    """Note in the ledger which files hold these calls' rows, so that an erasure can name them."""
+    try:
+        note_files(ledger, paths, calls, appended=appended)
+    except ToolRefused as refusal:
+        if appended:  # Or else the first notes stand, and name too much at worst.
             warn(f"an erasure will not know of the files that this run writes: {refusal.hint}")

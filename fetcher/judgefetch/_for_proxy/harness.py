@@ -12,7 +12,7 @@ from judgefetch._citations.journal import Journal
 from judgefetch._for_proxy.redaction import without_keys
 from judgefetch._for_proxy.sandboxed_records import SandboxedRecords
 from judgefetch._ledger import reading
-from judgefetch._ledger.copies import file_note, record_unread_row
+from judgefetch._ledger.copies import note_files, record_unread_row
 from judgefetch._ledger.doubled import copy_named_by
 from judgefetch._ledger.writer import Ledger
 from judgefetch._sources.base import NewCall
@@ -54,9 +54,8 @@ class Harness:
 
         A run may be killed, so do this before the lines are written. Raises `ToolRefused`.
         """
-        note = path and file_note(path, calls, appended=appended)
-        if note:
-            self._ledger.append(note)
+        if path:
+            note_files(self._ledger, [path], calls, appended=appended)
 
     def refusals_of(self, calls: Iterable[str]) -> list[dict[str, object]]:
         """Count, by host and reason, what the proxy or a `Fetcher` inside refused under calls."""

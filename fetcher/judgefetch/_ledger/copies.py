@@ -19,7 +19,7 @@ from judgefetch._ledger.backend import DATABASE_ERRORS, Database, Remainder
 from judgefetch._ledger.budget import end_call
 from judgefetch._ledger.database import connect
 from judgefetch._ledger.reading import Stored
-from judgefetch._ledger.records import MACHINE, Record, content_hash, insert, new_id, to_bytes
+from judgefetch._ledger.records import MACHINE, Record, insert, new_id
 from judgefetch._ledger.writer import Ledger
 from judgefetch_allowlist.reasons import InputError
 
@@ -43,14 +43,10 @@ class Copies(NamedTuple):
 
 
 def note_files(
-    ledger: Ledger, paths: Iterable[Path], rows: Iterable[tuple[str, str | None]]
+    ledger: Ledger, paths: Iterable[Path], calls: Collection[str], *, appended: bool = False
 ) -> None:
-    """Note that these files hold the data of these rows, each a case id and its subject."""
-    with ledger.reading() as db:
-        calls: set[str] = set()
-        for case_id, subject in rows:
-            calls.update(_calls_of(db, case_id, subject))
-    notes = [file_note(path, calls) for path in paths]
+    """Note that these files hold the data of these calls."""
+    notes = [file_note(path, calls, appended=appended) for path in paths]
     ledger.append(*filter(None, notes))
 
 
@@ -89,14 +85,17 @@ def name_of(location: Location) -> str:
     return str(location.resolve() if isinstance(location, Path) else location)
 
 
-def of_calls(db: Database, calls: set[str], *, with_expired: bool) -> Copies:
-    """Find the copies that hold any of these calls or, if asked, calls that retention removed."""
+def of_calls(db: Database, calls: set[str]) -> Copies:
+    """Find the copies that hold any of these calls.
+
+    So may any copy whose calls retention has removed, since nothing now says whose those were.
+    """
     remaining: dict[Remainder, None] = {}
     cassettes = []
     stale_notes = []
     for note, is_replaced in _notes(db):
         held = calls.intersection(note.facts["calls"])
-        is_expired = with_expired and note.facts.get("expired", False)
+        is_expired = note.facts.get("expired", False)
         if not (held or is_expired) or note.facts["path"] == name_of(db.location):
             continue
         if is_replaced or _is_gone(note):
@@ -119,16 +118,6 @@ def lasting_notes(db: Database) -> set[str]:
 
 def _note(form: str, path: str, calls: Collection[str]) -> Record:
     return Record("copy", new_id("cpy"), facts={"form": form, "path": path, "calls": sorted(calls)})
-
-
-def _calls_of(db: Database, case_id: str, subject: str | None) -> Iterator[str]:
-    wanted = None if subject is None else content_hash(to_bytes(subject))
-    # The databases cannot be asked for a case id with a NUL or a lone surrogate.
-    if "\0" in case_id or case_id != case_id.encode(errors="replace").decode():
-        calls = [call for call in reading.all_calls(db) if call.facts.get("case_id") == case_id]
-    else:
-        calls = list(reading.select(db, reading.OPENS_CASE, case_id, case_id))
-    return (call.id for call in calls if call.evidence.get("subject") == wanted)
 
 
 def _notes(db: Database) -> Iterator[tuple[Stored, bool]]:

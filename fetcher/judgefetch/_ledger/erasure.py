@@ -237,7 +237,7 @@ def _erase_from_tables(db: Database, scope: Scope) -> Receipt | None:
         return None
     calls = {each.id for each in covered if each.is_call}
     calls |= _calls_of_earlier_runs(db, is_continued)
-    found = copies.of_calls(db, calls, with_expired=is_by_age)
+    found = copies.of_calls(db, calls)
     new = [each for each in covered if not each.was_erased]
     ids = json.dumps([each.id for each in new])
     db.execute("DROP TABLE IF EXISTS released")
@@ -295,7 +295,7 @@ def _is_open(db: Database, by: str) -> bool:
 
 def _has_left_copies(db: Database) -> bool:
     """Say whether any erasure has left a copy, or its note. Later ones may have been closed."""
-    left = copies.of_calls(db, _calls_of_earlier_runs(db, is_continued=True), with_expired=False)
+    left = copies.of_calls(db, _calls_of_earlier_runs(db, is_continued=True))
     return bool(left.remaining or left.stale_notes)
 
 

@@ -4,7 +4,10 @@ import fnmatch
 import re
 from pathlib import Path
 
-_FOLDERS = {".ssh", ".aws", ".azure", ".gnupg", ".kube", ".secrets", ".judgefetch-ca"}
+_FOLDERS = {
+    *(".ssh", ".aws", ".azure", ".gnupg", ".kube", ".secrets", ".judgefetch-ca"),
+    *(".envs", ".env.d"),  # A folder named .env is a virtual environment.
+}
 _TOOL_FOLDERS = {".config/gcloud", ".config/gh", ".config/rclone"}
 _TOOL_FILES = {
     *(".docker/config.json", ".m2/settings.xml"),

@@ -1,8 +1,10 @@
 """Checking many answers: they go through the stages side by side, and come out in input order."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from judgefetch._base.brief_threads import BriefThreads
@@ -25,7 +27,8 @@ from judgefetch._citations.run.batches import CheckerQueue
 from judgefetch._citations.run.examining import find_evidence
 from judgefetch._citations.run.faults import VERIFY_FAULTS
 from judgefetch._citations.sources.reader import SourcePlan, SourceReader
-from judgefetch_allowlist.reasons import InputError
+from judgefetch._ledger.copies import record_unread_row
+from judgefetch_allowlist.reasons import InputError, ToolRefused
 from judgefetch_allowlist.rules.entries import Allowlist
 
 MAX_CITATIONS = 200
@@ -35,6 +38,8 @@ JUDGE_JOBS = 8
 # How far the run reads past the oldest answer that it is waiting for.
 _ANSWERS_AHEAD = 1_000
 _CHARACTERS_AHEAD = 2_000_000
+
+_STOPPING = "judgefetch: stopping once the requests under way end; Ctrl-C again stops at once"
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,8 @@ class Run:
     journal: Journal | None = None
     on_assessed: Callable[[int], object] = int
     """Told how many claims the checker has just finished."""
+    on_call: Callable[[str], object] | None = None
+    """Told the id of each row's grading call, by which an erasure finds the row's result."""
 
     def one_pass(self, rows: Iterable[Answer | BadRow], number: int = 1) -> Generator[AnswerResult]:
         """Check every row, and yield the results in input order. Each URL is downloaded once."""
@@ -66,8 +73,10 @@ class Run:
             while started:
                 result, _ = started.popleft()
                 yield result.result()
-        except BaseException:
+        except BaseException as error:
             current_pass.stop()
+            if isinstance(error, KeyboardInterrupt):
+                logging.getLogger("judgefetch").warning(_STOPPING)
             raise
         finally:
             # After Ctrl-C, requests under way are waited for and kept: they have been paid for.
@@ -84,6 +93,7 @@ def _size_of(row: Answer | BadRow) -> int:
 class _Decided:
     """One answer's check, as the journal keeps it."""
 
+    call_id: str
     citations: list[CitationResult]
     claims: list[ClaimResult]
     input_tokens: int = 0
@@ -106,7 +116,7 @@ class _Pass:
 
     def check(self, row: Answer | BadRow, position: int) -> AnswerResult:
         if isinstance(row, BadRow):
-            return self._result(row, _Decided([], []))
+            return self._result(row, _Decided(self._call_for(row), [], []))
         journal = self._run.journal
         key = ""
         if journal:
@@ -132,14 +142,24 @@ class _Pass:
         if self._queue:
             self._queue.close()
 
+    def _call_for(self, row: BadRow) -> str:
+        """Record a call for a row that could not be read, if its result will be kept."""
+        if self._run.on_call:
+            with suppress(ToolRefused):
+                return record_unread_row(self._run.runtime.ledger, str(row.id), row.subject)
+        return ""
+
     def _go_through_stages(self, answer: Answer, claims: list[Claim], plan: SourcePlan) -> _Decided:
-        cases = self._assess(answer, self._gather_evidence(claims, plan))
+        cases = self._gather_evidence(claims, plan)
+        if self._queue:
+            plan.call.try_opening()  # The wait may be long, and an erasure must find the call.
+        cases = self._assess(answer, cases)
         citations, verdicts = decide(answer, cases, plan.call.id)
         # A claim that is made twice was assessed once.
         reviews = {c.assessment.review for c in cases if c.assessment and c.assessment.review}
         input_tokens = sum(review.input_tokens for review in reviews)
         output_tokens = sum(review.output_tokens for review in reviews)
-        return _Decided(citations, verdicts, input_tokens, output_tokens)
+        return _Decided(plan.call.id, citations, verdicts, input_tokens, output_tokens)
 
     def _gather_evidence(self, claims: list[Claim], plan: SourcePlan) -> list[ExaminedClaim]:
         self._claims_taken_up += len(claims)
@@ -162,6 +182,8 @@ class _Pass:
         ]
 
     def _result(self, row: Answer | BadRow, decided: _Decided) -> AnswerResult:
+        if self._run.on_call and decided.call_id:
+            self._run.on_call(decided.call_id)
         checker = self._run.checker
         name = checker.name if checker else None
         result = result_of(row, decided.citations, decided.claims, self._run.fail_on, name)
