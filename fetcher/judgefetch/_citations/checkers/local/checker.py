@@ -23,7 +23,7 @@ _ONLY_QUOTES_ITS_SOURCE = re.compile(
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _ReadClaim:
     """A claim, and the sentences that the model is to read beside it."""
 
     claim: str
@@ -85,11 +85,11 @@ class LocalChecker(Checker):
 
     def _assess(self, cases: Sequence[tuple[str, Sequence[Excerpt]]]) -> list[Assessment]:
         prepared = [self._prepare(claim, excerpts) for claim, excerpts in cases]
-        readings = [each for each in prepared if isinstance(each, _Reading)]
+        readings = [each for each in prepared if isinstance(each, _ReadClaim)]
         assessed = iter(self._read(readings))
-        return [next(assessed) if isinstance(each, _Reading) else each for each in prepared]
+        return [next(assessed) if isinstance(each, _ReadClaim) else each for each in prepared]
 
-    def _prepare(self, claim: str, excerpts: Sequence[Excerpt]) -> _Reading | Assessment:
+    def _prepare(self, claim: str, excerpts: Sequence[Excerpt]) -> _ReadClaim | Assessment:
         """Return what the model is to read, or else why it cannot. No sentence is cut to fit."""
         window = window_for(claim, excerpts)
         if not window:
@@ -101,9 +101,9 @@ class LocalChecker(Checker):
                 return Assessment(Verdict.UNDECIDED, TOO_LONG)
             window = window.best(len(window) - 1)
         passages = [passage for excerpt in excerpts for passage in excerpt.passages]
-        return _Reading(claim, window, rules.compare_wording(claim, passages))
+        return _ReadClaim(claim, window, rules.compare_wording(claim, passages))
 
-    def _read(self, readings: Sequence[_Reading]) -> list[Assessment]:
+    def _read(self, readings: Sequence[_ReadClaim]) -> list[Assessment]:
         entailments = self._classifier.classify([reading.pair for reading in readings])
         assessments = []
         for reading, entailment in zip(readings, entailments, strict=True):
@@ -120,7 +120,7 @@ class LocalChecker(Checker):
             assessments.append(assessment)
         return assessments
 
-    def _contradiction(self, reading: _Reading, in_context: Entailment) -> Assessment | None:
+    def _contradiction(self, reading: _ReadClaim, in_context: Entailment) -> Assessment | None:
         """Confirm a contradiction on the best sentence alone, which a reader can then check.
 
         Among several sentences, the model often takes another event's date for a contradiction.
