@@ -9,6 +9,7 @@ from langchain_core.documents import Document
 from langchain_core.load import dumpd
 
 import judgefetch.judge
+from judgefetch._citations.input.answers import answers_of
 
 SAVED = Path(__file__).parent / "saved_rows"
 A, B = "https://ref.example/a", "https://ref.example/b"
@@ -231,3 +232,65 @@ def test_a_table_in_one_of_deepevals_chunks_is_not_cut_at_its_bars():
 def test_a_list_that_was_cut_short_is_an_error(cell):
     [result] = judgefetch.judge.verify([{"answer": "So [2].", "contexts": cell}])
     assert "cut short" in result.error
+
+
+GOLD = {"answer": f"{BRIDGE}.", "contexts": TEXTS}
+
+
+@pytest.mark.parametrize(
+    ("gold", "value", "field"),
+    [
+        *(("answer", f"{BRIDGE}.", name) for name in ("response", "output", "result")),
+        *(("answer", "May", name) for name in ("generated_answer", "prediction", "model_output")),
+        ("answer", ["May", "in May"], "prediction"),
+        ("answer", 2021, "response"),
+        ("output", f"{BRIDGE}.", "generated_text"),
+    ],
+)
+def test_a_gold_answer_is_not_checked_in_place_of_the_models(cli, gold, value, field):
+    row = {gold: value, field: f"{FALSE}.", "contexts": TEXTS}
+    Path("rows.jsonl").write_text(f"{json.dumps(GOLD)}\n{json.dumps(row)}\n")
+    ran = cli("verify", "rows.jsonl", "--json")
+    assert (ran.code, ran.out) == (2, "")
+    assert f"line 2: the fields {gold} and {field} differ" in ran.err
+    assert "--answer-field" in ran.err
+    [unread] = judgefetch.judge.verify([row])
+    assert f"{gold} and {field} differ" in unread.error
+    [named] = judgefetch.judge.verify([row], fields={"answer": field})
+    assert named.outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    "more", [{"response": f" {BRIDGE}.\n"}, {"output": ""}, {"result": "pass"}, {"prediction": 1}]
+)
+def test_a_field_that_is_no_second_answer(more):
+    assert checked(f"{BRIDGE}.", TEXTS, **more).outcome == "passed"
+
+
+@pytest.mark.parametrize("nothing", [[], "[]", "", [[]]])
+@pytest.mark.parametrize("field", ["retrieval_context", "retrieved_chunks", "contexts"])
+def test_gold_context_does_not_stand_in_for_an_empty_retrieval(field, nothing):
+    row = {"actual_output": f"{BRIDGE}.", field: nothing, "context": TEXTS}
+    [result] = judgefetch.judge.verify([row])
+    assert (result.outcome, result.citations) == ("unsure", [])
+    [answer] = answers_of([("row 1", row)], {})
+    assert answer.protected == tuple(TEXTS)
+
+
+def test_an_empty_cell_is_an_empty_retrieval_too():
+    Path("rows.csv").write_text(f"actual_output,retrieval_context,context\n{BRIDGE}.,,{TEXTS[0]}\n")
+    assert statuses("rows.csv") == []
+    [named] = judgefetch.judge.verify("rows.csv", fields={"source": "context"})
+    assert named.outcome == "passed"
+
+
+@pytest.mark.parametrize("field", ["documents", "contexts"])
+def test_chromas_chunks_for_one_query(field):
+    rows = [{"answer": answer, field: [TEXTS]} for answer in TRUE_THEN_SWAPPED]
+    assert statuses(rows) == FOUND_THEN_MISSING
+
+
+@pytest.mark.parametrize("chunk", [[TEXTS[0], 0.3], ["Bridges", TEXTS[0]], ["Bridges", TEXTS]])
+def test_a_lone_chunk_with_its_score_or_title_is_one(chunk):
+    cited = found(f"{BRIDGE} [1]. So [2].", [chunk])
+    assert [status for _, status in cited] == ["quote_found", "dead"]

@@ -306,6 +306,12 @@ def test_a_sources_own_label_outranks_its_position(verify, key):
         f"<think>It says {FALSE} [1]. See {A}/gone.\n```</think>\n{{}}",
         f"It says {FALSE} [1]. See {A}/gone\n</think>\n\n{{}}",
         f"It says {FALSE} [1].</think>{{}}",
+        f"[THINK]It says {FALSE} [1].[/THINK]{{}}",
+        f"It says {FALSE} [1].[/THINK]{{}}",
+        f"◁think▷It says {FALSE} [1].◁/think▷{{}}",
+        f"<|channel|>analysis<|message|>It says {FALSE} [1].<|end|>"
+        "<|start|>assistant<|channel|>final<|message|>{}",
+        f"analysisIt says {FALSE} [1].assistantfinal{{}}",
         f"{{}}\n\n```sh\ncurl {A}/items/YOUR_ITEM_ID\n```",
         f"{{}} Run `curl {A}/gone` now.",
         f"{{}} Send a POST to `{A}/gone`.",
@@ -322,6 +328,8 @@ def test_reasoning_and_sample_code_cite_nothing(verify, form):
     [
         "So. <think>It says {} [1].</think>",
         "<think>It says {} [1].",
+        "[THINK]It says {} [1].",
+        "<|channel|>analysis<|message|>It says {} [1].",
         "It says {} [1]. A model writes </think> when it is done.",
         "It says {} [1]. `So.</think>` ends it.",
         "It says {} [1].\n```\n</think>\n```",

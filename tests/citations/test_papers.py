@@ -204,6 +204,29 @@ def test_an_id_that_does_not_exist_is_dead(web, lab, registry, id):
     assert (ran.statuses, ran.code) == (["dead"], 1)
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{} (DOI: `10.1234/invented`).",
+        "{} (`10.1234/invented`).",
+        "{} (10.1234/invented).",
+        "{} [10.1234/invented].",
+        "{} (PMID: `7654321`).",
+        "| Finding | Paper |\n|---|---|\n| {} | 10.1234/invented |",
+    ],
+)
+def test_an_id_in_backticks_or_by_itself_is_a_citation(web, lab, registry, form):
+    lab.page("https://pubmed.ncbi.nlm.nih.gov/*", status=404)
+    ran = web(form.format(ABSTRACT))
+    assert ran.statuses == ["dead"]
+    assert ran.citations[0]["claim"].count("`") % 2 == 0
+
+
+@pytest.mark.parametrize("rate", ["10.1000/kg", "10.2500/share", "10.4312/USD", "10.2500/10.26"])
+def test_a_rate_by_itself_is_no_doi(web, rate):
+    assert web(f"It is dear ({rate}).\n\n| Price |\n|---|\n| {rate} |").citations == []
+
+
 def test_a_paper_whose_publisher_lost_its_page_is_not_dead(web, lab, registry):
     lab.page(LANDING, status=404)
     answer = f'It says "{ABSTRACT}" ({DOI}).'

@@ -135,6 +135,21 @@ def test_labels_in_their_usual_spellings(field, label, values):
     assert labels[1:] == [label] * len(values)
 
 
+@pytest.mark.parametrize(
+    ("label", "fields"),
+    [
+        ("bad", "ungrounded inaccurate invalid rejected is_fabricated not_grounded flagged"),
+        ("bad", "has_issues isWrong HASERRORS thumbs_down hallucinated_or_not review.error_flag"),
+        ("good", "grounded no_hallucination error_free pass_fail hallucination_check_passed"),
+        ("good", "label not_flagged correct_or_not correct_yes_no human_flag thumbs_up errors.ok"),
+    ],
+)
+def test_a_fields_name_says_what_true_means(label, fields):
+    for field in fields.split():
+        [result] = verify_rows([{"answer": "So.", field: True}], label_field=field)
+        assert (field, result.label) == (field, label)
+
+
 def test_agreement_on_answers(run):
     counts = {
         (PASSES, "good"): 20,

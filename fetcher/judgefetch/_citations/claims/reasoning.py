@@ -3,8 +3,18 @@
 import re
 
 _TAG = "think|thinking|thought|reasoning"
-_BLOCKS = re.compile(rf"(?:\s*+<({_TAG})>.*?</\1>)++", re.DOTALL | re.IGNORECASE)
-_ANY_TAG = re.compile(rf"<(?P<closes>/)?(?:{_TAG})>", re.IGNORECASE)
+_BLOCKS = re.compile(
+    rf"""(?:\s*+(?:
+        <({_TAG})>.*?</\1>
+        | \[THINK\].*?\[/THINK\]  # Magistral's
+        | ◁think▷.*?◁/think▷  # Kimi's
+        # gpt-oss's, with its special tokens and without them
+        | (?:<\|start\|>assistant)?<\|channel\|>analysis.*?<\|channel\|>final<\|message\|>
+        | (?-i:analysis.*?assistantfinal)
+    ))++""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
+_ANY_TAG = re.compile(rf"[<\[◁](?P<closes>/)?(?:{_TAG})[>\]▷]", re.IGNORECASE)
 _FENCE = re.compile(r"^ *+(?:```|~~~)", re.MULTILINE)
 
 

@@ -16,7 +16,7 @@ from judgefetch._citations.input.annotations import (
 )
 from judgefetch._citations.input.cells import identifier, identifiers, unpacked
 from judgefetch._citations.input.documents import Documents, search_results
-from judgefetch._citations.input.fields import each_of, first, items_of, texts
+from judgefetch._citations.input.fields import each_of, first, is_text, items_of, texts
 from judgefetch._citations.input.listings import RowSources, require_few_enough
 from judgefetch._citations.model import Answer, BadRow, Chunk, Listing
 from judgefetch_allowlist.corpus.rows import read_rows
@@ -31,6 +31,15 @@ _ONLY_IN_A_ROW = (
     *("steps", "choices", "candidates", "stop_reason", "finish_reason", "documents"),
     "source_documents",
 )
+# Data sets keep their gold answer in one of these, and a harness adds the model's beside it.
+_MAY_BE_GOLD = ("answer", "response", "output", "completion")
+_OF_A_MODEL = (
+    *("response", "actual_output", "output", "completion", "output_text", "result"),
+    *("prediction", "predicted", "predicted_answer", "pred", "generation", "generated_answer"),
+    *("generated_response", "generated_output", "generated_text", "model_answer", "model_output"),
+    *("model_response", "llm_answer", "llm_output", "llm_response", "rag_answer", "actual_answer"),
+)
+_LONGEST_GRADE = 3  # words, as in `result: "did not pass"`
 
 FIELDS = {
     "answer": (
@@ -59,6 +68,11 @@ FIELDS = {
     # Not `user_id` and the like: a person's id goes into the ledger only by the user's choice.
     "subject": ("subject_id", "subject", "metadata.subject_id", "metadata.subject"),
 }
+# These say what a retriever found, where a `context` may be what it should have found.
+_RETRIEVED = (
+    *(name for name in FIELDS["source"] if "retriev" in name or "source_" in name),
+    "contexts",
+)
 _GROUNDING_KEYS = ("grounding_chunks", "web_search_queries", "search_entry_point")
 
 type _Fields = Mapping[str, tuple[str, ...]]
@@ -76,8 +90,10 @@ class AnswerFile:
             self._kept = list(self._rows())
         self.count = 0
         unseen = {role: _fields(named)[role] for role in ("answer", *named)}
-        for _, row in self._rows():
+        for place, row in self._rows():
             self.count += 1
+            if "answer" not in named and (problem := _two_answers(row)):
+                raise InputError(f"{place}: {problem}")
             unseen = {role: names for role, names in unseen.items() if first(row, *names) is None}
         if not self.count:
             raise InputError(f"{path}: there are no answers in it; give one a row")
@@ -100,7 +116,7 @@ class AnswerFile:
         names = _fields(self._named)["answer"]
         if "answer" not in self._named:
             if delimiter := promptfoo.delimiter_of(self._path):
-                return promptfoo.rows_of(self._path, delimiter, names)
+                return promptfoo.rows_of(self._path, delimiter, (*names, *_OF_A_MODEL))
             # A file may wrap its rows in an object with a `result` or a `message` of its own.
             names = (*(name for name in names if name not in _LAST_RESORTS), *_ONLY_IN_A_ROW)
             if self._path.suffix.lower() != ".json":
@@ -139,6 +155,8 @@ def _answer(row: object, fields: _Fields) -> Answer:
     # Bedrock's evaluations wrap a row in a conversation.
     if len(turns := items_of(row, "conversation_turns")) == 1:
         row = turns[0]
+    if fields["answer"] is FIELDS["answer"] and (problem := _two_answers(row)):
+        raise InputError(problem)
     reply = _reply(row, fields["answer"])
     text = _text_of(reply)
     sources = RowSources()
@@ -169,13 +187,50 @@ def _answer(row: object, fields: _Fields) -> Answer:
     return Answer("", text, listed, protected, question, ranges=ranges, retrieved=retrieved)
 
 
+def _two_answers(row: object) -> str | None:
+    """Return what to say if the field that would be checked may hold the gold answer."""
+    names = FIELDS["answer"]
+    present = (name for name, value in zip(names, each_of(row, *names), strict=True) if value)
+    chosen = next(present, None)
+    if chosen not in _MAY_BE_GOLD:
+        return None
+    given = first(row, chosen)
+    items = given if isinstance(given, list) else [given]
+    if not all(map(is_text, items)):
+        return None  # A provider's reply is a model's.
+    words = "".join(map(str, items)).split()
+    for name, value in zip(_OF_A_MODEL, each_of(row, *_OF_A_MODEL), strict=True):
+        if name == chosen or not isinstance(value, str):
+            continue
+        others = value.split()
+        is_a_grade = name == "result" and len(others) <= _LONGEST_GRADE
+        if others and others != words and not is_a_grade:
+            fix = "name the model's with --answer-field"
+            return f"the fields {chosen} and {name} differ, so one may be the gold answer; {fix}"
+    return None
+
+
 def _context(row: object, names: tuple[str, ...]) -> object:
     """Return the chunks. DeepEval joins them with bars, which in a table have space beside them."""
+    if names is FIELDS["source"] and _retrieved_nothing(row):
+        return None
     context = unpacked(first(row, *names))
     if not isinstance(context, str) or context != first(row, "retrieval_context"):
         return context
     is_joined = "|" in context and not re.search(r"[ -]\||\|[ -]", context)
     return context.split("|") if is_joined else context
+
+
+def _retrieved_nothing(row: object) -> bool:
+    found = [value for value in each_of(row, *_RETRIEVED) if value is not None]
+    return bool(found) and all(map(_is_empty, found))
+
+
+def _is_empty(value: object) -> bool:
+    """A cell holds a list as text, and DeepEval joins an empty list to an empty string."""
+    if isinstance(value, str):
+        return value.strip() in ("", "[]", "[[]]")
+    return isinstance(value, list) and value in ([], [[]])
 
 
 def _reply(row: object, names: tuple[str, ...]) -> object:
@@ -224,7 +279,8 @@ def _points_elsewhere(citation: object) -> bool:
 
 def _protected(row: object, fields: _Fields, chunks: list[Chunk]) -> tuple[str, ...]:
     """Return the text that the answer was written from."""
-    given = list(texts(unpacked(first(row, *fields["source"]))))
+    filled = (value for value in each_of(row, *fields["source"]) if value and not _is_empty(value))
+    given = list(texts(unpacked(next(filled, None))))
     # A field of this name is as often a data set's name as a document, so it is never a chunk.
     if fields["source"] is FIELDS["source"] and not given:
         given = list(texts(unpacked(first(row, "source"))))

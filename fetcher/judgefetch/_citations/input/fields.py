@@ -45,16 +45,21 @@ def items_of(row: object, *names: str) -> list[object]:
 def each_of(row: object, *names: str) -> Iterator[object]:
     """Yield each field's value, or None. `a.b` names a nested field."""
     row = as_data(row)
-    items = row.items() if isinstance(row, Mapping) else ()
-    fields = {_key(str(key)): value for key, value in items}
+    fields = row if isinstance(row, Mapping) else {}
+    written = _as_written(tuple(fields))
     for whole, outer, inner in map(_keys, names):
-        if whole in fields or inner is None or outer not in fields:
-            yield as_data(fields.get(whole))
+        if whole in written:
+            yield as_data(fields[written[whole]])
+        elif inner is not None and outer in written:
+            yield from each_of(fields[written[outer]], inner)
         else:
-            yield from each_of(fields.get(outer), inner)
+            yield None
 
 
-_key = lru_cache(maxsize=1024)(field_key)
+@lru_cache(maxsize=64)  # A row is searched many times, and most rows have the same keys.
+def _as_written(keys: tuple[object, ...]) -> dict[str, object]:
+    """Return a record's own keys, by their `field_key`."""
+    return {field_key(str(key)): key for key in keys}
 
 
 @lru_cache(maxsize=512)  # Every row is searched for the same names.

@@ -53,6 +53,7 @@ _BETWEEN_CHUNKS = re.compile(r"\n+|\||,(?!\s)")
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(.{0,300}?),deepeval_context=", re.DOTALL)
 _NUMBER_LABEL = re.compile(r"\[?(?:\^|(?i:source) )?([0-9]{1,3})[\].]?")
 _PROVIDERS_TYPE = re.compile(r"citation|annotation|location|reference")
+_MORE_THAN_A_TITLE = re.compile(r"[.!?。](?:\s|$)|.{100}")
 _UUID = re.compile(r"[0-9a-f-]{32,64}")
 
 
@@ -72,7 +73,7 @@ class RowSources:
     def retrieved(self, value: object, ids: Sequence[object] = ()) -> tuple[Listing, ...]:
         """Read a field of chunks. `ids` are theirs, if the row has them in another field."""
         if not isinstance(value, str):
-            return self._listings(value, ids, is_retrieved=True)
+            return self._listings(_of_one_query(value), ids, is_retrieved=True)
         parts = _parts(value)
         if len(parts) != 1:
             return self._listings(parts, (), is_retrieved=True)
@@ -147,6 +148,16 @@ class RowSources:
 def require_few_enough(sources: Sequence[object]) -> None:
     if len(sources) > _MAX_SOURCES:
         raise InputError(f"the row has over {_MAX_SOURCES:,} sources; keep those that it used")
+
+
+def _of_one_query(value: object) -> object:
+    """Chroma returns a list of chunks for each query. A chunk and its score or title is none."""
+    match value:
+        case [[str(title), str()]] if not _MORE_THAN_A_TITLE.search(title):
+            return value
+        case [list(chunks)] if not any(isinstance(each, int | float | list) for each in chunks):
+            return chunks
+    return value
 
 
 def _indexes(items: Sequence[object]) -> list[object]:

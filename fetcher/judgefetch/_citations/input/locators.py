@@ -13,7 +13,7 @@ _DOI = (
     r"|<[\w:.()-]{1,80}+>(?=\d\.\d\.)){1,200}+"
 )
 _ARXIV = r"(?:\d\d[01]\d\.\d{4,5}|[a-z-]{2,12}(?:\.[A-Z]{2})?/\d\d[01]\d{4})(?:v\d{1,2})?(?!\d)"
-_IS = r"[*_]{0,2}\s?[:：=#]?[*_]{0,2}\s?"
+_IS = r"[*_]{0,2}\s?[:：=#]?[*_]{0,2}\s?`?"
 _PAPER = re.compile(
     rf"""(?<![A-Za-z0-9/.=-])(?:
         (?P<named>(?i:(?:dx\.)?doi\.org/|doi{_IS}))?(?P<doi>{_DOI})
@@ -32,6 +32,16 @@ _PMC = "https://pmc.ncbi.nlm.nih.gov/articles/PMC"
 _MAY_HOLD_ONE = ("10.", "arxiv", "abs/", "pmid", "pubmed", "pmc")
 # Such as "10.1000/kg" or "10.2500/10.2600", which are a rate and a pair of prices.
 _NO_DOI = re.compile(r"[^/]*/(?:[A-Za-z]{1,8}\d?|\d{1,3}|\d{1,3}\.\d+)")
+# One that is all of a bracket, a table's cell or a span of code is a rate only with such a unit.
+_RATE = re.compile(
+    r"""[^/]*/(?:[\d.]+|[A-Za-z]{1,2}\d?|[A-Z]{3}|(?i:[kmg]wh|mmbtu|m?mol|bbl|gal|gallon|barrel
+    |lit(?:er|re)|ton|tonne|gram|kilo|lb|pound|ounce|mile|met(?:er|re)|sqft|sqm|acre|bushel|therm
+    |sec|second|min|minute|hour|day|night|week|month|quarter|year|annum|share|unit|each|item|piece
+    |user|seat|person|capita|head|token|call|request|query|page|image|click|dose|euro|dollar)s?)""",
+    re.VERBOSE,
+)
+_OPENS = re.compile(r"[(\[|`（][ *_]*\Z")
+_CLOSES = re.compile(r"[ *_]*[)\]|`）]")
 _PLACEHOLDER = re.compile(r"[^/]*/[xX.]*")
 _LINK = re.compile(
     r"\[(?P<markdown>(?:[^\[\]\n]|\[[^\[\]\n]{0,200}+\]){1,500}+)\]\(\s*+<?"
@@ -61,6 +71,12 @@ def iter_papers(text: str) -> Iterator[tuple[int, int, str]]:
     lower = text.lower()
     if not any(sign in lower for sign in _MAY_HOLD_ONE):
         return
+    for start, end, url in _papers(text):
+        closes_code = text.count("`", start, end) == 1 and text.startswith("`", end)
+        yield start, end + closes_code, url
+
+
+def _papers(text: str) -> Iterator[tuple[int, int, str]]:
     for found in _PAPER.finditer(text):
         if found["arxiv"]:
             yield found.start(), found.end(), f"https://arxiv.org/abs/{found['arxiv']}"
@@ -72,9 +88,19 @@ def iter_papers(text: str) -> Iterator[tuple[int, int, str]]:
         else:
             written = found["doi"].rstrip(".;:_\\")
             doi = written.replace("\\", "")
-            if not _PLACEHOLDER.fullmatch(doi) and (found["named"] or not _NO_DOI.fullmatch(doi)):
+            if _is_a_doi(doi, found):
                 url = f"https://doi.org/{quote(doi, safe='/():;+=%')}"
                 yield found.start(), found.start("doi") + len(written), url
+
+
+def _is_a_doi(doi: str, found: re.Match[str]) -> bool:
+    if _PLACEHOLDER.fullmatch(doi):
+        return False
+    if found["named"] or not _NO_DOI.fullmatch(doi):
+        return True
+    opens = _OPENS.search(found.string, max(found.start() - 80, 0), found.start())
+    stands_alone = opens and _CLOSES.match(found.string, found.end())
+    return bool(stands_alone) and not _RATE.fullmatch(doi)
 
 
 def locators(entry: str) -> list[tuple[int, int, str]]:

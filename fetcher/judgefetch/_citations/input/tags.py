@@ -34,11 +34,17 @@ _BAD = {
     *("thumbsdown", "👎", "✗", "✘", "❌"),
 }
 _UNLABELLED = {*_EMPTY_CELLS, "na", "none", "?", "unsure", "unknown", "skip"}
-# In a field with such a name, `true` is the bad answer.
-_NAMES_A_FAULT = re.compile(
-    r"(is|has|contains)?(bad|fail(ed|ure)?|wrong|incorrect|errors?|unsupported|unfaithful"
-    r"|hallucinat(ed|ions?))(label)?"
-)
+# The words of a field's name that say whether `true` is the good answer or the bad one.
+_FAULTS = {
+    *_BAD,
+    *("failure", "error", "issue", "problem", "mistake", "defect", "fault", "violation", "false"),
+    *("flag", "flagged", "fabricated", "fabrication", "invented", "fake", "misleading", "untrue"),
+    *("contradiction", "inconsistent", "unattributable", "unacceptable", "hallucinate", "down"),
+}
+_MERITS = {*_GOOD, "true", "factual", "consistent", "acceptable", "approved", "cited", "up"}
+_NEGATIONS = {"not", "no", "non", "without", "free"}
+_WORD_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_RUN_TOGETHER = re.compile(r"^(?:is(?!sue)|has|contains)?(.+?)s?(?:label)?$")
 _CLAIM_TEXT = ("claim", "claim_string", "text", "statement", "sentence")
 _CLAIM_LABEL = ("support", "label", "verdict", "supported")
 
@@ -138,14 +144,29 @@ def _label(value: object, name: str) -> Label | None:
     if spelling in _UNLABELLED:
         return None
     if spelling in _TRUE or spelling in _FALSE:
-        true_is_bad = bool(_NAMES_A_FAULT.fullmatch(field_key(name.rpartition(".")[2])))
-        return Label.BAD if (spelling in _TRUE) == true_is_bad else Label.GOOD
+        return Label.BAD if (spelling in _TRUE) == _true_is_bad(name) else Label.GOOD
     if spelling in _GOOD:
         return Label.GOOD
     if spelling in _BAD:
         return Label.BAD
     fix = "write good or bad, pass or fail, true or false, or 1 or 0, or leave it empty"
     raise InputError(f"{name} is {text[:60]!r}, which is not a label; {fix}")
+
+
+def _true_is_bad(name: str) -> bool:
+    """Return whether the field is named for a fault, as `has_issues` and `not_grounded` are."""
+    words = [word.lower() for word in _WORD_OF_A_NAME.findall(name.rpartition(".")[2])]
+    if words[-2:] in (["or", "not"], ["yes", "no"]):
+        words = words[:-2]
+    if len(words) > 1 and words[-1] == "flag":  # It only says that the field is true or false.
+        words.pop()
+    stems = {*words, *(_RUN_TOGETHER.sub(r"\1", word) for word in words)}
+    is_negated = not stems.isdisjoint(_NEGATIONS)
+    names_a_fault = not stems.isdisjoint(_FAULTS)
+    if not stems.isdisjoint(_MERITS):
+        # `pass_fail` and `hallucination_check_passed` name both.
+        return is_negated and not names_a_fault
+    return names_a_fault and not is_negated
 
 
 def _claim_labels(
