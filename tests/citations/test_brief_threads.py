@@ -24,7 +24,7 @@ def test_all_work_is_done_within_the_limit_and_no_thread_lasts():
     numbers, used = zip(*results, strict=True)
     threads.shutdown()
     assert numbers == tuple(range(200))
-    assert max(Counter(used).values()) <= 8
+    assert max(Counter(used).values()) <= 3
 
 
 def test_an_error_reaches_its_caller_and_later_work_goes_on():

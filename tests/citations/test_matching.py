@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch._citations.claims.given import without_citations
 from judgefetch._citations.evidence.figures import missing_figures
 from judgefetch._citations.evidence.matching import Searchable
 from judgefetch._citations.words import words
@@ -233,11 +232,12 @@ def test_a_flood_of_marks_or_ligatures_is_matched_like_any_text():
         ("From 10-20 people paid -$5", "20 people, or -20, paid -$5", ["-20"]),
         ("p was .05 or 0.7", "p was 0.05 or .7 in 10–20 runs", ["10", "20"]),
         ("It rose[12] by [struck out: 9] ⟦hidden: 8⟧", "by 12, 9 or 8", ["12", "9", "8"]),
+        ("It rose", "It rose (PMID: 12345678; arXiv:2301.01234; doi:10.1234/abc)", []),
         ("It rose", "Two of them rose (https://ref.example/2031)", []),
     ],
 )
 def test_figures_that_the_page_lacks(page, claim, missing):
-    assert missing_figures(without_citations(claim), page) == missing
+    assert missing_figures(claim, page) == missing
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgefetch._citations.claims.given import without_citations
 from judgefetch._citations.evidence.overlap import overlap
 
 PAGE = ["The Alder dam was finished in 1936. It holds 39 cubic km and supplies 1,500 farms."]
@@ -83,12 +82,12 @@ def test_part_of_a_word_or_figure_is_not(claim, passage):
     ],
 )
 def test_markdown_and_citations_are_not_part_of_the_claim(claim):
-    assert overlap(without_citations(claim), PAGE) == (1, [])
+    assert overlap(claim, PAGE) == (1, [])
 
 
 @pytest.mark.parametrize("claim", ["", "It is so.", "[1]", "https://docs.test/a", "\ud800"])
 def test_a_claim_with_nothing_to_compare(claim):
-    assert overlap(without_citations(claim), PAGE) == (None, [])
+    assert overlap(claim, PAGE) == (None, [])
 
 
 def test_chinese_and_japanese():

@@ -1,5 +1,6 @@
 """Resuming and replaying."""
 
+import signal
 import subprocess
 import sys
 import threading
@@ -57,6 +58,28 @@ def test_a_killed_run_resumes_and_pays_for_no_turn_twice(cli, write, model):
     assert len(model.conversations) == 6 + 1  # The turn that never came is asked for again.
     assert Path("r.jsonl").read_text() == ran.out
     assert list(Path().glob("*.run-*")) == []
+
+
+@pytest.mark.slow
+def test_one_ctrl_c_says_what_it_waits_for_and_a_second_ends_the_process(write, model):
+    reached = threading.Event()
+    ended = threading.Event()
+    model.script = lambda _: reached.set() or (ended.wait(120) and "")
+    write(ROWS)
+    command = [sys.executable, "-m", "judgefetch", *COMMAND]
+    # A test runner in the background may ignore the signal, which its children would inherit.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert reached.wait(120)
+            process.send_signal(signal.SIGINT)
+            assert "Ctrl-C again" in process.stderr.readline()
+            process.send_signal(signal.SIGINT)
+            assert (process.wait(30), process.stderr.read()) == (130, "")
+        finally:
+            signal.signal(signal.SIGINT, inherited)
+            process.kill()
+            ended.set()
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 glibc keeps freed blocks in a cache for each thread until that thread ends. With a hundred lasting
 threads, those caches and the pages that they pin would make a run's memory grow with its length.
+The hand-off in `threads` keeps its threads, since an async caller must not wait for one to start.
 """
 
 import threading
@@ -11,7 +12,7 @@ from concurrent.futures import Executor, Future
 from functools import partial
 from typing import Any
 
-_WORK_FOR_EACH_THREAD = 8
+_WORK_FOR_EACH_THREAD = 3  # With 8, memory still grows. With 1, a run takes 5% more CPU.
 
 
 class BriefThreads(Executor):

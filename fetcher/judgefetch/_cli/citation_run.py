@@ -2,6 +2,9 @@
 
 import argparse
 import gc
+import os
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -132,6 +135,7 @@ def check(
             stack.enter_context(_claims_bar(checker)).update,
             calls.append if reports.copies else None,
         )
+        stack.enter_context(_two_interrupts())
         if checker is None:  # A checker needs every core, or mostly waits.
             stack.enter_context(_at_full_speed())
         for number in range(1, args.passes + 1):
@@ -153,6 +157,26 @@ def _tag_fields(args: argparse.Namespace) -> TagFields:
 def _claims_bar(checker: Checker | None) -> "tqdm[Never]":
     """One report can keep a checker busy for a minute, so its progress is shown by claim."""
     return tqdm(desc="checked", unit=" claims", disable=None if checker else True, leave=False)
+
+
+@contextmanager
+def _two_interrupts() -> Iterator[None]:
+    """Say what the first Ctrl-C waits for, and let the second end the process."""
+
+    def stop_in_order(*_: object) -> None:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+        warn("stopping once the requests under way end; Ctrl-C again stops at once")
+        raise KeyboardInterrupt
+
+    is_ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not is_ours or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, stop_in_order)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A claim that a caller gives as text, and that may still hold its citations."""
+"""A claim as bare text, such as a caller gives, which may still hold citations."""
 
 from judgefetch._citations.claims.directory import Directory
 from judgefetch._citations.claims.mentions import mentions

@@ -3,9 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from judgefetch._citations.claims.given import without_citations
 from judgefetch._text.entities import unescape
 from judgefetch._text.passages import Span, merged
 from judgefetch._text.terms import (
@@ -73,9 +75,10 @@ def shared_words(claim: str, passages: Sequence[str]) -> list[list[Span]]:
     ]
 
 
+@lru_cache(maxsize=4)  # A claim is compared with each of its sources.
 def without_markup(claim: str) -> str:
-    """Take out Markdown, tags and a list's numbering. A claim's citations are out already."""
-    claim = claim[: MAX_QUERY * 10]
+    """Take out Markdown, a list's numbering, and any citation in the words of a link."""
+    claim = without_citations(claim[: MAX_QUERY * 10])
     return unescape(_MARKUP.sub(lambda mark: " " if len(mark[0]) > 1 else "", claim))
 
 

@@ -1,6 +1,5 @@
 """Checking many answers: they go through the stages side by side, and come out in input order."""
 
-import logging
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from concurrent.futures import Future
@@ -39,8 +38,6 @@ JUDGE_JOBS = 8
 _ANSWERS_AHEAD = 1_000
 _CHARACTERS_AHEAD = 2_000_000
 
-_STOPPING = "judgefetch: stopping once the requests under way end; Ctrl-C again stops at once"
-
 
 @dataclass(frozen=True)
 class Run:
@@ -73,10 +70,8 @@ class Run:
             while started:
                 result, _ = started.popleft()
                 yield result.result()
-        except BaseException as error:
+        except BaseException:
             current_pass.stop()
-            if isinstance(error, KeyboardInterrupt):
-                logging.getLogger("judgefetch").warning(_STOPPING)
             raise
         finally:
             # After Ctrl-C, requests under way are waited for and kept: they have been paid for.
