@@ -294,3 +294,41 @@ def test_chromas_chunks_for_one_query(field):
 def test_a_lone_chunk_with_its_score_or_title_is_one(chunk):
     cited = found(f"{BRIDGE} [1]. So [2].", [chunk])
     assert [status for _, status in cited] == ["quote_found", "dead"]
+
+
+KEYED = [{"id": "kb-7", "text": TEXTS[0]}, {"id": "kb-8", "text": TEXTS[1]}]
+
+
+@pytest.mark.parametrize(
+    "pointer",
+    [
+        *({"source_id": 1}, {"source_id": 0}, {"id": 2}, {"id": "kb-7"}, {"chunk_id": "kb-7"}),
+        {"source": "kb-7"},
+    ],
+)
+def test_a_structured_citations_quote_is_checked(pointer):
+    for quote, faults in [(TEXTS[0], []), ("The bridge was closed for good.", ["quote_missing"])]:
+        result = checked("The bridge opened.", KEYED, citations=[{**pointer, "quote": quote}])
+        assert (result.faults, len(result.claims)) == (faults, 1)
+        assert any(citation.quotes == [quote] for citation in result.citations)
+
+
+@pytest.mark.parametrize(
+    ("citation", "outcome", "unread"),
+    [
+        ("kb-7", "passed", []),
+        ("kb-99", "failed", [("[kb-99]", "dead")]),
+        ({"id": "kb-99"}, "failed", [("[kb-99]", "dead")]),
+        ({"source_id": 9, "quote": TEXTS[0]}, "failed", [("[9]", "dead")]),
+        ("made-up.pdf", "unsure", [("[made-up.pdf]", "unverifiable")]),
+        ({"title": "Bridges", "quote": "It fell down."}, "unsure", [("[Bridges]", "unverifiable")]),
+    ],
+)
+def test_a_citation_of_no_chunk_is_reported(citation, outcome, unread):
+    result = checked("The bridge opened.", KEYED, citations=[citation])
+    others = [(each.source, each.status) for each in result.citations if each.status != "fetched"]
+    assert (result.outcome, others) == (outcome, unread)
+
+
+def test_gold_answers_are_no_citations():
+    assert checked("So.", KEYED, references=["In May", "2021", "42"]).outcome == "passed"

@@ -105,3 +105,9 @@ def test_a_wrappers_own_fields_are_no_answer(cli, write, wrapper):
     rows = [{"answer": TEXT, "citations": [A, B], "result": "pass"}]
     Path("a.json").write_text(json.dumps({**wrapper, "results": rows}, indent=1))
     assert found(cli("verify", "a.json", "--json")) == EXPECTED
+
+
+def test_a_quote_in_a_citation_is_sought_on_its_page(verify):
+    cited = [{"url": A, "quote": "Sales rose by 4%."}, {"url": B, "quote": "“Sales rose by 4%.”"}]
+    ran = verify({"answer": "Sales rose [2].", "citations": cited})
+    assert (ran.code, found(ran)) == (1, [(B, "fetched"), (A, "quote_missing"), (B, "quote_found")])

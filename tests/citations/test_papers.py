@@ -108,6 +108,13 @@ def citing(entry, url, sentence=ABSTRACT):
         f"Ruth Hale, Jon Müller. (2021). {TITLE}",
         "National Library of Medicine",
         "A 2011 overview, cited by the ministry",
+        f"**{TITLE}** (Hale et al., 2021).",
+        f"{TITLE} (Müller & Hale, 2021)",
+        f"{TITLE} (Taylor & Francis, 2021)",
+        f"{TITLE} (cited in Okafor et al., 2003)",
+        f"{TITLE}. Comment on: Okafor et al., 2003",
+        "Cracks in nine bridges (Okafor et al., 2003)",
+        "Title: The original study of how old crossings decay",
         "",
     ],
 )
@@ -138,6 +145,12 @@ def test_the_same_paper(entry):
         "*Nitrogen uptake in tropical soils*, Soil Science, 2019",
         "van der Berg, A. (2021). Deep learning.",
         "Nitrogen Uptake in Tropical Soils",
+        "Title: Nitrogen uptake in tropical soils",
+        f"**{TITLE}** (Okafor et al., 2021).",
+        f"**{TITLE}** (Hale et al., 2003).",
+        f"{TITLE} — Okafor et al., 2021",
+        f'"{TITLE}" by Chidi Okafor et al.',
+        f"{TITLE}. Okafor C, et al. Soil Sci. 2021.",
     ],
 )
 def test_another_paper(entry):
@@ -176,6 +189,22 @@ def test_an_entry_is_compared_with_the_record(web, lab, registry, url, entry, st
     ran = web(citing(entry, url))
     assert (ran.statuses, ran.code) == ([status], status == "wrong_reference")
     assert (TITLE in ran.citations[0]["hint"]) == (status == "wrong_reference")
+
+
+@pytest.mark.parametrize(
+    ("words", "in_a_link", "in_a_field"),
+    [
+        ("Coffee consumption and risk of heart failure in women", "unsure", "failed"),
+        ("Fatigue of welded steel bridges", "passed", "passed"),
+        ("Cracks in nine steel bridges", "passed", "passed"),
+        ("A study of how old crossings decay", "passed", "passed"),
+        (f"{TITLE} (Okafor & Lee, 2021)", "unsure", "unsure"),
+    ],
+)
+def test_a_title_in_sentence_case(web, registry, words, in_a_link, in_a_field):
+    linked = f"{ABSTRACT} [1].\n\nReferences\n[1] [{words}]({DOI})"
+    listed = {"answer": f"{ABSTRACT} [1].", "citations": [{"title": words, "url": DOI}]}
+    assert [result["outcome"] for result in web(linked, listed).results] == [in_a_link, in_a_field]
 
 
 def test_a_second_entry_with_the_same_doi_is_compared_too(web, registry):

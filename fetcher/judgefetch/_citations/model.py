@@ -98,6 +98,10 @@ class Listing:
     """Its id, label, file name and title."""
     entry: str = ""
     """Its description, in which an author and a year are sought."""
+    target: str = ""
+    """The id of the chunk that it stands for, if it is a citation that only points at one."""
+    quotes: tuple[str, ...] = ()
+    """The words that it says its source has."""
 
 
 @dataclass(frozen=True)

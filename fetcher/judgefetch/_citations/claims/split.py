@@ -11,6 +11,7 @@ from judgefetch._citations.claims.reference_list import split_sources
 from judgefetch._citations.claims.roles import Role, role_of
 from judgefetch._citations.claims.sentences import Sentence, sentences_of
 from judgefetch._citations.claims.standalone import in_full
+from judgefetch._citations.claims.structured import structured_claims
 from judgefetch._citations.claims.wording import is_pointer
 from judgefetch._citations.model import Answer, Claim, Listing, SourceRef
 
@@ -32,6 +33,7 @@ def claims_of(answer: Answer) -> list[Claim]:
     )
     sentences = list(sentences_of(paragraphs_of(prose), directory, answer.ranges))
     claims = list(_claims(sentences, directory))
+    claims += structured_claims(answer, directory, _cited(claim.sources for claim in claims))
     images = (ref for sentence in sentences for ref in sentence.images)
     return claims + _left_over(claims, (*directory.reported, *images))
 

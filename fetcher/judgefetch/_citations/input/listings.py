@@ -28,6 +28,11 @@ _PLACES = (
 )
 _TITLES = ("title", "document_title", "name")
 _TEXTS = ("page_content", "text", "content", "text_resource", "chunk", "context", "passage", "body")
+_TARGETS = ("source_id", "chunk_id", "doc_id", "document_id", "context_id", "passage_id", "source")
+_QUOTES = (
+    *("quote", "quotes", "quotation", "quoted_text", "exact_quote", "direct_quote"),
+    *("verbatim_quote", "supporting_quote", "supporting_quotes", "substring_quote"),
+)
 _PAPER_IDS = {
     "doi": "doi:",
     "arxiv": "arXiv:",
@@ -113,18 +118,22 @@ class RowSources:
         names = (*labels, *places, *_strings(_values(layers, _TITLES)))
         number = next(filter(None, map(_number_in, labels)), None)
         entry = "" if is_retrieved else _entry(item)
+        targets = [] if is_retrieved else _strings(each_of(item, *_TARGETS))
         text = _chunk_text(item, layers, is_retrieved)
         found: tuple[SourceRef, ...] = ()
         if not is_retrieved and not (text and _is_a_retrievers(item)):
-            found = tuple(WebPage(url, entry) for url in _urls(item))
+            found = tuple(WebPage(url, _titled(item, entry)) for url in _urls(item))
         if found:
             names = tuple(labels)
         elif text:
             url = next(filter(_is_web, places), None)
             found = (self.chunk(text, _best_name(names, position), url),)
-        elif not is_retrieved and _is_unknown(item, names):
+        elif not is_retrieved and _is_unknown(item, (*names, *targets)):
             found = (Unresolved(f"[{number or position}]", reason=UNKNOWN_CITATION),)
-        return Listing(found, number, names, entry)
+        if is_retrieved:
+            return Listing(found, number, names)
+        quotes = tuple(filter(str.strip, texts(first(item, *_QUOTES))))
+        return Listing(found, number, names, entry, next(iter(targets), ""), quotes)
 
     def chunk(self, text: str, name: str, url: str | None, *, is_excerpt: bool = False) -> Chunk:
         wanted = Chunk(name[:_MAX_NAME], text, url, is_excerpt)
@@ -293,6 +302,14 @@ def _entry(item: object) -> str:
     year = identifier(first(item, "year"))
     parts = authors, f"({year})" if year else "", first_text(item, "title")
     return description(". ".join(filter(None, parts)))
+
+
+def _titled(item: object, entry: str) -> str:
+    """Say of a title with no author before it that it is one, since it could pass for a label."""
+    title = description(first_text(item, "title"))
+    if not entry or not title or first(item, "authors", "author"):
+        return entry
+    return f"Title: {title}"
 
 
 def _urls(item: object) -> list[str]:

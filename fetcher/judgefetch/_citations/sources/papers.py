@@ -14,7 +14,11 @@ from judgefetch._citations.reasons import (
     first_flag,
 )
 from judgefetch._citations.sources.records import PaperRecord, read_record
-from judgefetch._citations.sources.references import is_another_work, read_reference
+from judgefetch._citations.sources.references import (
+    is_another_work,
+    may_be_another_work,
+    read_reference,
+)
 
 _DOI = re.compile(r"https?://(?:dx\.|www\.)?doi\.org/10\.\d{4,9}(?:/|%2F)", re.I)
 _PUBMED = re.compile(
@@ -149,8 +153,12 @@ def _compared(source: Source, record: PaperRecord | None) -> Source:
     references = list(filter(None, map(read_reference, source.ref.entry.splitlines())))
     if not references:
         return source
+    unchecked = replace(source, flags=(*source.flags, REFERENCE_UNCHECKED))
     if record is None:
-        return replace(source, flags=(*source.flags, REFERENCE_UNCHECKED))
-    if any(is_another_work(each, record, f"{record.abstract} {start}") for each in references):
+        return unchecked
+    text = f"{record.abstract} {start}"
+    if any(is_another_work(each, record, text) for each in references):
         return replace(source, other_work=f"it leads to another work: {record}")
+    if any(may_be_another_work(each, record, text) for each in references):
+        return unchecked
     return source

@@ -5,6 +5,7 @@ title, the first author and the year counts against it only where the entry clea
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from judgefetch._citations.sources.records import PaperRecord
@@ -61,6 +62,24 @@ _NO_TITLE = re.compile(
     """,
     re.VERBOSE,
 )
+# People who follow a title. Two names may be a publisher's, as in "(Taylor & Francis, 2031)".
+_LATER_AUTHORS = re.compile(
+    rf"""(?:[*_"”]*(?:[,.]?\ \(|[,.]\ |\ [-–—|]\ |\ (?=by\ |Authors?:)))
+    (?:(?:by|Authors?:)\ (?:{_SURNAME}\ (?={_SURNAME}))?)?(?:{_INITIALS}\ ?)?
+    (?P<name>{_SURNAME})(?:,?\ {_INITIALS}|\ [A-Z]{{1,3}})?
+    (?:,?\ ?[*_]?(?P<et_al>et\ al)\b|\ (?:and|&)\ {_SURNAME}(?=,?\ \(?{_YEAR}))
+    (?:[.,*_(\ ]*(?P<year>{_YEAR}))?
+    """,
+    re.VERBOSE,
+)
+# Words that speak of a work, and are rare in its own title.
+_DESCRIBES = re.compile(
+    r"""\b(?:stud(?:y|ies)|papers?|articles?|reports?|research|source|trial|review|overview|survey
+    |summary|abstract|authors?|original|this|that|here|shows?|showing|finds?|found|findings
+    |explains?|describes?|introduc(?:es|ing)|see|(?:19|20)\d\d)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LEAST_TITLE = 4  # words, for one in sentence case to be told from a label
 _GROUP = re.compile(
     r"\b(?:group|collaborat\w+|consortium|team|investigators|committee|network|organi[sz]ation)\b",
     re.IGNORECASE,
@@ -87,12 +106,15 @@ class Reference:
     """The author is one bare word, which may name the company or agency behind the work."""
     may_be_a_label: bool = True
     """The title is not set out as a bibliography does it, so it may only describe the work."""
+    is_doubtful: bool = False
+    """It only looks like a title or like authors, so it cannot show that this is another work."""
 
 
 def read_reference(entry: str) -> Reference | None:
     """Return None for an entry that only labels its source."""
     entry = " ".join(entry[:_MAX_ENTRY].replace("**", "").split())
-    entry = re.sub(r"^(?:Source|See|From):? ", "", entry)
+    is_called_a_title = entry.startswith("Title: ")
+    entry = re.sub(r"^(?:Title:|(?:Source|See|From):?) ", "", entry)
     is_set_apart = bool(_SET_APART.match(entry))
     entry = entry.lstrip("[*_ ")
     years = tuple(map(int, re.findall(_YEAR, _DATE_OF_READING.sub("", entry))))
@@ -116,9 +138,35 @@ def read_reference(entry: str) -> Reference | None:
     if dated := _ANYONE_AND_YEAR.match(entry):
         return Reference(entry, title=_first_part(entry[dated.end() :]))
     title = quoted[1] if quoted else _first_part(entry)
+    if quoted or is_set_apart or _is_title_case(title):
+        return Reference(entry, title=title)
+    if _reads_as_a_title(title):
+        return Reference(entry, title=title, is_doubtful=not is_called_a_title)
+    return Reference(entry) if _later_authors(entry) else None
+
+
+def _later_authors(entry: str) -> Reference | None:
+    """Read an entry that has its authors just after its title."""
+    authors = _LATER_AUTHORS.search(entry)
+    if authors is None:
+        return None
+    title = entry[: authors.start()]
+    if len(_words(title)) < 2 or _first_part(title) != title:
+        return None
+    years = (int(authors["year"]),) if authors["year"] else ()
+    return Reference(entry, authors["name"], title, years, is_doubtful=not authors["et_al"])
+
+
+def _is_title_case(title: str) -> bool:
     long_words = re.findall(r"[^\W\d_]{4,}", title)
-    is_title_case = sum(word[0].isupper() for word in long_words) >= max(0.8 * len(long_words), 3)
-    return Reference(entry, title=title) if quoted or is_title_case or is_set_apart else None
+    return sum(word[0].isupper() for word in long_words) >= max(0.8 * len(long_words), 3)
+
+
+def _reads_as_a_title(words: str) -> bool:
+    """A subtitle may well say what kind of work it is, as in ": a cohort study"."""
+    if not words[:1].isupper() or _DESCRIBES.search(words.partition(":")[0]):
+        return False
+    return len(_words(words)) >= _LEAST_TITLE
 
 
 def _first_part(text: str) -> str:
@@ -130,6 +178,25 @@ def _first_part(text: str) -> str:
 
 def is_another_work(reference: Reference, record: PaperRecord, text: str) -> bool:
     """`text` is the start of the paper's page, for an entry that may only describe it."""
+    return any(not each.is_doubtful for each in _mismatches(reference, record, text))
+
+
+def may_be_another_work(reference: Reference, record: PaperRecord, text: str) -> bool:
+    """Return whether it is likely that the entry is of another work, though perhaps not sure."""
+    return any(_mismatches(reference, record, text))
+
+
+def _mismatches(reference: Reference, record: PaperRecord, text: str) -> Iterator[Reference]:
+    """Yield each reading of the entry that does not fit the record."""
+    if _differs(reference, record, text):
+        yield reference
+    later = None if reference.first_author else _later_authors(reference.entry)
+    # Beside other words than the title, they may be the authors of a work that this one discusses.
+    if later and _has_title(later, record) and _differs(later, record, text):
+        yield later
+
+
+def _differs(reference: Reference, record: PaperRecord, text: str) -> bool:
     if _has_title(reference, record) is False and not _may_describe(reference, record, text):
         return True
     if reference.may_be_a_group and not reference.title:
