@@ -52,6 +52,9 @@ if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     runs = {name: play(options) for name, options in targets(Path(sys.argv[1]).absolute()).items()}
+    # Only judgefetch plays the cases that need its judge.
+    shared = {result["name"] for result in runs["naive"]}
+    runs["judgefetch"] = [result for result in runs["judgefetch"] if result["name"] in shared]
     print("| Group | Cases |", " | ".join(runs), "|")
     print("|---|" + "---:|" * (len(runs) + 1))
     for group in dict.fromkeys(r["group"] for r in runs["naive"] if r["hostile"]):
