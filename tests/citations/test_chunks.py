@@ -285,8 +285,9 @@ def test_an_empty_cell_is_an_empty_retrieval_too():
 
 
 @pytest.mark.parametrize("field", ["documents", "contexts"])
-def test_chromas_chunks_for_one_query(field):
-    rows = [{"answer": answer, field: [TEXTS]} for answer in TRUE_THEN_SWAPPED]
+@pytest.mark.parametrize("save", [list, json.dumps, repr])
+def test_chromas_chunks_for_one_query(field, save):
+    rows = [{"answer": answer, field: save([TEXTS])} for answer in TRUE_THEN_SWAPPED]
     assert statuses(rows) == FOUND_THEN_MISSING
 
 

@@ -9,7 +9,9 @@ from contextlib import suppress
 from judgefetch._citations.input.fields import is_text
 from judgefetch_allowlist.reasons import InputError
 
-_OPENS = re.compile(r"""\s*(?:\[\s*(?:["'{\]]|\w+\(\w+=|np\.str_\()|\{\s*["']|\(["']|array\(\[)""")
+_OPENS = re.compile(
+    r"""\s*(?:\[\s*+\[?\s*(?:["'{\]]|\w+\(\w+=|np\.str_\()|\{\s*["']|\(["']|array\(\[)"""
+)
 _STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
 _TOKEN = re.compile(rf"({_STRING}|[}})])(\s++(?=['\"{{]|\w+\())?|<\w+\.\w+: ({_STRING})>")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
