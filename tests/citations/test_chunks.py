@@ -201,6 +201,37 @@ def test_a_citation_that_selects_nothing_leaves_its_claim_with_all_chunks(checke
     assert checked(f"{FALSE} {marker}.", TEXTS).outcome == "failed"
 
 
+UNRESOLVED = [
+    *(" (Smith et al., 2019).", " [Source: made-up.pdf].", " [policy](made-up.md).", " [kb-9]."),
+    *(".<sup>7</sup>", " (Source: made-up.pdf, p. 3).", " [made-up.pdf].", " (made-up.pdf, p. 3)."),
+    *(" [Smith2019].", " [1] (Smith et al., 2019).", " (Document 7)."),
+]
+
+
+@pytest.mark.parametrize("ending", UNRESOLVED)
+def test_an_answer_with_a_citation_that_selects_nothing_is_unsure(checker, ending):
+    assert checked(TEXTS[0][:-1] + ending, TEXTS).outcome == "unsure"
+
+
+@pytest.mark.parametrize("ending", [*UNRESOLVED, " [7]."])
+def test_a_citation_that_is_copied_from_a_chunk_is_no_fault(checker, ending):
+    text = TEXTS[0][:-1] + ending
+    assert checked(text, [text, TEXTS[1]]).outcome == "passed"
+
+
+@pytest.mark.parametrize(
+    ("ending", "other"),
+    [
+        (" (Smith et al., 2019).", "Smith et al. (2004) studied ferries."),
+        (" (Smith et al., 2019).", "A smith made the rails in 2019."),
+        (" [7].", "Ferries are slow.[7]"),
+        (" (Source: made-up.pdf, p. 3).", {"source": "bridge.pdf", "text": TEXTS[0]}),
+    ],
+)
+def test_a_citation_that_is_only_like_a_chunks_own_is_unsure(checker, ending, other):
+    assert checked(TEXTS[0][:-1] + ending, [TEXTS[0], other]).outcome == "unsure"
+
+
 def test_an_author_whom_a_chunk_cites_is_no_citation():
     answer = "A tunnel is planned (Hale et al., 2031) [1]."
     assert found(answer, ["Hale et al. plan a tunnel."]) == [("chunk 1", "fetched")]
@@ -218,6 +249,56 @@ def test_an_author_whom_a_chunk_cites_is_no_citation():
 def test_what_is_no_chunk_convicts_no_quote(row):
     [result] = judgefetch.judge.verify([{"answer": f"{BRIDGE}.", **row}])
     assert [claim.verdict for claim in result.claims] == ["uncited"]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "I could not find any information about {} in the provided documents.",
+        "The context does not mention {}.",
+        "Sorry, I can't find {} in the documents.",
+        "I'm unable to find any details on {}.",
+        "The provided documents don’t contain information regarding {}.",
+        "The documents do not contain {}.",
+        "The report never uses the phrase {} [1].",
+        "The city does not say {} [1].",
+        "There is no mention of {} in the context.",
+        "There is nothing in the sources about {}.",
+        "None of the retrieved passages mention {}.",
+        "The context does not mention {0}, {0} or {0}.",
+        "The term {} does not appear in the documents.",
+        "{} is not mentioned in the provided context.",
+        "My search for {} returned no results.",
+    ],
+)
+def test_words_that_are_said_to_be_absent_are_no_false_quote(checker, sentence):
+    answer = sentence.format('"parental leave for contractors"')
+    assert checked(answer, TEXTS).outcome == "unsure"
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The context does not mention tolls, but says {}.",
+        "I could not find the date, and the city says {}.",
+        'The city does not say "it is open", but {}.',
+        'The city does not say "it is open", {} is what it says.',
+        "The city does not only say {}.",
+        "The city did not hesitate to say {}.",
+        "The city does not fail to mention {}.",
+        "The city did not say {} until June.",
+        "It is not true that the city does not say {}.",
+        "I could not find a clearer statement than {}.",
+        "I have no information about tolls except {}.",
+        "Inspectors did not find {}.",
+        "Not surprisingly, {}.",
+        "The words {} are not mentioned again.",
+        "The city says {}, which is not mentioned in the context.",
+    ],
+)
+def test_a_false_quote_cannot_hide_behind_a_denial_of_something_else(sentence):
+    answer = sentence.format('"the bridge was closed for good"')
+    assert checked(answer, TEXTS).claims[0].missing_quotes == ["the bridge was closed for good"]
 
 
 def test_a_table_in_one_of_deepevals_chunks_is_not_cut_at_its_bars():

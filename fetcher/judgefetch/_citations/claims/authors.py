@@ -44,7 +44,8 @@ def works_cited(marker: re.Match[str], inside: str, directory: Directory) -> lis
             years = re.findall(rf"\b{_DATE}(?!\w)", part)
             works = [ref for each in years for ref in directory.by(cited["first"], each)]
             found += works
-            if not works and not directory.is_in_a_chunk(cited["first"].split()[-1]):
+            surname = cited["first"].split()[-1]
+            if not works and not directory.in_chunks.has_work(surname, cited["year"]):
                 unlisted.append(part[cited.start("first") : cited.end("year")])
         elif cited := _AUTHOR_AND_PAGE.fullmatch(part):
             found += directory.by(cited["first"], ANY_YEAR)

@@ -9,6 +9,7 @@ from itertools import product
 from unicodedata import normalize
 from urllib.parse import unquote
 
+from judgefetch._citations.claims.copied import ChunkCitations
 from judgefetch._citations.model import Answer, Chunk, Listing, SourceRef, Unresolved, WebPage
 from judgefetch._citations.reasons import NO_URL
 
@@ -41,6 +42,7 @@ class Directory:
         self._answer = answer
         self._entries = entries
         self._chunks = _unique(answer.retrieved)
+        self.in_chunks = ChunkCitations([c.text for c in self._chunks if isinstance(c, Chunk)])
         self._cited_pages = {ref.url for ref in _unique(answer.listed) if isinstance(ref, WebPage)}
         self._descriptions = _descriptions((*entries, *answer.listed))
         self._by_url = _index((chunk.url, chunk) for chunk in self._chunks if chunk.url)
@@ -86,7 +88,7 @@ class Directory:
         """Return an invented source, if the name is of the same kind as the chunks' own."""
         if self._has_pages or name.isdecimal() or _kind_of(name) not in self._kinds_of_name:
             return ()
-        return (Unresolved(f"[{name}]", not self.is_in_a_chunk(name)),)
+        return (Unresolved(f"[{name}]", not self.in_chunks.has_name(name)),)
 
     def stray(self, words: str) -> Unresolved:
         """Return a citation that selects no source, and may yet be meant for one of them."""
@@ -116,7 +118,7 @@ class Directory:
             return self.numbered(name, is_sure=False)
         found = self.named(name) or self.named(path) or self.named(_base_name(path))
         found = found or self.lacking(path)
-        if not found and _FILE.fullmatch(path):
+        if not found and is_a_file(path):
             return (self.stray(path),)
         return found
 
@@ -130,10 +132,6 @@ class Directory:
         """Return the listed works of this first author and year."""
         surname = _folded(author).removesuffix("'s").rpartition(" ")[2]
         return self._by_author.get((surname, year), ())[:_MAX_PAGES]
-
-    def is_in_a_chunk(self, words: str) -> bool:
-        """A model may copy a chunk's own footnote, link or author."""
-        return words.casefold() in self._references_in_chunks
 
     def _resolved(self, listing: Listing) -> Listing:
         """An entry may name a chunk, by its URL or as a file."""
@@ -188,17 +186,11 @@ class Directory:
         own = [int(each.number) for each in self._answer.retrieved if each.number]
         if own and int(number) <= len(own) < min(own):
             return False
-        return not self.is_in_a_chunk(f"[{number}]")
+        return not self.in_chunks.has_name(f"[{number}]")
 
     @cached_property
     def _entry_keys(self) -> set[str]:
         return {_key(name) for entry in self._entries for name in entry.names}
-
-    @cached_property
-    def _references_in_chunks(self) -> set[str]:
-        texts = (chunk.text.casefold() for chunk in self._chunks if isinstance(chunk, Chunk))
-        found = {word for text in texts for word in re.findall(r"\[\d+\]|\w[\w./-]*\w", text)}
-        return found | set(map(_base_name, found))
 
     @cached_property
     def _kinds_of_name(self) -> set[str]:
@@ -213,6 +205,10 @@ class Directory:
             sources = listing.sources or (Unresolved(listing.entry[:_MAX_LABEL]),)
             pairs += [(key, ref) for key in keys for ref in sources[:_MAX_PAGES]]
         return _index(pairs)
+
+
+def is_a_file(name: str) -> bool:
+    return bool(_FILE.fullmatch(name))
 
 
 def _descriptions(listings: Iterable[Listing]) -> dict[str, str]:
@@ -290,7 +286,7 @@ def _base_name(path: str) -> str:
 
 def _kind_of(name: str) -> str:
     """Return what `leave.md` shares with `pay.pdf`, or `kb-7` with `kb-12`."""
-    if _FILE.fullmatch(name):
+    if is_a_file(name):
         return "a file"
     stem = re.fullmatch(r"([a-z]{1,20})[_-]?\d+", name)
     return stem[1] if stem else ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from judgefetch._citations.claims.authors import works_cited
-from judgefetch._citations.claims.directory import Directory
+from judgefetch._citations.claims.directory import Directory, is_a_file
 from judgefetch._citations.claims.keys import works_keyed
 from judgefetch._citations.claims.reference_list import label_key
 from judgefetch._citations.model import SourceRef, Unresolved
@@ -54,6 +54,7 @@ _SAYS_IT_CITES = re.compile(
     r"|(?:source|doc|document) [a-z]\Z"
 )
 _ODD_NUMBERS = re.compile(r"\d{1,3}(?:[a-z]|(?: ?[,–-] ?\d{1,3}[a-z]?)++)")  # [1a], [1-30]
+_CHUNK_ID = re.compile(r"[a-z]{2,20}[_-]\d+")  # [kb-7]
 _LINK_WORDS = re.compile(r"(?<![\w\])])\[\w[^\[\] ]*+ [^\[\]]++\]\Z")  # of `[the report][label]`
 # Numbers in brackets after these are values, as in "the range [5, 9]".
 _BEFORE_VALUES = re.compile(
@@ -152,11 +153,19 @@ def _numbered(numbers: Iterable[str], directory: Directory, *, is_sure: bool) ->
 
 def _is_an_unknown_marker(marker: re.Match[str], name: str) -> bool:
     """Return whether square brackets that select nothing are a citation all the same."""
-    if _SAYS_IT_CITES.match(name):
+    if _SAYS_IT_CITES.match(name) or is_a_file(name.partition(",")[0]):
         return True
+    if _CHUNK_ID.fullmatch(marker["bracketed"]):
+        return bool(_ENDS_CLAUSE.match(marker.string, marker.end())) and not _may_be_an_index(
+            marker
+        )
     if _ODD_NUMBERS.fullmatch(name):
         return bool(_ENDS_CLAUSE.match(marker.string, marker.end())) and not _may_be_a_value(marker)
     return bool(_LINK_WORDS.search(marker.string, max(marker.start() - 200, 0), marker.start()))
+
+
+def _may_be_an_index(marker: re.Match[str]) -> bool:
+    return marker.string[marker.start() - 1 : marker.start()].isalnum()
 
 
 def _may_be_a_value(marker: re.Match[str]) -> bool:
@@ -205,13 +214,16 @@ def _named(marker: str, directory: Directory) -> list[SourceRef]:
 def _named_in_aside(marker: re.Match[str], directory: Directory) -> list[SourceRef]:
     """A word in round brackets is seldom a citation, so it must be a file or be called a source."""
     name = label_key(marker["aside"].replace("`", ""))
-    is_a_file = re.search(r"\w\.[a-z]{2,4}\b", name)
-    if not (is_a_file or _BEFORE_NAME.match(name) or _SAYS_IT_CITES.match(name)):
+    has_a_file = re.search(r"\w\.[a-z]{2,4}\b", name)
+    if not (has_a_file or _BEFORE_NAME.match(name) or _SAYS_IT_CITES.match(name)):
         return []
     found = _named(name, directory)
     if any(not isinstance(ref, Unresolved) for ref in found):
         return [ref for ref in found if not isinstance(ref, Unresolved)]
-    return [directory.stray(marker["aside"])] if _SAYS_IT_CITES.match(name) else []
+    file, _, place = name.partition(",")
+    if _SAYS_IT_CITES.match(name) or (is_a_file(file) and _PLACE_IN_SOURCE.match(place)):
+        return [directory.stray(marker["aside"])]
+    return []
 
 
 def _numbers(marker: str, directory: Directory) -> list[str]:

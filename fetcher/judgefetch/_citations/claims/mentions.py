@@ -161,7 +161,16 @@ def _markers(text: str, directory: Directory) -> Iterator[Mention]:
         if _HIDDEN in marker[0]:
             continue
         if marker["target"]:
-            if sources := directory.linked(marker["target"]):
-                yield Mention(*marker.span(), sources, _own_words(marker["words"]))
-        elif sources := tuple(selected_by(marker, directory)):
-            yield Mention(*marker.span(), sources, is_marker=True)
+            sources = directory.linked(marker["target"])
+            mention = Mention(*marker.span(), sources, _own_words(marker["words"]))
+        else:
+            mention = Mention(*marker.span(), tuple(selected_by(marker, directory)), is_marker=True)
+        if not mention.sources:
+            continue
+        if all(map(_may_be_copied, mention.sources)) and directory.in_chunks.has_marker(marker):
+            mention = mention._replace(sources=())
+        yield mention
+
+
+def _may_be_copied(ref: SourceRef) -> bool:
+    return isinstance(ref, Unresolved) and not ref.is_invented

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from judgefetch._citations.claims.absence import is_said_to_be_absent
 from judgefetch._citations.model import Quotation
 from judgefetch._citations.words import length
 from judgefetch._text.entities import unescape
@@ -100,7 +101,7 @@ def quotations(text: str) -> list[Quotation]:
         lead = text[max(start - 40, 0) : start]
         size = length(quote)
         reported = _REPORTED.search(lead) or (size > 1 and _REPORTED_AFTER.match(text, end - 2))
-        if size and _names_a_work(text, start, end):
+        if size and (_names_a_work(text, start, end) or is_said_to_be_absent(text, start, end)):
             found.append(Quotation(quote, False))
         elif size and (alone or reported):
             found.append(Quotation(quote, True))

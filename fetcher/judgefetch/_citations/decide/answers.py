@@ -31,7 +31,13 @@ from judgefetch._citations.model import (
     Verdict,
     WebPage,
 )
-from judgefetch._citations.reasons import NO_CHECKER, REFERENCE_UNCHECKED, RUN_FELL_SHORT
+from judgefetch._citations.reasons import (
+    NO_CHECKER,
+    NO_URL,
+    REFERENCE_UNCHECKED,
+    RUN_FELL_SHORT,
+    UNKNOWN_CITATION,
+)
 from judgefetch._citations.results import AnswerResult, CitationResult, ClaimResult, is_finished
 from judgefetch._citations.scores import counts_of
 
@@ -272,13 +278,18 @@ def _unassessed(citation: CitationResult) -> CitationResult:
 
 
 def _all_holds(result: AnswerResult) -> bool:
-    if any(REFERENCE_UNCHECKED in citation.flags for citation in result.citations):
+    if any(map(_may_be_invented, result.citations)):
         return False
     if result.checker is not None:
         return result.score == 1
     all_read = all(citation.status in READ for citation in result.citations)
     all_quotes_found = all(claim.reason in (None, NO_CHECKER) for claim in result.claims)
     return bool(result.citations) and all_read and all_quotes_found
+
+
+def _may_be_invented(citation: CitationResult) -> bool:
+    """The support of other sources does not make up for such a citation."""
+    return citation.reason in (NO_URL, UNKNOWN_CITATION) or REFERENCE_UNCHECKED in citation.flags
 
 
 def citation_faults(citation: CitationResult, fail_on: Collection[str]) -> list[str]:
