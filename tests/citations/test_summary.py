@@ -60,6 +60,15 @@ def test_python_gets_the_same_object_and_gates(run, lab, least, code):
         assert (summary.exit, ran.code, summary.as_dict()) == (code, code, written)
 
 
+@pytest.mark.parametrize(("empty", "code"), [(2, 0), (3, 4)])
+def test_answers_with_no_claim_are_counted_and_cannot_carry_min_score(run, empty, code):
+    rows = [PASSES, PASSES, "", "Could you clarify?", "Hello!"][: 2 + empty]
+    ran, summary = run(rows, "--min-score", "0.9")
+    assert (ran.code, summary["score"], summary["without_claims"]) == (code, 1, empty)
+    assert f"Answers with no claim, which no score counts: {empty}." in ran.out
+    assert ("3 of 5 answers have no claim" in ran.out) == bool(code)
+
+
 def test_a_gate_from_python_must_be_a_share_and_no_results_do_not_pass():
     with pytest.raises(InputError, match="min_score"):
         summarize([], min_score=80)

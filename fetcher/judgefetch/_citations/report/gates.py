@@ -7,6 +7,7 @@ from judgefetch._base.output import Exit
 from judgefetch._citations.scores import Counts
 
 MIN_COVERAGE = 0.5
+_MAX_WITHOUT_CLAIMS = 0.5
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class Totals:
     bad_rows: int
     unfinished: int
     checked_anything: bool
+    answers: int
+    """The rows that could be read."""
+    without_claims: int
 
 
 @dataclass(frozen=True)
@@ -52,13 +56,19 @@ class Gates:
         if not totals.checked_anything:
             yield Objection("checked", Exit.FAILED, "Nothing in this run could be checked.")
         if self.min_score:
-            yield from _score_objections(totals.counts, self.min_score)
+            yield from _score_objections(totals, self.min_score)
 
     def exit_status(self, totals: Totals) -> Exit:
         return next((objection.exit for objection in self.objections(totals)), Exit.DONE)
 
 
-def _score_objections(counts: Counts, least: float) -> Iterator[Objection]:
+def _score_objections(totals: Totals, least: float) -> Iterator[Objection]:
+    counts = totals.counts
+    if totals.without_claims > _MAX_WITHOUT_CLAIMS * totals.answers:
+        share = f"{totals.without_claims:,} of {totals.answers:,} answers have no claim"
+        sentence = f"The score covers too little to compare with --min-score: {share}."
+        yield Objection("score", Exit.FAILED, sentence)
+        return
     if counts.score is None or counts.score_ceiling is None:
         yield Objection("score", Exit.FAILED, "There is no score to compare with --min-score.")
         return

@@ -22,6 +22,8 @@ class Figures:
 
     answers: dict[str, int]
     """By outcome."""
+    without_claims: int
+    """The answers that have no claim, and so are not in the score."""
     claims: dict[str, int]
     """By verdict."""
     citations: dict[str, int]
@@ -75,6 +77,7 @@ class _Slice:
         self.counts = Counts()
         self.outcomes = Counter[str]()
         self.statuses = Counter[str]()
+        self.without_claims = 0
         self._verdicts = Counter[str]()
         self._tokens = Counter[str]()
         self._retracted = 0
@@ -85,6 +88,7 @@ class _Slice:
         self.counts += counts
         self.outcomes[result.outcome] += 1
         self.statuses.update(citation.status for citation in result.citations)
+        self.without_claims += not (result.claims or result.error)
         self._verdicts.update(claim.verdict for claim in result.claims)
         self._tokens.update(result.tokens or {})
         self._retracted += sum(RETRACTED in citation.flags for citation in result.citations)
@@ -95,6 +99,7 @@ class _Slice:
     def figures(self) -> Figures:
         return Figures(
             answers={outcome.value: self.outcomes[outcome] for outcome in Outcome},
+            without_claims=self.without_claims,
             claims={verdict.value: self._verdicts[verdict] for verdict in Verdict},
             citations={status.value: self.statuses[status] for status in Status},
             retracted=self._retracted,
@@ -148,8 +153,15 @@ class Tally:
         whole = self._whole
         failed = whole.outcomes[Outcome.FAILED]
         checked = whole.counts.covered - whole.statuses[Status.REFUSED]
-        checked_anything = bool(checked or failed)
-        return Totals(whole.counts, failed, self._bad_rows, self.unfinished, checked_anything)
+        return Totals(
+            counts=whole.counts,
+            failed=failed,
+            bad_rows=self._bad_rows,
+            unfinished=self.unfinished,
+            checked_anything=bool(checked or failed),
+            answers=whole.outcomes.total() - self._bad_rows,
+            without_claims=whole.without_claims,
+        )
 
 
 def worst_first(groups: dict[str, Figures]) -> list[tuple[str, Figures]]:

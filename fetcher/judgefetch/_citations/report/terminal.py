@@ -47,6 +47,8 @@ class TerminalReport:
         for reason, count in self._unread.most_common():
             yield f"{count:>7,} {reason}: {explain(reason, self._config).remedy}"
         yield from _score_lines(summary)
+        if summary.without_claims:
+            yield f"Answers with no claim, which no score counts: {summary.without_claims:,}."
         if self._causes:
             yield f"Checks on the judge: {tallied(self._causes)}."
         for name, groups in summary.groups.items():
