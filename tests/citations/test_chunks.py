@@ -414,3 +414,29 @@ def test_a_citation_of_no_chunk_is_reported(citation, outcome, unread):
 
 def test_gold_answers_are_no_citations():
     assert checked("So.", KEYED, references=["In May", "2021", "42"]).outcome == "passed"
+
+
+@pytest.mark.parametrize(
+    "marker",
+    [
+        *(f" [{word} 2]" for word in ("Context", "Chunk", "Passage", "Excerpt", "Document")),
+        *(" [Source 2]", " [Snippet 2]", " [context_2]", " (Context 2)", " [Search result 2]"),
+        *(" <sup>2</sup>", " in 2021<sup>2</sup>", " today<sup>2</sup>", " today²"),
+        *(" about it<sup>2</sup>", " of 40%<sup>2</sup>", " (twice)<sup>2</sup>"),
+    ],
+)
+def test_other_spellings_of_a_number_select_its_chunk(marker):
+    assert found(f"{BRIDGE}{marker}.", TEXTS) == [("chunk 2", "quote_missing")]
+
+
+@pytest.mark.parametrize(
+    "power",
+    [
+        *("40 m<sup>2</sup>", "40km<sup>2</sup>", "40 m²", "9 metres<sup>2</sup>", "5 in²"),
+        *("10<sup>2</sup>", "(a + b)<sup>2</sup>", "R<sup>2</sup>", "heavy <sup>2</sup>H"),
+        *("10⁻²", "mass/height²", "chi²", "its span<sup>2</sup>"),
+    ],
+)
+def test_a_power_is_no_marker(power):
+    result = checked(f"{BRIDGE} of {power}.", [*TEXTS, "Load grows with span<sup>2</sup>."])
+    assert (result.outcome, result.claims[0].statement) == ("passed", f"{BRIDGE} of {power}.")

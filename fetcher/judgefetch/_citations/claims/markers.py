@@ -12,7 +12,8 @@ from judgefetch._citations.model import SourceRef, Unresolved
 _MAX_RANGE = 20
 
 _WORD = (
-    r"(?:(?:sources?|cite|citations?|ref(?:erence)?s?|doc(?:ument)?s?|web|chunk|passage|来源|文献)"
+    r"(?:(?:sources?|cite|citations?|ref(?:erence)?s?|doc(?:ument)?s?|web|来源|文献"
+    r"|(?:chunk|passage|context|excerpt|extract|snippet|search[ _]result)s?)"
     r"(?:[ _-]?ids?)?)"
 )
 _TURN = r"turn\d++[a-z]++\d++"
@@ -32,11 +33,20 @@ MARKER = re.compile(
     # These may be something else.
     | (?P<doubtful>
         \((?i:{_WORD})[ .:#=]{{1,3}}\d[^()\n]{{0,60}}\)
-        | (?<=[.,;:!?"”’»。」])(?:<sup>[\d, –-]{{1,40}}</sup>|[⁰¹²³⁴-⁹]{{1,3}}+))
+        | (?P<raised><sup>[\d, –-]{{1,40}}</sup>|[⁰¹²³⁴-⁹]{{1,3}}+))
     | [(（](?P<aside>(?:[^()（）\[\]【】`\n]|`[\w ./-]{{1,200}}+`){{1,300}}+)[)）]""",
     re.VERBOSE,
 )
 _RAISED_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+_BEFORE_FOOTNOTE = tuple('.,;:!?"”’»。」')
+# What a raised number is a power of: a short symbol, a unit, a number that is no year, or a formula.
+_BASE = re.compile(
+    r"(?:(?<![^\W\d])(?!(?:it|so|up|on|in|us|uk|eu)\b(?<=[^\d ] \w\w))[^\W\d]{1,2}"
+    r"|\b(?:\w*met(?:er|re)|mile|inch(?:e)?|foot|feet|yard|sec(?:ond)?|sin|cos|tan|log|chi|eta"
+    r"|sigma|mol)s?"
+    r"|\d(?<!\b(?:1[6-9]|20)\d\d)|[=+*/^−×][^\s*]{1,12}|[=+/−×-] ?\w{1,3}\)|[⁺⁻⁰¹²³⁴-⁹]) ?\Z",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(
     rf"[ ^]*+(?:(?:see|also|cf|e\.g\.,?|{_WORD}|ids?|s(?=\d))[ .:：=_-]*+)*+#?"
     r"(0|[1-9]\d{0,2})(?!\d)(?: *[-–—] *(\d{1,3}))?[ ^]*+(?P<more>[,，、](?: and )?|and |&)?"
@@ -122,6 +132,8 @@ def selected_by(marker: re.Match[str], directory: Directory) -> Iterable[SourceR
         return [Unresolved(f"[{name}]") for name in names or ["cite"]]
     if marker["latex"]:
         return works_keyed(marker["latex"], directory, is_sure=True)
+    if marker["raised"] and not _is_a_footnote_mark(marker, directory):
+        return ()
     if marker["doubtful"]:
         name = re.sub(r"</?sup>|[()]", "", marker[0]).translate(_RAISED_DIGITS)
         is_sure = name.lower().startswith(("source", "cit"))
@@ -131,6 +143,19 @@ def selected_by(marker: re.Match[str], directory: Directory) -> Iterable[SourceR
     if marker["bracketed"]:
         return _in_square_brackets(marker, directory)
     return ()
+
+
+def _is_a_footnote_mark(marker: re.Match[str], directory: Directory) -> bool:
+    """Return whether a raised number cites, unlike those of `m²` and `¹⁴C`."""
+    text = marker.string
+    before = text[max(marker.start() - 30, 0) : marker.start()]
+    if before.endswith(_BEFORE_FOOTNOTE):
+        return True
+    if not before.strip() or text[marker.end() : marker.end() + 1].isalnum():
+        return False
+    if _BASE.search(before) or directory.in_chunks.has_marker(marker):
+        return False
+    return directory.has("0") or directory.has("1")
 
 
 def _in_square_brackets(marker: re.Match[str], directory: Directory) -> list[SourceRef]:
