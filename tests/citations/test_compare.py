@@ -223,6 +223,24 @@ def test_under_different_checkers_only_faults_are_compared(cli):
     assert compared(cli, before, failing)[0] == 1
 
 
+@pytest.mark.parametrize("lenient", ["before", "after"])
+@pytest.mark.parametrize(("false", "diagnosis"), [((0, 15), "unexplained"), ((15, 15), "noise")])
+def test_runs_with_different_fail_on_are_compared_by_one_rule(
+    cli, write, lenient, false, diagnosis
+):
+    for name, count in zip(("before", "after"), false, strict=True):
+        verbs = ["fell"] * count + ["rose"] * (40 - count)
+        chunks = ["Sales rose by 4%."]
+        write(
+            {"answer": f'It says "sales {verb} by 4%" [1].', "contexts": chunks} for verb in verbs
+        )
+        cli("verify", "answers.jsonl", "-o", name, *["--fail-on=none"] * (name == lenient))
+    ran = cli("compare", "before", "after")
+    assert (ran.code, ran.out.splitlines()[-1].split(":")[0]) == (diagnosis != "noise", diagnosis)
+    assert "different --fail-on" in ran.out and "to 62.5% of 40 answers" in ran.out
+    assert "--fail-on" not in cli("compare", "after", "after").out
+
+
 def test_the_unchanged_claims_that_flipped_are_listed_and_counted(cli):
     save("before", [scored("report", supported=91)])
     save("after", [scored("report", supported=71, undecided=20)])

@@ -71,6 +71,7 @@ class AnswerResult:
     """The outcome is `passed`."""
     faults: list[str] = field(default_factory=list)
     """The names in `fail_on` that the answer has."""
+    fail_on: list[str] = field(default_factory=list, repr=False, kw_only=True)
     error: str | None = None
     score: float | None = None
     score_ceiling: float | None = None

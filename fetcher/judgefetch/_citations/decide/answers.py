@@ -245,16 +245,15 @@ def result_of(
     """Return the answer's figures and outcome. `checker` is its name, if there was one."""
     if isinstance(row, BadRow):
         unread = AnswerResult(row.id, Outcome.UNSURE, error=row.error, has_id=row.has_id)
-        return replace(unread, checker=checker)
+        return replace(unread, checker=checker, fail_on=sorted(map(str, fail_on)))
     if checker is None:
         citations = list(map(_unassessed, citations))
     counts = counts_of(claims, citations, has_checker=checker is not None)
-    names = [name for each in citations for name in citation_faults(each, fail_on)]
-    names += [name for each in claims for name in claim_faults(each, fail_on)]
     result = AnswerResult(
         id=row.id,
         outcome=Outcome.UNSURE,
-        faults=list(dict.fromkeys(names)),
+        faults=[name for name in possible_faults(citations, claims) if name in fail_on],
+        fail_on=sorted(map(str, fail_on)),
         score=counts.score,
         score_ceiling=counts.score_ceiling,
         precision=counts.precision,
@@ -292,17 +291,34 @@ def _may_be_invented(citation: CitationResult) -> bool:
     return citation.reason in (NO_URL, UNKNOWN_CITATION) or REFERENCE_UNCHECKED in citation.flags
 
 
+def possible_faults(
+    citations: Sequence[CitationResult], claims: Sequence[ClaimResult]
+) -> list[str]:
+    """Return each name for which `fail_on` would fail the answer."""
+    names = [name for citation in citations for name in _citation_names(citation)]
+    names += [name for claim in claims for name in _claim_names(claim)]
+    return list(dict.fromkeys(names))
+
+
 def citation_faults(citation: CitationResult, fail_on: Collection[str]) -> list[str]:
     """Return the names in `fail_on` that a citation has, as its status, reason or flags."""
-    return _among((citation.status, citation.reason, *citation.flags), citation.reason, fail_on)
+    return [name for name in _citation_names(citation) if name in fail_on]
 
 
 def claim_faults(claim: ClaimResult, fail_on: Collection[str]) -> list[str]:
     """Return the names in `fail_on` that a claim has, as its verdict or reason."""
-    return _among((claim.verdict, claim.reason), claim.reason, fail_on)
+    return [name for name in _claim_names(claim) if name in fail_on]
 
 
-def _among(names: Sequence[str | None], reason: str | None, fail_on: Collection[str]) -> list[str]:
+def _citation_names(citation: CitationResult) -> list[str]:
+    return _to_blame((citation.status, citation.reason, *citation.flags), citation.reason)
+
+
+def _claim_names(claim: ClaimResult) -> list[str]:
+    return _to_blame((claim.verdict, claim.reason), claim.reason)
+
+
+def _to_blame(names: Sequence[str | None], reason: str | None) -> list[str]:
     if reason in RUN_FELL_SHORT:  # The run then exits 4, and the answer is not to blame.
         names = [reason]
-    return [str(name) for name in names if name in fail_on]
+    return [str(name) for name in names if name]

@@ -108,6 +108,8 @@ class RunChange:
     suite: str
     checkers: tuple[str | None, str | None]
     has_one_checker: bool
+    fail_on_differs: list[str]
+    """The names that only one run failed on. They count as faults in both."""
     cassette_changed: bool
     shifts: Shifts
     shared: int
@@ -147,6 +149,9 @@ class _Comparison:
     def __init__(
         self, before: StoredRun, after: StoredRun, ids: Sequence[str], is_paired: bool
     ) -> None:
+        fail_on = before.fail_on | after.fail_on
+        before = before.also_failing_on(fail_on)
+        after = after.also_failing_on(fail_on)
         self._before = before
         self._after = after
         self._pairs = [PairedValue(id, before.rows[id], after.rows[id]) for id in ids]
@@ -164,6 +169,7 @@ class _Comparison:
             suite=before.suite,
             checkers=(before.checker, after.checker),
             has_one_checker=self._has_one_checker,
+            fail_on_differs=sorted(before.fail_on ^ after.fail_on),
             cassette_changed=before.cassette != after.cassette,
             shifts=shifts,
             shared=len(self._pairs),

@@ -1,11 +1,12 @@
 """What `compare` keeps of a run, and which runs it refuses to compare."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from judgefetch._citations.decide.answers import possible_faults
 from judgefetch._citations.model import Outcome, Status, Verdict
 from judgefetch._citations.reasons import UNFINISHED
 from judgefetch._citations.report.compare.stored import UNNAMED_MODEL, read_results
@@ -30,6 +31,7 @@ class RowRecord:
 
     pass_number: int
     failed: bool
+    possible_faults: frozenset[str]
     counts: Counts
     claims: dict[str, JudgedClaim]
     """By id."""
@@ -53,6 +55,15 @@ class StoredRun:
     """Its checker is a language model, and its results have claims."""
     has_ids: bool
     coverage: float | None
+    fail_on: frozenset[str]
+
+    def also_failing_on(self, names: frozenset[str]) -> "StoredRun":
+        """Return the run as it would be if these names had failed an answer too."""
+
+        def judged(row: RowRecord) -> RowRecord:
+            return replace(row, failed=True) if row.possible_faults & names else row
+
+        return replace(self, rows={id: list(map(judged, rows)) for id, rows in self.rows.items()})
 
     @property
     def suite(self) -> str:
@@ -74,6 +85,7 @@ def read_run(path: Path) -> StoredRun:
     bad_rows = set()
     cassettes = set()
     checkers = set()
+    fail_on = set[str]()
     counts = Counts()
     has_ids = False
     has_tokens = False
@@ -82,6 +94,7 @@ def read_run(path: Path) -> StoredRun:
         ids_by_pass[result.pass_number].add(str(result.id))
         cassettes.add(result.cassette)
         checkers.add(result.checker)
+        fail_on.update(result.fail_on)
         has_ids |= result.has_id
         has_tokens |= result.tokens is not None
         if result.error:
@@ -107,6 +120,7 @@ def read_run(path: Path) -> StoredRun:
         has_tokens=has_tokens,
         has_ids=has_ids,
         coverage=counts.coverage,
+        fail_on=frozenset(fail_on),
     )
 
 
@@ -123,6 +137,7 @@ def _record(result: AnswerResult) -> RowRecord:
     return RowRecord(
         pass_number=result.pass_number,
         failed=result.outcome == Outcome.FAILED,
+        possible_faults=frozenset(possible_faults(citations, result.claims)),
         counts=counts_of(result.claims, citations, has_checker=result.checker is not None),
         claims={
             claim.id: JudgedClaim(claim.verdict, claim.reason, claim.statement[:_CLAIM_WIDTH])

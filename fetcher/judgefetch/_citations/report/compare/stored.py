@@ -17,6 +17,8 @@ UNNAMED_MODEL = "an unnamed model"
 
 _OVERLAP_VERDICTS = {"high_overlap": Verdict.SUPPORTED, "low_overlap": Verdict.UNDECIDED}
 _FROM_A_MODEL = (Status.SUPPORTED, Status.UNSUPPORTED, Status.UNDECIDED)
+# Results that do not give their `fail_on` are taken to have had the default of their release.
+_OLD_FAIL_ON = [Status.QUOTE_MISSING.value, Status.DEAD.value, Status.REFUSED.value]
 _FIX = "give a file that `verify -o` or `judge -o` wrote"
 
 # pydantic's `str` refuses a lone surrogate, which outside text can hold.
@@ -28,6 +30,7 @@ class _StoredCitation(BaseModel):
     source: _OutsideText = None
     url: _OutsideText = None
     status: Status = Status.FETCHED
+    flags: list[str] = []
     reason: str | None = None
 
 
@@ -43,6 +46,7 @@ class _StoredResult(BaseModel):
     id: _OutsideText
     passed: StrictBool
     outcome: Outcome | None = None
+    fail_on: list[str] = _OLD_FAIL_ON
     error: _OutsideText = None
     pass_number: int = Field(1, alias="pass")
     cassette: str | None = None
@@ -87,7 +91,9 @@ def _first_fault(error: ValidationError) -> str:
 
 def _as_result(stored: _StoredResult, has_id: bool) -> AnswerResult:
     citations = [
-        CitationResult(str(each.source or each.url), each.url, each.status, each.reason)
+        CitationResult(
+            str(each.source or each.url), each.url, each.status, each.reason, flags=each.flags
+        )
         for each in stored.citations
     ]
     dead = {each.source for each in citations if each.status == Status.DEAD}
@@ -95,6 +101,7 @@ def _as_result(stored: _StoredResult, has_id: bool) -> AnswerResult:
         id=str(stored.id),
         outcome=_outcome(stored),
         passed=stored.passed,
+        fail_on=stored.fail_on,
         error=stored.error,
         checker=_checker(stored),
         tokens=stored.tokens,

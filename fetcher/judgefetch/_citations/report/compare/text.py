@@ -147,6 +147,9 @@ def _notes(change: RunChange, quote: _Escape) -> Iterator[str]:
         yield f"The runs used different checkers ({old}, {new}), so only their faults are compared."
     elif UNNAMED_MODEL in change.checkers:
         yield "Older results do not name their model, so both runs are taken to have had the same."
+    if change.fail_on_differs:
+        names = _some(change.fail_on_differs, _SHOWN, quote)
+        yield f"The runs used different --fail-on, so these fail an answer in both: {names}."
     if score and score.direction and change.shifts.is_outage:
         yield "The score moved mostly with what could be checked, so that is not counted."
     if change.emptied:
