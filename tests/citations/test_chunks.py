@@ -440,3 +440,25 @@ def test_other_spellings_of_a_number_select_its_chunk(marker):
 def test_a_power_is_no_marker(power):
     result = checked(f"{BRIDGE} of {power}.", [*TEXTS, "Load grows with span<sup>2</sup>."])
     assert (result.outcome, result.claims[0].statement) == ("passed", f"{BRIDGE} of {power}.")
+
+
+@pytest.mark.parametrize(
+    ("entry", "outcome"),
+    [
+        ('[1] "The bridge was closed for good after the collapse."', "failed"),
+        ('[1] "The bridge was closed for good in 2021."', "failed"),
+        ('[1] The city says "Bridge shut for good"', "failed"),
+        ('1. news.md: "…was closed for good"', "failed"),
+        ('[1] news.md\n- news.md: "The bridge was closed for good."', "failed"),
+        ('[1] "The bridge was closed for good"', "unsure"),
+        ('[1] "The bridge was closed for good." Daily News', "unsure"),
+        ('[1] "The ferry service ended in June 2021."', "passed"),
+        ('[1] "The Bridge Was Closed for Good."', "passed"),
+        ('[1] "A short history of the bridge"', "passed"),
+        ('[1] "Why the ferry was stopped."', "passed"),
+    ],
+)
+def test_a_quote_in_the_list_of_sources_is_checked_and_a_title_is_not(checker, entry, outcome):
+    text = f"{TEXTS[0]} The ferry service ended in June 2021."
+    chunks = [{"source": "news.md", "title": "Why the ferry was stopped", "text": text}]
+    assert checked(f"{TEXTS[0][:-1]} [1].\n\nSources:\n{entry}", chunks).outcome == outcome

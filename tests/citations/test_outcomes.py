@@ -278,3 +278,16 @@ def test_a_quote_may_be_in_a_listed_work_that_has_no_url(verify):
     sources = f"References\n[1] {A}\n[2] Hale, R. (2021). Bridges. Oslo: Fjord Press."
     ran = verify(f'It says "{ENDED}" [1][2].\n\n{sources}')
     assert ran.outcomes == [("unverifiable", "other_page_unread"), ("unverifiable", "no_url")]
+
+
+@pytest.mark.parametrize(
+    ("entry", "outcome"),
+    [
+        (f'{A} says "{DENIED}."', "failed"),
+        (f'"{DENIED}." {A}', "unsure"),
+        (f'Hale, A. (2031). "{DENIED}." {A}', "passed"),
+        (f'{A}: "{OPENED}."', "passed"),
+    ],
+)
+def test_a_quote_beside_a_listed_page_may_be_its_headline(verify, checker, entry, outcome):
+    assert verify(f"{OPENED} [1].\n\nSources:\n[1] {entry}").results[0]["outcome"] == outcome

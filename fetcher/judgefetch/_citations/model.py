@@ -181,6 +181,8 @@ class Quotation:
     text: str
     binding: bool
     """False for what may be a term or a title: it counts if found, and is no fault if not."""
+    may_be_a_title: bool = False
+    """It is binding, but its absence leaves the answer unsure and does not fail it."""
 
 
 @dataclass(frozen=True)

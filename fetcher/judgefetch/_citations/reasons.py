@@ -12,6 +12,7 @@ EXCERPT_ONLY = "excerpt_only"
 OVER_CAP = "over_cap"
 OTHER_PAGE_UNREAD = "other_page_unread"
 TYPESETTING = "typesetting"
+POSSIBLE_TITLE = "possible_title"
 UNCITED_QUOTE = "uncited_quote"
 NO_CHECKER = "no_checker"
 TOO_LONG = "too_long"
@@ -51,6 +52,7 @@ REASONS = (
     OVER_CAP,
     OTHER_PAGE_UNREAD,
     TYPESETTING,
+    POSSIBLE_TITLE,
     UNCITED_QUOTE,
     HIDDEN_TEXT,
     TOO_LONG,

@@ -80,6 +80,15 @@ class Directory:
         is_invented = is_sure and self._lacks(number)
         return (Unresolved(f"[{number}]", is_invented, is_a_work=number in self._by_number),)
 
+    def of_entry(self, entry: Listing) -> _SourceRefs:
+        """Return what can be read for an entry of the answer's own list."""
+        sources = self._resolved(entry).sources[:_MAX_NAMESAKES]
+        if not sources and entry.number:
+            sources = self.numbered(entry.number, is_sure=False)
+        elif not sources and not self._has_pages and len(self._chunks) <= _MAX_NAMESAKES:
+            sources = self._chunks
+        return tuple(ref for ref in sources if not isinstance(ref, Unresolved))
+
     def named(self, name: str) -> _SourceRefs:
         """Return the sources that have this id, label, file name or title."""
         return self._by_name.get(_key(name), ())[:_MAX_NAMESAKES]
@@ -159,7 +168,7 @@ class Directory:
             return numbers
         # The answer has its own title for a chunk, and we cannot tell which one it means.
         for entry in entries:
-            if entry.number and not entry.sources and not _YEAR.search(entry.entry):
+            if entry.number and not entry.sources and not _is_dated(entry.entry):
                 numbers[entry.number] = self._chunks if len(self._chunks) <= _MAX_NAMESAKES else ()
         return numbers
 
@@ -218,6 +227,11 @@ def _descriptions(listings: Iterable[Listing]) -> dict[str, str]:
         if isinstance(ref, WebPage) and ref.entry:
             entries[ref.url].append(ref.entry)
     return {url: "\n".join(each[:_MAX_PAGES]) for url, each in entries.items()}
+
+
+def _is_dated(entry: str) -> bool:
+    """Return whether it gives a work's year. One in a quote is no such."""
+    return bool(_YEAR.search(re.sub(r'["“][^"“”]*+["”]', "", entry)))
 
 
 def _author_names(entry: str) -> list[str]:

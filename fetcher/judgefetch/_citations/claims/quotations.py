@@ -106,9 +106,14 @@ def quotations(text: str) -> list[Quotation]:
         elif size and (alone or reported):
             found.append(Quotation(quote, True))
         elif size > 1 and not _NAMED.search(lead):
-            is_binding = size >= _fewest_words(lead, quote) and not _is_title(quote)
+            is_binding = size >= _fewest_words(lead, quote) and not is_title(quote)
             found.append(Quotation(quote, is_binding))
     return list(dict.fromkeys(found))
+
+
+def is_reported(lead: str) -> bool:
+    """Return whether the words before a quote end in a verb such as "says"."""
+    return bool(_REPORTED.search(lead[-40:]))
 
 
 def _fewest_words(lead: str, quote: str) -> int:
@@ -131,7 +136,7 @@ def _names_a_work(text: str, start: int, end: int) -> bool:
     return bool(has_author or _IN.search(lead))
 
 
-def _is_title(quote: str) -> bool:
+def is_title(quote: str) -> bool:
     major = re.findall(r"(?<![\w'’-])[^\W\d_]{4,}", quote)
     capitals = [word[0].isupper() for word in major if word not in ("with", "from", "into")]
     return len(capitals) > 1 and all(capitals) and not re.search(r"\d", quote)

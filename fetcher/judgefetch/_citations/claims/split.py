@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from judgefetch._citations.claims.attribution import backings
 from judgefetch._citations.claims.directory import Directory
+from judgefetch._citations.claims.listed_quotes import listed_quotes
 from judgefetch._citations.claims.markers import counts_from_zero
 from judgefetch._citations.claims.paragraphs import paragraphs_of
 from judgefetch._citations.claims.reference_list import split_sources
@@ -34,6 +35,7 @@ def claims_of(answer: Answer) -> list[Claim]:
     sentences = list(sentences_of(paragraphs_of(prose), directory, answer.ranges))
     claims = list(_claims(sentences, directory))
     claims += structured_claims(answer, directory, _cited(claim.sources for claim in claims))
+    claims += listed_quotes(entries, directory)
     images = (ref for sentence in sentences for ref in sentence.images)
     return claims + _left_over(claims, (*directory.reported, *images))
 

@@ -34,6 +34,7 @@ from judgefetch._citations.model import (
 from judgefetch._citations.reasons import (
     NO_CHECKER,
     NO_URL,
+    POSSIBLE_TITLE,
     REFERENCE_UNCHECKED,
     RUN_FELL_SHORT,
     UNKNOWN_CITATION,
@@ -288,7 +289,8 @@ def _all_holds(result: AnswerResult) -> bool:
 
 def _may_be_invented(citation: CitationResult) -> bool:
     """The support of other sources does not make up for such a citation."""
-    return citation.reason in (NO_URL, UNKNOWN_CITATION) or REFERENCE_UNCHECKED in citation.flags
+    is_in_doubt = citation.reason in (NO_URL, UNKNOWN_CITATION, POSSIBLE_TITLE)
+    return is_in_doubt or REFERENCE_UNCHECKED in citation.flags
 
 
 def possible_faults(

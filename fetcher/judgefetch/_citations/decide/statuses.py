@@ -1,7 +1,7 @@
 """The status of each source of a claim."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from judgefetch._citations.model import (
     Assessment,
@@ -20,6 +20,7 @@ from judgefetch._citations.reasons import (
     OTHER_PAGE_UNREAD,
     OVER_CAP,
     PARTIAL_TEXT,
+    POSSIBLE_TITLE,
     QUERY_STRIPPED,
     RUN_FELL_SHORT,
     UNRELIABLE_TEXT,
@@ -67,7 +68,16 @@ def standings(claim: Claim, sources: Sources, evidence: Evidence) -> list[Standi
     """Return the status of each of the claim's sources, by what code alone can tell."""
     cited = [sources[ref] for ref in claim.sources]
     all_read = all(_is_whole(each) for each in cited if _may_hold_a_quote(each.ref))
+    evidence = _without_titles(claim, evidence)
     return [_standing(source, evidence, all_read) for source in cited]
+
+
+def _without_titles(claim: Claim, evidence: Evidence) -> Evidence:
+    """Excuse the false quotes, if each of them may be a title."""
+    titles = {quote.text for quote in claim.quotes if quote.may_be_a_title}
+    if evidence.false_quotes and titles.issuperset(evidence.false_quotes):
+        return replace(evidence, false_quotes=(), excuse=POSSIBLE_TITLE)
+    return evidence
 
 
 def _may_hold_a_quote(ref: SourceRef) -> bool:

@@ -125,6 +125,10 @@ EXPLANATIONS = {
             "check the reference by hand",
         ),
         "typesetting": ("The quote differs from the page only in how it is typeset", _BY_HAND),
+        "possible_title": (
+            "The source lacks the words that the list of sources quotes, which may be its title",
+            _BY_HAND,
+        ),
         "other_page_unread": (
             "The claim may rest on another of its sources, which could not be read in full",
             "see why the claim's other sources were not read",
