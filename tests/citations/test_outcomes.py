@@ -291,3 +291,21 @@ def test_a_quote_may_be_in_a_listed_work_that_has_no_url(verify):
 )
 def test_a_quote_beside_a_listed_page_may_be_its_headline(verify, checker, entry, outcome):
     assert verify(f"{OPENED} [1].\n\nSources:\n[1] {entry}").results[0]["outcome"] == outcome
+
+
+@pytest.mark.parametrize("image", ["![chart]({})", '<img alt="chart" src="{}">'])
+def test_a_dead_image_is_reported_and_only_a_refused_one_fails(verify, checker, image):
+    def answer(url, cited=A):
+        return f"{OPENED} ({cited}).\n\n{image.format(url)}"
+
+    ran = verify(answer(GONE), answer("https://other.example/c.png"), answer(GONE, cited=GONE))
+    assert [result["faults"] for result in ran.results] == [
+        [],
+        ["refused"],
+        ["dead", "unsupported"],
+    ]
+    shown = ran.results[0]["citations"][1]
+    assert (shown["status"], shown["flags"]) == ("dead", ["dead_image"])
+    assert ran.results[0]["outcome"] == "passed"
+    assert verify(answer(GONE), options=["--fail-on", "dead_image"]).code == 1
+    assert verify(f"{INVENTED}.\n\n{image.format(GONE)}").code == 4

@@ -193,6 +193,8 @@ class Claim:
     attribution: Attribution = Attribution.OWN
     is_statement: bool = True
     """False for a heading or a bare link, whose sources are checked and which gets no verdict."""
+    is_image: bool = False
+    """Its source is only shown, and nothing rests on it."""
     quotes: tuple[Quotation, ...] = ()
     in_full: str = ""
     """The claim with what it leans on, such as a pronoun's noun. Empty if it stands alone."""

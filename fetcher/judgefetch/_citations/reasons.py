@@ -23,6 +23,9 @@ MODEL_ERROR = "model_error"
 OVER_TOKEN_BUDGET = "over_token_budget"
 QUERY_STRIPPED = "query_stripped"
 
+DEAD_IMAGE = "dead_image"
+"""The flag of a dead URL that the answer only shows as an image."""
+
 # The flags that only a paper gets.
 ABSTRACT_ONLY = "abstract_only"
 RETRACTED = "retracted"
@@ -45,6 +48,7 @@ REASONS = (
     *Reason,
     *Stop,
     *PARTIAL_TEXT,
+    DEAD_IMAGE,
     RETRACTED,
     REFERENCE_UNCHECKED,
     NO_URL,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from judgefetch._citations.model import Status, Verdict
+from judgefetch._citations.reasons import DEAD_IMAGE
 from judgefetch._citations.results import CitationResult, ClaimResult
 
 
@@ -52,6 +53,7 @@ def counts_of(
     claims: Sequence[ClaimResult], citations: Sequence[CitationResult], *, has_checker: bool
 ) -> Counts:
     verdicts = [claim.verdict for claim in claims if has_checker]
+    citations = [citation for citation in citations if DEAD_IMAGE not in citation.flags]
     return Counts(
         claims=len(verdicts),
         supported=verdicts.count(Verdict.SUPPORTED),

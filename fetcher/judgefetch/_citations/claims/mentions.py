@@ -14,7 +14,9 @@ from judgefetch._citations.model import SourceRef, Unresolved, WebPage
 from judgefetch_allowlist.rules.citations import find_urls
 
 _LINK_START = re.compile(
-    r"(?:!?\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\]\(\s*<?|(<a\s[^<>]*?href=[\"']))\Z", re.IGNORECASE
+    r"(?:!?\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\]\(\s*<?"
+    r"|(<(?:a\s[^<>]*?href|img\s[^<>]*?src)=[\"']))\Z",
+    re.IGNORECASE,
 )
 _LINK_END = re.compile(r""">?(?:\s++["'][^\n)]{0,200}["'])?\s*+\)|["'][^<>]{0,200}>""")
 _SLACK_END = re.compile(r"\\?\|([^<>\n]{0,500}+)>")
@@ -97,7 +99,7 @@ def _links(text: str, directory: Directory) -> Iterator[Mention]:
         if start < done:
             continue
         done = end
-        if text[start] == "!":
+        if text[start : start + 4].lower().startswith(("!", "<img")):
             yield Mention(start, end, (WebPage(url),), is_image=True)
             continue
         sources = directory.at(url, description(words) if is_a_reference(words) else "")

@@ -37,7 +37,8 @@ def claims_of(answer: Answer) -> list[Claim]:
     claims += structured_claims(answer, directory, _cited(claim.sources for claim in claims))
     claims += listed_quotes(entries, directory)
     images = (ref for sentence in sentences for ref in sentence.images)
-    return claims + _left_over(claims, (*directory.reported, *images))
+    claims += _left_over(claims, directory.reported)
+    return claims + _left_over(claims, images, is_image=True)
 
 
 def _from_zero(listings: Sequence[Listing]) -> set[str]:
@@ -80,7 +81,9 @@ def _cited(sources: Iterable[tuple[SourceRef, ...]]) -> set[SourceRef]:
     return {ref for each in distinct.values() for ref in each}
 
 
-def _left_over(claims: Sequence[Claim], refs: Iterable[SourceRef]) -> list[Claim]:
+def _left_over(
+    claims: Sequence[Claim], refs: Iterable[SourceRef], *, is_image: bool = False
+) -> list[Claim]:
     cited = _cited(claim.sources for claim in claims)
     uncited = (ref for ref in dict.fromkeys(refs) if ref not in cited)
-    return [Claim("", (ref,), is_statement=False) for ref in uncited]
+    return [Claim("", (ref,), is_statement=False, is_image=is_image) for ref in uncited]

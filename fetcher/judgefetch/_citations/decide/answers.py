@@ -32,6 +32,7 @@ from judgefetch._citations.model import (
     WebPage,
 )
 from judgefetch._citations.reasons import (
+    DEAD_IMAGE,
     NO_CHECKER,
     NO_URL,
     POSSIBLE_TITLE,
@@ -130,6 +131,8 @@ def _citation(
         hint=source.other_work,
         flags=standing.flags,
     )
+    if case.claim.is_image and standing.status == Status.DEAD:
+        citation = partial(citation, flags=[*standing.flags, DEAD_IMAGE])
     if source.failure and not source.other_work:
         return citation(hint=source.failure.hint, http_status=source.failure.http_status)
     if standing.status == Status.QUOTE_MISSING:
@@ -313,6 +316,8 @@ def claim_faults(claim: ClaimResult, fail_on: Collection[str]) -> list[str]:
 
 
 def _citation_names(citation: CitationResult) -> list[str]:
+    if DEAD_IMAGE in citation.flags:
+        return [DEAD_IMAGE]
     return _to_blame((citation.status, citation.reason, *citation.flags), citation.reason)
 
 

@@ -29,6 +29,7 @@ EXPLANATIONS = {
     for code, words in {
         # Faults that code finds in a source that it could ask for
         "dead": ("The cited page does not exist", _CORRECT),
+        "dead_image": ("The image does not exist", "correct its address"),
         "quote_missing": ("The quote is not in the cited source", "correct the quote"),
         "wrong_reference": ("The citation leads to another work than the one it names", _CORRECT),
         "retracted": ("The cited paper has been retracted", "cite another source"),
