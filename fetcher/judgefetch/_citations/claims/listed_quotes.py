@@ -31,7 +31,7 @@ def _quotes(entry: Listing, directory: Directory) -> Iterator[Quotation]:
         if is_reported(text[:start]) or _FRAGMENT.match(quote):
             yield Quotation(quote, True)
         elif has_verb(quote) and not _BIBLIOGRAPHIC.search(text[:start] + text[end:]):
-            # A headline may be a sentence too, and MLA style gives it a stop before the site's name.
+            # A headline may be a sentence too, with a stop before the site's name in MLA style.
             ends_entry = quote.endswith(".") and not re.search(r"\w", text[end:])
             is_a_chunks = all(isinstance(ref, Chunk) for ref in directory.of_entry(entry))
             yield Quotation(quote, True, may_be_a_title=not (ends_entry and is_a_chunks))

@@ -39,7 +39,7 @@ MARKER = re.compile(
 )
 _RAISED_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _BEFORE_FOOTNOTE = tuple('.,;:!?"”’»。」')
-# What a raised number is a power of: a short symbol, a unit, a number that is no year, or a formula.
+# What a raised number is a power of: a symbol, a unit, a number that is no year, or a formula.
 _BASE = re.compile(
     r"(?:(?<![^\W\d])(?!(?:it|so|up|on|in|us|uk|eu)\b(?<=[^\d ] \w\w))[^\W\d]{1,2}"
     r"|\b(?:\w*met(?:er|re)|mile|inch(?:e)?|foot|feet|yard|sec(?:ond)?|sin|cos|tan|log|chi|eta"
