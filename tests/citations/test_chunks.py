@@ -256,6 +256,7 @@ def test_what_is_no_chunk_convicts_no_quote(row):
     [
         "I could not find any information about {} in the provided documents.",
         "The context does not mention {}.",
+        "The context does not mention or define {} but only the cost.",
         "Sorry, I can't find {} in the documents.",
         "I'm unable to find any details on {}.",
         "The provided documents don’t contain information regarding {}.",

@@ -27,12 +27,12 @@ _ABOUT = r"\ (?:about|on|of|for|to|regarding|concerning|related\ to)"
 _TOPIC = rf"(?:{_QUALIFIER}\ (?:{_INFORMATION}|anything{_IN_SOURCE}?|data|figures?){_ABOUT})"
 _TERM = r"(?:\ (?:the|an?|any))?(?:\ (?:exact\ )?(?:terms?|phrases?|words?|topic(?:\ of)?))?"
 # The quote may be a later one of several: "a", "b" or "c".
-_QUOTE = r"""["“'‘][^"“”]{1,150}?["”'’]"""
+_QUOTE = r"""(?:["“][^"“”]{1,150}+["”]|['‘][^'‘’]{1,150}+['’])"""
 _OPENING = rf"{_TERM}\ (?:(?:{_QUOTE},?\ ){{1,5}}(?:n?or\ {_TERM}\ ?)?)?[*_]*\Z"
 
 _DENIED_BEFORE = re.compile(
     rf"""(?:
-        {_NOT}{_NAMES}{_TOPIC}?
+        {_NOT}(?:(?:{_NAMES}|{_HOLDS})\ or\ )?{_NAMES}{_TOPIC}?
         # "Inspectors did not find “any cracks”" is a quote, so who lacks it matters.
         | \b(?:(?:i|we)(?:['’]m)?|{_SOURCE})(?:\ (?:do|does|did|could|can|ca|am|are|was|were))?\ ?
           {_NOT}{_HOLDS}{_TOPIC}?
@@ -59,7 +59,8 @@ _UNDONE_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _UNDONE_AFTER = re.compile(
-    r"[^,;.]{0,40}?\b(?:until|lightly|only|just|again|elsewhere|twice|by accident|for nothing)\b"
+    r"(?! but )[^,;.]{0,40}?"
+    r"\b(?:until|lightly|only|just|again|elsewhere|twice|by accident|for nothing)\b"
 )
 _ENDS_WITH_QUOTE = re.compile(r"""["”'’],? [*_]*\Z""")
 _MORE_OF_A_LIST = re.compile(rf"""[*_]*(?:,? {_QUOTE}){{0,5}},? n?or """)
