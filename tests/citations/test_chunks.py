@@ -342,6 +342,13 @@ def test_a_gold_answer_is_not_checked_in_place_of_the_models(cli, gold, value, f
     assert named.outcome == "failed"
 
 
+@pytest.mark.parametrize(("said", "is_ambiguous"), [(FALSE, True), (BRIDGE, False)])
+def test_nor_in_place_of_a_providers_whole_reply(said, is_ambiguous):
+    reply = {"choices": [{"message": {"role": "assistant", "content": f"{said}."}}]}
+    [result] = judgefetch.judge.verify([GOLD | {"response": reply}])
+    assert ("answer and response differ" in (result.error or "")) == is_ambiguous
+
+
 @pytest.mark.parametrize(
     "more", [{"response": f" {BRIDGE}.\n"}, {"output": ""}, {"result": "pass"}, {"prediction": 1}]
 )

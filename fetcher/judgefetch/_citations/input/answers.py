@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import tee
 from pathlib import Path
@@ -200,14 +201,24 @@ def _two_answers(row: object) -> str | None:
         return None  # A provider's reply is a model's.
     words = "".join(map(str, items)).split()
     for name, value in zip(_OF_A_MODEL, each_of(row, *_OF_A_MODEL), strict=True):
-        if name == chosen or not isinstance(value, str):
+        if name == chosen:
             continue
-        others = value.split()
+        others = _said_by_a_model(value).split()
         is_a_grade = name == "result" and len(others) <= _LONGEST_GRADE
         if others and others != words and not is_a_grade:
             fix = "name the model's with --answer-field"
             return f"the fields {chosen} and {name} differ, so one may be the gold answer; {fix}"
     return None
+
+
+def _said_by_a_model(value: object) -> str:
+    """Return a field's text, if it is plain or a provider's whole reply."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Mapping) and first(value, *_OF_A_REPLY, "output"):
+        with suppress(InputError):  # It is nested too deep to be a reply.
+            return "".join(texts(value, only_answer=True))
+    return ""
 
 
 def _context(row: object, names: tuple[str, ...]) -> object:
