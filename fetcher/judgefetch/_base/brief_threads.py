@@ -12,6 +12,8 @@ from concurrent.futures import Executor, Future
 from functools import partial
 from typing import Any
 
+from judgefetch._base.threads import settle
+
 _WORK_FOR_EACH_THREAD = 3  # With 8, memory still grows. With 1, a run takes 5% more CPU.
 
 
@@ -64,11 +66,7 @@ class BriefThreads(Executor):
                 self._threads.discard(threading.current_thread())
                 return False
             work, done = self._waiting.popleft()
-        if done.set_running_or_notify_cancel():
-            try:
-                done.set_result(work())
-            except BaseException as error:
-                done.set_exception(error)
+        settle(done, work)
         return True
 
     def _hand_over(self) -> bool:

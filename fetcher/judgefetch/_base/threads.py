@@ -11,7 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 _MAX_THREADS = 256
@@ -47,6 +47,15 @@ def start[T](work: Callable[[], T]) -> Future[T]:
     done = Future[T]()
     _workers(os.getpid()).submit(_Handoff(work, contextvars.copy_context(), done))
     return done
+
+
+def settle[T](done: Future[T], work: Callable[[], T]) -> None:
+    """Do the work on this thread, unless it was cancelled, and give `done` its result or error."""
+    if done.set_running_or_notify_cancel():
+        try:
+            done.set_result(work())
+        except BaseException as error:
+            done.set_exception(error)
 
 
 def allow_threads(count: int) -> None:
@@ -104,19 +113,11 @@ class _Workers:
     def _run(self, worker: ThreadPoolExecutor, first: _Handoff) -> None:
         job: _Handoff | None = first
         while job:
-            _finish(job)
+            settle(job.done, partial(job.context.run, job.work))
             with self._lock:
                 job = self._waiting.popleft() if self._waiting else None
                 if job is None:
                     self._idle.append(worker)
-
-
-def _finish(job: _Handoff) -> None:
-    if job.done.set_running_or_notify_cancel():
-        try:
-            job.done.set_result(job.context.run(job.work))
-        except BaseException as error:
-            job.done.set_exception(error)
 
 
 @cache

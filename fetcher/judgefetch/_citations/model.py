@@ -84,6 +84,7 @@ class Unresolved:
 
 
 type SourceRef = WebPage | Chunk | Unresolved
+type SourceRefs = tuple[SourceRef, ...]
 
 
 @dataclass(frozen=True)

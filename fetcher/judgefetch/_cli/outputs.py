@@ -116,6 +116,10 @@ def _is_same(one: Path, other: Path) -> bool:
 
 def own_files(config_file: str | None, config: Config) -> list[Path]:
     """List the files that any command reads: the config, what it names, and the ledger."""
-    named = (config.allowlist, config.network.ca_file)
-    paths = [each for each in named if isinstance(each, Path)]
-    return [config_path(config_file), *paths, *ledger_files(config.ledger)]
+    return [*policy_files(config_path(config_file), config), *ledger_files(config.ledger)]
+
+
+def policy_files(config_file: Path | None, config: Config) -> list[Path]:
+    """List the config's own file, and the allowlist and the CA file that it names."""
+    named = (config_file, config.allowlist, config.network.ca_file)
+    return [path for path in named if isinstance(path, Path)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judgefetch._base.config import Config
 from judgefetch._base.config_loading import config_path, load_config
-from judgefetch._cli.outputs import require_apart
+from judgefetch._cli.outputs import policy_files, require_apart
 from judgefetch._egress.tls import tls_context
 from judgefetch._ledger.database import ledger_files
 
@@ -40,8 +40,7 @@ class LoadedConfig:
 
     @property
     def policy_files(self) -> list[Path]:
-        named = (self.file, self.config.allowlist, self.config.network.ca_file)
-        return [path for path in named if isinstance(path, Path)]
+        return policy_files(self.file, self.config)
 
     @property
     def ledger_files(self) -> list[Path]:
@@ -55,11 +54,11 @@ class LoadedConfig:
         keeps_ca_file: bool = True,
     ) -> None:
         """Raise if an output, given by its flag, would overwrite an input or one of these files."""
-        policy_files = self.policy_files
+        kept = self.policy_files
         ca_file = self.config.network.ca_file
         if ca_file and not keeps_ca_file:
-            policy_files.remove(ca_file)
-        require_apart(outputs, [*inputs, *policy_files, *self.ledger_files])
+            kept.remove(ca_file)
+        require_apart(outputs, [*inputs, *kept, *self.ledger_files])
 
     def require_valid_ca_file(self) -> None:
         tls_context(self.config.network.ca_file)

@@ -13,21 +13,20 @@ from judgefetch._citations.claims.paragraphs import Paragraph
 from judgefetch._citations.claims.roles import Role
 from judgefetch._citations.claims.sentences import Sentence
 from judgefetch._citations.claims.standalone import opens_with_pronoun
-from judgefetch._citations.model import Attribution, SourceRef, Unresolved
+from judgefetch._citations.model import Attribution, SourceRef, SourceRefs, Unresolved
 
-type _SourceRefs = tuple[SourceRef, ...]
 type _Roles = Mapping[Sentence, Role]
 
 
 class Backing(NamedTuple):
-    sources: _SourceRefs = ()
+    sources: SourceRefs = ()
     attribution: Attribution = Attribution.OWN
 
 
-def backings(roles: _Roles, listed: _SourceRefs) -> dict[Sentence, Backing]:
+def backings(roles: _Roles, listed: SourceRefs) -> dict[Sentence, Backing]:
     """Return what each sentence rests on. `roles` has the sentences in order."""
     sentences = list(roles)
-    own: dict[Sentence, _SourceRefs] = {}
+    own: dict[Sentence, SourceRefs] = {}
     for group in _groups(roles):
         sources = _unique(ref for sentence in group for ref in sentence.sources)
         own |= dict.fromkeys(group, sources)
@@ -65,16 +64,16 @@ def _is_stray(ref: SourceRef) -> bool:
     return isinstance(ref, Unresolved) and not ref.is_a_work and not ref.is_invented
 
 
-def _unique(refs: Iterable[SourceRef]) -> _SourceRefs:
+def _unique(refs: Iterable[SourceRef]) -> SourceRefs:
     return tuple(dict.fromkeys(refs))
 
 
 def _from_lead_ins(
-    roles: _Roles, own: Mapping[Sentence, _SourceRefs]
-) -> dict[Paragraph, _SourceRefs]:
+    roles: _Roles, own: Mapping[Sentence, SourceRefs]
+) -> dict[Paragraph, SourceRefs]:
     """Return the sources that each paragraph has from the nearest cited lead-in above it."""
-    inherited: dict[Paragraph, _SourceRefs] = {}
-    handed_down: dict[Paragraph | None, _SourceRefs] = {}
+    inherited: dict[Paragraph, SourceRefs] = {}
+    handed_down: dict[Paragraph | None, SourceRefs] = {}
     for sentence, role in roles.items():
         paragraph = sentence.paragraph
         inherited[paragraph] = handed_down.get(paragraph.parent, ())
@@ -83,7 +82,7 @@ def _from_lead_ins(
     return inherited
 
 
-def _nearby(sentences: Sequence[Sentence]) -> dict[Sentence, _SourceRefs]:
+def _nearby(sentences: Sequence[Sentence]) -> dict[Sentence, SourceRefs]:
     """Return the citation that each sentence could borrow."""
     found = _later(sentences)
     last_of: dict[Paragraph | None, Sentence] = {}
@@ -98,12 +97,12 @@ def _nearby(sentences: Sequence[Sentence]) -> dict[Sentence, _SourceRefs]:
     return found
 
 
-def _later(sentences: Sequence[Sentence]) -> dict[Sentence, _SourceRefs]:
+def _later(sentences: Sequence[Sentence]) -> dict[Sentence, SourceRefs]:
     """Return the next citation in each sentence's paragraph, or else in its list or table."""
     found = {}
     for _, same_list in groupby(reversed(sentences), lambda each: _top(each.paragraph)):
-        next_in_list: _SourceRefs = ()
-        last_item: _SourceRefs | None = None
+        next_in_list: SourceRefs = ()
+        last_item: SourceRefs | None = None
         for paragraph, same in groupby(same_list, lambda each: each.paragraph):
             members = list(same)
             if last_item is None:

@@ -10,7 +10,15 @@ from unicodedata import normalize
 from urllib.parse import unquote
 
 from judgefetch._citations.claims.copied import ChunkCitations
-from judgefetch._citations.model import Answer, Chunk, Listing, SourceRef, Unresolved, WebPage
+from judgefetch._citations.model import (
+    Answer,
+    Chunk,
+    Listing,
+    SourceRef,
+    SourceRefs,
+    Unresolved,
+    WebPage,
+)
 from judgefetch._citations.reasons import NO_URL
 
 ANY_YEAR = ""
@@ -23,8 +31,6 @@ _FILE = re.compile(r"[\w ./-]+\.(?:md|mdx|txt|pdf|docx?|html?|rst|csv|pptx|xlsx)
 _LINK_TITLE = re.compile(r' "[^"]*"$')
 _YEAR = re.compile(r"(?<!\d)((?:1[6-9]|20)\d\d)([a-z](?![a-z]))?(?!\d)")
 _AFTER_FIRST_AUTHOR = re.compile(r"[,;(:“\"]|(?<=\w\w)\.|\bet al\b| & ")
-
-type _SourceRefs = tuple[SourceRef, ...]
 
 
 class Directory:
@@ -56,7 +62,7 @@ class Directory:
         self._by_number = self._numbers()
 
     @cached_property
-    def listed(self) -> _SourceRefs:
+    def listed(self) -> SourceRefs:
         """What every sentence rests on, if the answer marks none."""
         own = _unique(self._own)
         if self._has_pages or not self._chunks:
@@ -64,7 +70,7 @@ class Directory:
         return tuple(dict.fromkeys((*own, *self._chunks)))
 
     @cached_property
-    def reported(self) -> _SourceRefs:
+    def reported(self) -> SourceRefs:
         """The sources that have a result even if no sentence cites them."""
         tied = (ref for cited in self._answer.ranges for ref in cited.sources)
         refs = dict.fromkeys((*_unique(self._own), *tied))
@@ -73,14 +79,14 @@ class Directory:
     def has(self, number: str) -> bool:
         return bool(self._by_number.get(number))
 
-    def numbered(self, number: str, *, is_sure: bool) -> _SourceRefs:
+    def numbered(self, number: str, *, is_sure: bool) -> SourceRefs:
         """Return what `[number]` selects. `is_sure` says that it can only be a marker."""
         if sources := self._by_number.get(number):
             return sources[: _MAX_NAMESAKES if isinstance(sources[0], Chunk) else _MAX_PAGES]
         is_invented = is_sure and self._lacks(number)
         return (Unresolved(f"[{number}]", is_invented, is_a_work=number in self._by_number),)
 
-    def of_entry(self, entry: Listing) -> _SourceRefs:
+    def of_entry(self, entry: Listing) -> SourceRefs:
         """Return what can be read for an entry of the answer's own list."""
         sources = self._resolved(entry).sources[:_MAX_NAMESAKES]
         if not sources and entry.number:
@@ -89,11 +95,11 @@ class Directory:
             sources = self._chunks
         return tuple(ref for ref in sources if not isinstance(ref, Unresolved))
 
-    def named(self, name: str) -> _SourceRefs:
+    def named(self, name: str) -> SourceRefs:
         """Return the sources that have this id, label, file name or title."""
         return self._by_name.get(_key(name), ())[:_MAX_NAMESAKES]
 
-    def lacking(self, name: str) -> _SourceRefs:
+    def lacking(self, name: str) -> SourceRefs:
         """Return an invented source, if the name is of the same kind as the chunks' own."""
         if self._has_pages or name.isdecimal() or _kind_of(name) not in self._kinds_of_name:
             return ()
@@ -119,7 +125,7 @@ class Directory:
         """Whether the answer's own list is one that `(Hale, 2031)` would refer to."""
         return any(not entry.number and _YEAR.search(entry.entry) for entry in self._entries)
 
-    def linked(self, target: str) -> _SourceRefs:
+    def linked(self, target: str) -> SourceRefs:
         """Return what a link selects whose target is no URL, such as `leave.md#sick`."""
         name = unquote(_LINK_TITLE.sub("", target)).strip()
         path = name.partition("#")[0].removeprefix("./")
@@ -131,13 +137,13 @@ class Directory:
             return (self.stray(path),)
         return found
 
-    def at(self, url: str, entry: str = "") -> _SourceRefs:
+    def at(self, url: str, entry: str = "") -> SourceRefs:
         """Return the page at a URL, or the chunks that were taken from it."""
         if url not in self._cited_pages and url in self._by_url:
             return self._by_url[url][:_MAX_NAMESAKES]
         return (WebPage(url, self._descriptions.get(url) or entry),)
 
-    def by(self, author: str, year: str) -> _SourceRefs:
+    def by(self, author: str, year: str) -> SourceRefs:
         """Return the listed works of this first author and year."""
         surname = _folded(author).removesuffix("'s").rpartition(" ")[2]
         return self._by_author.get((surname, year), ())[:_MAX_PAGES]
@@ -151,7 +157,7 @@ class Directory:
             refs = refs or list(self.named(name.strip("`*")))
         return Listing(tuple(refs), listing.number, listing.names, listing.entry)
 
-    def _numbers(self) -> dict[str, _SourceRefs]:
+    def _numbers(self) -> dict[str, SourceRefs]:
         """Return the sources by number. A work that is listed with no URL has none."""
         entries = self._own[: len(self._entries)]
         listed = self._own[len(self._entries) :]
@@ -207,7 +213,7 @@ class Directory:
         return {_kind_of(_base_name(name).casefold()) for name in names} - {""}
 
     @cached_property
-    def _by_author(self) -> dict[tuple[str, str], _SourceRefs]:
+    def _by_author(self) -> dict[tuple[str, str], SourceRefs]:
         pairs: list[tuple[tuple[str, str], SourceRef]] = []
         for listing in self._own:
             keys = list(product(_author_names(listing.entry), _dates(listing.entry)))
@@ -259,7 +265,7 @@ def _all(listings: Iterable[Listing]) -> Iterable[SourceRef]:
     return (ref for listing in listings for ref in listing.sources)
 
 
-def _unique(listings: Iterable[Listing]) -> _SourceRefs:
+def _unique(listings: Iterable[Listing]) -> SourceRefs:
     return tuple(dict.fromkeys(_all(listings)))
 
 
@@ -267,14 +273,14 @@ def _is_unknown(ref: SourceRef) -> bool:
     return isinstance(ref, Unresolved) and ref.reason != NO_URL
 
 
-def _index[Key](pairs: Iterable[tuple[Key, SourceRef]]) -> dict[Key, _SourceRefs]:
+def _index[Key](pairs: Iterable[tuple[Key, SourceRef]]) -> dict[Key, SourceRefs]:
     found = defaultdict[Key, dict[SourceRef, None]](dict)
     for key, ref in pairs:
         found[key][ref] = None
     return {key: tuple(refs) for key, refs in found.items()}
 
 
-def _by_number(listings: Sequence[Listing], first: int) -> dict[str, _SourceRefs]:
+def _by_number(listings: Sequence[Listing], first: int) -> dict[str, SourceRefs]:
     """A source's own number outranks another's position."""
     own = {each.number: () for each in listings if each.number}
     numbered = _index((e.number, ref) for e in listings if e.number for ref in e.sources)
@@ -282,7 +288,7 @@ def _by_number(listings: Sequence[Listing], first: int) -> dict[str, _SourceRefs
     return {**counted, **own, **numbered}
 
 
-def _by_name(listings: Sequence[Listing]) -> dict[str, _SourceRefs]:
+def _by_name(listings: Sequence[Listing]) -> dict[str, SourceRefs]:
     pairs = [(name, ref) for each in listings for name in each.names for ref in each.sources]
     files = _index((_key(_base_name(name)), ref) for name, ref in pairs if "." in _base_name(name))
     found = files | _index((_key(name), ref) for name, ref in pairs)

@@ -10,6 +10,7 @@ from judgefetch._citations.model import (
     Listing,
     Quotation,
     SourceRef,
+    SourceRefs,
     Unresolved,
     WebPage,
 )
@@ -17,8 +18,6 @@ from judgefetch._citations.model import (
 # Such as `kb-7` or `leave.md`. Other text may be a gold answer, which `references` often holds.
 _ID = re.compile(r"[^\W\d][\w#:./-]{0,100}\d\w{0,40}|[\w ./-]{1,200}\.[a-z]{2,4}")
 _NUMBER = re.compile(r"[0-9]{1,3}")
-
-type _SourceRefs = tuple[SourceRef, ...]
 
 
 def structured_claims(answer: Answer, directory: Directory, cited: set[SourceRef]) -> list[Claim]:
@@ -42,8 +41,8 @@ def _claims(answer: Answer, directory: Directory, labels: set[str]) -> Iterator[
 
 
 def _sources(
-    listing: Listing, retrieved: Sequence[Listing], chunks: _SourceRefs, directory: Directory
-) -> _SourceRefs:
+    listing: Listing, retrieved: Sequence[Listing], chunks: SourceRefs, directory: Directory
+) -> SourceRefs:
     """Return what a citation stands for, which is nothing for a work that is only described."""
     if listing.sources:
         return tuple(ref for each in listing.sources for ref in _as_listed(each, directory))
@@ -61,11 +60,11 @@ def _sources(
     return directory.lacking(name) or (directory.stray(name),)
 
 
-def _as_listed(ref: SourceRef, directory: Directory) -> _SourceRefs:
+def _as_listed(ref: SourceRef, directory: Directory) -> SourceRefs:
     return directory.at(ref.url, ref.entry) if isinstance(ref, WebPage) else (ref,)
 
 
-def _numbered(number: str, retrieved: Sequence[Listing], directory: Directory) -> _SourceRefs:
+def _numbered(number: str, retrieved: Sequence[Listing], directory: Directory) -> SourceRefs:
     """Prompts for structured citations count from 0 as often as from 1, so it may be either."""
     place = int(number)
     meant = [each for each in retrieved if each.number == str(place)]
